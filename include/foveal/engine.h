@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "foveal/error.h"
+#include "foveal/options.h"
+#include "foveal/request.h"
+#include "foveal/result.h"
+
+namespace foveal {
+
+class Channel;
+
+/// The events of one request. Destroying it cancels the request.
+class Stream {
+ public:
+  explicit Stream(std::shared_ptr<Channel> channel);
+  Stream(Stream&&) noexcept = default;
+  Stream& operator=(Stream&&) = delete;
+  ~Stream();
+
+  /// Waits for the next event. Gives nothing once the `Result` has been taken, and throws if the request failed.
+  std::optional<Event> next();
+
+  /// Ends the request soon, with a `Result` of what there is so far. Safe in any thread and in a signal handler.
+  void cancel() noexcept;
+
+ private:
+  std::shared_ptr<Channel> channel_;
+};
+
+/// A loaded model. Any number of threads may submit requests to it.
+class Engine {
+ public:
+  /// Loads the checkpoint in `folder`, telling `on_progress` what share of it is done.
+  explicit Engine(const std::filesystem::path& folder, const EngineOptions& options = {},
+                  const std::function<void(double)>& on_progress = {});
+  Engine(Engine&&) noexcept;
+  Engine& operator=(Engine&&) noexcept;
+  ~Engine();
+
+  /// Decodes the request's files and queues it. Throws `InputError` for a bad request.
+  Stream submit(const Request& request);
+
+  /// Submits the request and waits for its result.
+  Result generate(const Request& request);
+
+  /// The most tokens that a prompt and its answer can hold together.
+  int context() const;
+  int threads() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "foveal/options.h"
+
+namespace foveal {
+
+struct MachineInfo {
+  std::string cpu;
+  std::string kernels;                         ///< The instruction set in use, as `FOVEAL_ISA` names it.
+  std::vector<std::string> supported_kernels;  ///< Slowest first.
+  int threads = 0;
+  std::int64_t available_memory = 0;
+};
+
+MachineInfo describe_machine();
+
+struct TowerInfo {
+  int layers = 0;
+  int width = 0;
+  int heads = 0;
+  int mlp_width = 0;
+};
+
+struct MemoryNeed {
+  Precision precision = Precision::kFull;
+  std::int64_t weight_bytes = 0;
+};
+
+struct ModelInfo {
+  std::string architecture;
+  int layers = 0;
+  int width = 0;
+  int heads = 0;
+  int kv_heads = 0;
+  int head_size = 0;
+  int mlp_width = 0;
+  int vocabulary = 0;
+  int context = 0;
+  std::optional<TowerInfo> tower;
+  std::int64_t parameters = 0;
+  std::int64_t kv_bytes_per_token = 0;
+  std::vector<MemoryNeed> memory;
+};
+
+/// Reads only config.json. Throws `InputError` for a model that foveal cannot run.
+ModelInfo describe_model(const std::filesystem::path& folder);
+
+/// Reads only config.json. Throws, naming a precision that fits, if the model would not fit in memory.
+void check_memory(const std::filesystem::path& folder, const EngineOptions& options);
+
+}  // namespace foveal

@@ -1,0 +1,18 @@
+#pragma once
+
+namespace foveal {
+
+enum class Precision { kFull, kInt8 };
+
+/// `kReference` runs plain float32 loops whatever the precision. It is slow, and there to check the others.
+enum class Device { kCpu, kReference };
+
+struct EngineOptions {
+  Precision precision = Precision::kInt8;
+  Device device = Device::kCpu;
+  int threads = 0;          ///< 0 is the physical cores that this process may use.
+  int context = 0;          ///< 0 is the model's own limit, or as much of it as fits in memory.
+  int prefill_chunk = 512;  ///< Prompt tokens in one step. 0 is unlimited.
+};
+
+}  // namespace foveal

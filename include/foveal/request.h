@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace foveal {
+
+using TokenId = std::int32_t;
+
+/// An undecoded file. Its content decides its kind; the name appears only in notices and errors.
+struct Media {
+  std::string name;
+  std::shared_ptr<const std::string> bytes;
+
+  static Media from_file(const std::filesystem::path& path);
+};
+
+/// UTF-8 text or a file.
+using Part = std::variant<std::string, Media>;
+
+struct ToolCall {
+  std::string name;
+  std::string arguments;  ///< A JSON object, as text.
+};
+
+struct Message {
+  std::string role;  ///< "system", "user", "assistant" or "tool".
+  std::vector<Part> content;
+  std::optional<std::string> reasoning_content;
+  std::vector<ToolCall> tool_calls;
+};
+
+/// An option left empty takes its value from the model's generation_config.json.
+struct Sampling {
+  std::optional<int> max_tokens;     ///< Empty runs until the model stops or the context is full.
+  std::optional<float> temperature;  ///< 0 is greedy.
+  std::optional<float> top_p;
+  std::optional<int> top_k;  ///< 0 keeps every token.
+  std::optional<float> min_p;
+  std::optional<float> presence_penalty;
+  std::optional<float> frequency_penalty;
+  std::optional<float> repetition_penalty;
+  std::optional<std::uint64_t> seed;  ///< Empty draws a new one.
+  std::vector<std::string> stop;
+  bool ignore_eos = false;
+};
+
+struct Request {
+  std::vector<Message> messages;
+  Sampling sampling;
+  bool raw = false;             ///< No chat template: the one message is the prompt, and its control tokens are live.
+  std::optional<bool> think;    ///< The template's `enable_thinking`.
+  int max_image_tokens = 2048;  ///< For each image. 0 is the model's own limit.
+  int logprobs = 0;             ///< How many of the likeliest tokens to report at each step.
+};
+
+}  // namespace foveal

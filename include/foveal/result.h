@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "foveal/request.h"
+
+namespace foveal {
+
+struct TokenLogprob {
+  TokenId id = 0;
+  std::string token;  ///< Its bytes, which may be only a part of a UTF-8 character.
+  float logprob = 0;  ///< Under the raw model, before penalties and temperature.
+};
+
+/// How a file was shown to the model.
+struct MediaInfo {
+  std::string kind;
+  int source_width = 0;
+  int source_height = 0;
+  int width = 0;
+  int height = 0;
+  int tokens = 0;
+};
+
+struct Timings {
+  double preprocess_ms = 0;
+  double encode_ms = 0;
+  double prefill_ms = 0;
+  double first_token_ms = 0;  ///< From `submit`, with the files undecoded.
+  double decode_tokens_per_s = 0;
+};
+
+enum class FinishReason { kStop, kLength, kCancelled };
+
+struct Result {
+  std::string text;
+  FinishReason finish_reason = FinishReason::kStop;
+  std::vector<TokenId> prompt_token_ids;  ///< With media placeholders expanded.
+  std::vector<TokenId> token_ids;         ///< With the end-of-sequence token, if the model gave one.
+  std::vector<std::vector<TokenLogprob>> logprobs;
+  std::vector<std::string> notices;
+  std::vector<MediaInfo> media;
+  Timings timings;
+};
+
+/// Something was shrunk, skipped or cut.
+struct Notice {
+  std::string text;
+};
+
+/// The share of the work before the first token that is done.
+struct Progress {
+  double fraction = 0;
+};
+
+/// More of the answer, in whole UTF-8 characters. The pieces add up to `Result::text`.
+struct Text {
+  std::string text;
+};
+
+/// A `Result` is always the last event.
+using Event = std::variant<Notice, Progress, Text, Result>;
+
+}  // namespace foveal

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <source_location>
+#include <utility>
+
+#include "foveal/error.h"
+
+namespace foveal {
+
+/// Turns down the caller's input.
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw InputError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Reports a failure that the input did not cause.
+template <class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(fmt::format(format, std::forward<Args>(args)...));
+}
+
+[[noreturn]] void abort_at(std::source_location where);
+
+/// For what only a bug in foveal can make false.
+inline void invariant(bool holds, std::source_location where = std::source_location::current()) {
+  if (!holds) abort_at(where);
+}
+
+}  // namespace foveal

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "foveal/request.h"
+#include "prompt/prompt.h"
+
+namespace foveal {
+
+class Tokenizer;
+
+/// Turns a request's messages into the tokens, positions and media spans that the reference's processor gives.
+class PromptBuilder {
+ public:
+  /// Reads the chat template and the processor's settings from the model's folder. The tokenizer must outlive this.
+  PromptBuilder(const std::filesystem::path& folder, const Tokenizer& tokenizer);
+  ~PromptBuilder();
+
+  /// Refuses a prompt that leaves no room for an answer in `context` tokens. Safe from several threads.
+  Prompt build(const Request& request, int context) const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<const Parts> parts_;
+};
+
+}  // namespace foveal

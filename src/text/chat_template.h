@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/json.h"
+
+namespace foveal {
+
+/// A model's own Jinja template, rendered as transformers renders it. Safe from several threads.
+class ChatTemplate {
+ public:
+  /// Looks in chat_template.jinja, chat_template.json and tokenizer_config.json. Base models may have none.
+  static std::optional<ChatTemplate> load(const std::filesystem::path& folder);
+
+  /// `variables` holds `messages`, `add_generation_prompt` and so on. The model's `bos_token` and the like are added.
+  std::string render(const Json& variables) const;
+
+ private:
+  struct Parts;
+  std::shared_ptr<const Parts> parts_;
+};
+
+}  // namespace foveal

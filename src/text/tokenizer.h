@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "foveal/request.h"
+
+namespace foveal {
+
+/// Byte-level BPE, as Qwen and SmolLM use it. Safe from several threads.
+class Tokenizer {
+ public:
+  /// Reads tokenizer.json, or else vocab.json, merges.txt and tokenizer_config.json.
+  explicit Tokenizer(const std::filesystem::path& folder);
+  ~Tokenizer();
+
+  /// Added tokens in the text are live unless it went through `quote`. Adds no token of its own.
+  std::vector<TokenId> encode(std::string_view text) const;
+
+  /// Marks a user's text so that `encode` finds no control token in it, even after a template has joined it to more.
+  /// Refuses text that is not UTF-8.
+  std::string quote(std::string_view text) const;
+
+  /// Empty for an id that has no token: models have more logits than tokens.
+  std::string_view bytes(TokenId id) const;
+  bool is_control(TokenId id) const;
+  std::optional<TokenId> find_added(std::string_view token) const;
+
+  /// One more than the largest id.
+  int size() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<const Parts> parts_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED)
+
+# unit/FOLDER/*.cpp becomes FOLDER_test, which tests src/FOLDER.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+foreach(folder ${folders})
+  file(GLOB sources CONFIGURE_DEPENDS unit/${folder}/*.cpp)
+  if(NOT sources OR NOT TARGET foveal_${folder})
+    continue()
+  endif()
+  add_executable(${folder}_test ${sources})
+  target_include_directories(${folder}_test PRIVATE unit)
+  target_compile_definitions(${folder}_test PRIVATE FOVEAL_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+  target_compile_options(${folder}_test PRIVATE -O1)
+  target_link_libraries(${folder}_test PRIVATE foveal_${folder} GTest::gmock_main)
+  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+endforeach()
+
+# probes/FOLDER_probe.cpp lets the Python tests compare src/FOLDER with its reference.
+file(GLOB probes CONFIGURE_DEPENDS probes/*_probe.cpp)
+foreach(source ${probes})
+  get_filename_component(probe ${source} NAME_WE)
+  string(REPLACE _probe "" folder ${probe})
+  if(TARGET foveal_${folder})
+    add_executable(${probe} ${source})
+    target_compile_options(${probe} PRIVATE -O1)
+    target_link_libraries(${probe} PRIVATE foveal_${folder})
+  endif()
+endforeach()
