@@ -18,7 +18,8 @@ class Tokenizer {
   explicit Tokenizer(const std::filesystem::path& folder);
   ~Tokenizer();
 
-  /// Added tokens in the text are live unless it went through `quote`. Adds no token of its own.
+  /// Added tokens in the text are live unless it went through `quote`. Adds no token of its own. It takes the byte 0xFF
+  /// for a quote mark, so check a user's unquoted text with `require_utf8` first.
   std::vector<TokenId> encode(std::string_view text) const;
 
   /// Marks a user's text so that `encode` finds no control token in it, even after a template has joined it to more.

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace foveal {
+
+struct Utf8Character {
+  enum Status { kWhole, kInvalid, kCutOff };
+
+  Status status;
+  char32_t code;     ///< U+FFFD unless whole.
+  std::size_t size;  ///< Unless whole, the bytes that one U+FFFD replaces. At least 1.
+};
+
+/// `text` must not be empty.
+Utf8Character first_character(std::string_view text);
+
+void append_utf8(std::string& text, char32_t code);
+
+/// Refuses text that is not UTF-8, naming `source` and the offset of the first bad byte.
+void require_utf8(std::string_view text, std::string_view source);
+
+inline bool is_continuation_byte(char byte) { return (byte & 0xC0) == 0x80; }
+
+/// Unicode's White_Space property.
+bool is_white_space(char32_t code);
+
+}  // namespace foveal
