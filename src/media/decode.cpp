@@ -1,0 +1,210 @@
+#include "media/decode.h"
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+#include <vips/vips8>
+
+#include "base/error.h"
+#include "media/format.h"
+#include "media/headers.h"
+
+namespace foveal {
+namespace {
+
+using vips::VImage;
+
+/// Naming the loader keeps libvips from choosing one by itself, among them SVG's and ImageMagick's for any content.
+struct Codec {
+  Format format;
+  const char* name;
+  const char* loader;
+};
+
+constexpr Codec kCodecs[] = {
+    {Format::kJpeg, "JPEG", "jpegload_buffer"}, {Format::kPng, "PNG", "pngload_buffer"},
+    {Format::kWebp, "WebP", "webpload_buffer"}, {Format::kHeic, "HEIC", "heifload_buffer"},
+    {Format::kAvif, "AVIF", "heifload_buffer"}, {Format::kTiff, "TIFF", "tiffload_buffer"},
+    {Format::kGif, "GIF", "gifload_buffer"},    {Format::kBmp, "BMP", "magickload_buffer"},
+};
+
+const Codec& codec_of(const Media& file) {
+  if (!file.bytes || file.bytes->empty()) refuse("{} is empty; copy or download it again", file.name);
+  const Format format = detect_format(*file.bytes);
+  if (const auto* codec = std::ranges::find(kCodecs, format, &Codec::format); codec != std::end(kCodecs)) return *codec;
+  switch (format) {
+    case Format::kPdf:
+      refuse("{} is a PDF, which is not supported yet; turn its pages into images, as with pdftoppm -png", file.name);
+    case Format::kVideo:
+      refuse("{} is a video, which is not supported yet; save some frames as images, as with ffmpeg", file.name);
+    case Format::kSound:
+      refuse("{} is a sound file, which is not supported yet; put a transcript in the prompt", file.name);
+    case Format::kSvg:
+      refuse("{} is an SVG drawing, which is not supported; export it as PNG", file.name);
+    default:
+      refuse("{} is not an image that foveal reads; use JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP", file.name);
+  }
+}
+
+void start_vips() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const auto levels = static_cast<GLogLevelFlags>(G_LOG_LEVEL_MASK & ~G_LOG_LEVEL_ERROR);
+    for (const char* domain : {"VIPS", "GLib", "GLib-GObject"}) {
+      g_log_set_handler(domain, levels, [](const gchar*, GLogLevelFlags, const gchar*, gpointer) {}, nullptr);
+    }
+    if (VIPS_INIT("foveal") != 0) fail("libvips does not start; reinstall it");
+    vips_cache_set_max(0);  // A cached loader would outlive the bytes that it reads.
+  });
+}
+
+[[noreturn]] void refuse_damaged(const Media& file, const Codec& codec, std::string_view cause) {
+  refuse("{} is a cut-off or damaged {} file ({}); copy it again, or save it anew as PNG or JPEG", file.name,
+         codec.name, cause);
+}
+
+/// Empties libvips's log of errors, of which the first is the cause.
+std::string take_vips_error() {
+  const std::unique_ptr<char, decltype(&g_free)> log(vips_error_buffer_copy(), g_free);
+  std::string_view line(log.get(), std::strcspn(log.get(), "\n"));
+  if (const std::size_t colon = line.find(": "); colon != std::string_view::npos) line.remove_prefix(colon + 2);
+  return line.empty() ? "its data is invalid" : std::string(line);
+}
+
+/// Reads the header. Pixels are decoded when they are asked for, from the top down.
+VImage open(const Media& file, const Codec& codec, VipsFailOn strictness) {
+  start_vips();
+  if (vips_type_find("VipsOperation", codec.loader) == 0) {
+    fail("cannot read {}: this libvips has no {} loader; convert the file to PNG or JPEG", file.name, codec.name);
+  }
+  vips_error_clear();
+  VImage image;
+  VipsBlob* blob = vips_blob_new(nullptr, file.bytes->data(), file.bytes->size());
+  vips::VOption* options = VImage::option()->set("buffer", blob)->set("out", &image);
+  vips_area_unref(VIPS_AREA(blob));
+  options->set("access", VIPS_ACCESS_SEQUENTIAL)->set("fail_on", strictness)->set("memory", true);
+  if (codec.format == Format::kHeic || codec.format == Format::kAvif) options->set("unlimited", true);
+  VImage::call(codec.loader, options);
+  if (codec.format == Format::kBmp && image.has_alpha() && bmp_is_opaque(*file.bytes)) {
+    return image.extract_band(0, VImage::option()->set("n", image.bands() - 1));
+  }
+  return image;
+}
+
+/// The product of two levels that stand for 0 to 1, rounded as Pillow rounds it.
+std::uint8_t multiply(int a, int b) { return (a * b + 127) / 255; }
+
+/// libvips's own `flatten` rounds down, and its CMYK conversion assumes a press's profile.
+void convert_row(const std::uint8_t* in, int bands, bool cmyk, int width, std::uint8_t* out) {
+  if (bands == Image::kChannels) {
+    std::copy_n(in, width * bands, out);
+    return;
+  }
+  const int alpha_band = cmyk ? 4 : 3;
+  for (int x = 0; x < width; ++x, in += bands) {
+    const int alpha = bands > alpha_band ? in[alpha_band] : 255;
+    for (int channel = 0; channel < Image::kChannels; ++channel) {
+      const int level = cmyk ? multiply(255 - in[channel], 255 - in[3]) : in[channel];
+      *out++ = 255 - multiply(255 - level, alpha);
+    }
+  }
+}
+
+/// Pulls the pixels on this thread, so that every error of the decoder comes back to it.
+Image render(const VImage& source) {
+  constexpr int kStripRows = 16;
+  const bool cmyk = source.interpretation() == VIPS_INTERPRETATION_CMYK && source.bands() >= 4;
+  const VImage levels = (cmyk ? source : source.colourspace(VIPS_INTERPRETATION_sRGB))
+                            .cast(VIPS_FORMAT_UCHAR, VImage::option()->set("shift", true));
+  invariant(levels.bands() >= Image::kChannels);
+  Image image({levels.width(), levels.height()});
+  const std::unique_ptr<VipsRegion, decltype(&g_object_unref)> region(vips_region_new(levels.get_image()),
+                                                                      g_object_unref);
+  for (int top = 0; top < levels.height(); top += kStripRows) {
+    const VipsRect strip{0, top, levels.width(), std::min(kStripRows, levels.height() - top)};
+    if (vips_region_prepare(region.get(), &strip) != 0) throw vips::VError();
+    for (int y = top; y < top + strip.height; ++y) {
+      convert_row(VIPS_REGION_ADDR(region.get(), 0, y), levels.bands(), cmyk, strip.width, image.row(y));
+    }
+  }
+  return image;
+}
+
+Image render_upright(const VImage& source) {
+  Image stored = render(source);
+  const int orientation = vips_image_get_orientation(source.get_image());
+  if (orientation == 1) return stored;
+  VImage turned = VImage::new_from_memory(stored.row(0), stored.bytes(), source.width(), source.height(),
+                                          Image::kChannels, VIPS_FORMAT_UCHAR)
+                      .copy(VImage::option()->set("interpretation", VIPS_INTERPRETATION_sRGB));
+  turned.set(VIPS_META_ORIENTATION, orientation);
+  return render(turned.autorot());
+}
+
+/// libjpeg only warns of bad data, whether it is a stray byte or half of the picture.
+Image decode_jpeg(const Media& file, const Codec& codec, std::vector<std::string>& notices) {
+  try {
+    return render_upright(open(file, codec, VIPS_FAIL_ON_WARNING));
+  } catch (const vips::VError&) {
+    const std::string flaw = take_vips_error();
+    if (flaw.find("premature end") != std::string::npos) refuse_damaged(file, codec, flaw);
+    Image image = render_upright(open(file, codec, VIPS_FAIL_ON_ERROR));
+    notices.push_back(fmt::format("{} has a flaw ({}), so parts of it may look wrong", file.name, flaw));
+    return image;
+  }
+}
+
+void note_other_pictures(const Media& file, Format format, const VImage& image, std::vector<std::string>& notices) {
+  const int count = vips_image_get_n_pages(image.get_image());
+  if (hides_animation(format, *file.bytes) || (count > 1 && (format == Format::kGif || format == Format::kWebp))) {
+    notices.push_back(fmt::format("{} is an animation; only its first frame is read", file.name));
+  } else if (count > 1 && format == Format::kTiff) {
+    notices.push_back(fmt::format("{} has {} pages; only the first is read", file.name, count));
+  } else if (count > 1) {
+    notices.push_back(fmt::format("{} holds {} pictures; only the main one is read", file.name, count));
+  }
+}
+
+Size upright_size(const Media& file, const Codec& codec) {
+  if (codec.format == Format::kBmp) {  // Its loader decodes the whole file to learn the size.
+    if (const std::optional<Size> size = bmp_size(*file.bytes)) return *size;
+    refuse_damaged(file, codec, "its header gives no size");
+  }
+  try {
+    const VImage image = open(file, codec, VIPS_FAIL_ON_ERROR);
+    const bool on_its_side = vips_image_get_orientation_swap(image.get_image()) != 0;
+    return on_its_side ? Size{image.height(), image.width()} : Size{image.width(), image.height()};
+  } catch (const vips::VError&) {
+    refuse_damaged(file, codec, take_vips_error());
+  }
+}
+
+}  // namespace
+
+Size measure_image(const Media& file) {
+  const Codec& codec = codec_of(file);
+  if (ends_early(codec.format, *file.bytes)) refuse_damaged(file, codec, "it ends early");
+  const Size size = upright_size(file, codec);
+  if (size.area() > kMaxImagePixels || std::max(size.width, size.height) > kMaxImageSide) {
+    refuse("{} is {}x{}, past the limit of {} megapixels or {} pixels a side; scale it down or crop it", file.name,
+           size.width, size.height, kMaxImagePixels / 1'000'000, kMaxImageSide);
+  }
+  return size;
+}
+
+Image decode_image(const Media& file, std::vector<std::string>& notices) {
+  const Size size = measure_image(file);
+  const Codec& codec = codec_of(file);
+  try {
+    if (codec.format == Format::kJpeg) return decode_jpeg(file, codec, notices);
+    const VImage source = open(file, codec, VIPS_FAIL_ON_ERROR);
+    note_other_pictures(file, codec.format, source, notices);
+    return render_upright(source);
+  } catch (const vips::VError&) {
+    refuse_damaged(file, codec, take_vips_error());
+  } catch (const std::bad_alloc&) {
+    fail("there is too little memory to decode {}, which is {}x{}; scale it down", file.name, size.width, size.height);
+  }
+}
+
+}  // namespace foveal

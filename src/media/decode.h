@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "foveal/request.h"
+#include "media/image.h"
+
+namespace foveal {
+
+inline constexpr std::int64_t kMaxImagePixels = 500'000'000;
+inline constexpr int kMaxImageSide = 1'000'000;
+
+/// The size that `decode_image` will give, from the header alone. Refuses what is no image or is past the limits.
+Size measure_image(const Media& file);
+
+/// The first picture in the file, upright and on white. Adds a notice for whatever it leaves out.
+/// Colour profiles are ignored, as the reference ignores them.
+Image decode_image(const Media& file, std::vector<std::string>& notices);
+
+}  // namespace foveal

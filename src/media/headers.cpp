@@ -1,0 +1,80 @@
+#include "media/headers.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+namespace foveal {
+namespace {
+
+/// Reads unsigned numbers. One that runs past the end reads as 0.
+struct Fields {
+  std::string_view bytes;
+  bool big_endian = false;
+
+  std::uint64_t at(std::uint64_t offset, int length) const {
+    if (offset > bytes.size() || bytes.size() - offset < static_cast<std::size_t>(length)) return 0;
+    std::uint64_t value = 0;
+    for (int i = 0; i < length; ++i) {
+      value = value << 8 | static_cast<unsigned char>(bytes[offset + (big_endian ? i : length - 1 - i)]);
+    }
+    return value;
+  }
+};
+
+/// libtiff takes a link to a page beyond the end of the file for the end of the pages.
+bool tiff_ends_early(std::string_view bytes) {
+  const Fields fields{bytes, bytes[0] == 'M'};
+  const bool big_tiff = fields.at(2, 2) == '+';
+  const int link = big_tiff ? 8 : 4;
+  const int count = big_tiff ? 8 : 2;
+  const int entry = big_tiff ? 20 : 12;
+  const std::uint64_t first = fields.at(link, link);
+  const std::uint64_t second = fields.at(first + count + fields.at(first, count) * entry, link);
+  return second != 0 && second + count + fields.at(second, count) * entry > bytes.size();
+}
+
+/// libheif decodes whatever part of the last box is there.
+bool boxes_end_early(std::string_view bytes) {
+  const Fields fields{bytes, true};
+  for (std::uint64_t offset = 0; bytes.size() - offset >= 8;) {
+    const std::uint64_t length = fields.at(offset, 4) == 1 ? fields.at(offset + 8, 8) : fields.at(offset, 4);
+    if (length > bytes.size() - offset) return bytes.substr(offset + 4, 4) == "mdat";
+    if (length == 0) break;
+    offset += length;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<Size> bmp_size(std::string_view bytes) {
+  const Fields fields{bytes};
+  const int length = fields.at(14, 4) == 12 ? 2 : 4;  // OS/2's header has 16-bit sides.
+  const auto side = [&](int offset) {
+    const std::int64_t value = static_cast<std::int32_t>(fields.at(offset, length));  // Negative is top row first.
+    return static_cast<int>(std::min<std::int64_t>(std::abs(value), INT32_MAX));
+  };
+  const Size size{side(18), side(18 + length)};
+  return size.area() > 0 ? std::optional(size) : std::nullopt;
+}
+
+bool bmp_is_opaque(std::string_view bytes) { return Fields{bytes}.at(30, 4) == 0; }
+
+bool ends_early(Format format, std::string_view bytes) {
+  if (format == Format::kTiff) return tiff_ends_early(bytes);
+  if (format == Format::kHeic || format == Format::kAvif) return boxes_end_early(bytes);
+  return false;
+}
+
+bool hides_animation(Format format, std::string_view bytes) {
+  if (format == Format::kAvif) return bytes.substr(8, 4) == "avis";
+  if (format != Format::kPng) return false;
+  const Fields fields{bytes, true};
+  for (std::uint64_t chunk = 8; chunk + 12 <= bytes.size(); chunk += 12 + fields.at(chunk, 4)) {
+    if (bytes.substr(chunk + 4, 4) == "acTL") return fields.at(chunk + 8, 4) > 1;
+  }
+  return false;
+}
+
+}  // namespace foveal

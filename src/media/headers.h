@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "media/format.h"
+#include "media/image.h"
+
+// What libvips does not tell of a file, or tells only after decoding it.
+
+namespace foveal {
+
+/// Empty if the header is cut off.
+std::optional<Size> bmp_size(std::string_view bytes);
+
+/// Without bit masks, the fourth byte of a pixel is padding, though ImageMagick takes it for opacity.
+bool bmp_is_opaque(std::string_view bytes);
+
+/// Whether the file is shorter than it says, in a way that its decoder lets pass.
+bool ends_early(Format format, std::string_view bytes);
+
+/// Whether the file is an animated PNG or AVIF, which libvips reads as a still.
+bool hides_animation(Format format, std::string_view bytes);
+
+}  // namespace foveal
