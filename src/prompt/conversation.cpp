@@ -1,0 +1,171 @@
+#include "prompt/conversation.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "text/chat_template.h"
+#include "text/tokenizer.h"
+
+namespace foveal {
+namespace {
+
+void check_role(const Message& message, std::size_t number) {
+  for (const char* role : {"system", "user", "assistant", "tool"}) {
+    if (message.role == role) return;
+  }
+  const std::string shown = Json(message.role).dump(-1, ' ', false, Json::error_handler_t::replace);
+  refuse("message {} has the role {}; use system, user, assistant or tool", number, shown);
+}
+
+std::string joined_text(const Message& message) {
+  std::string joined;
+  for (const Part& part : message.content) {
+    if (const auto* text = std::get_if<std::string>(&part)) joined += *text;
+  }
+  return joined;
+}
+
+/// Neighbouring texts become one part, as they become one text in the prompt.
+Json content_parts(const Message& message, const Tokenizer& tokenizer) {
+  Json parts = Json::array();
+  std::string text;
+  const auto add_text = [&] {
+    parts.push_back({{"type", "text"}, {"text", tokenizer.quote(std::exchange(text, {}))}});
+  };
+  for (const Part& part : message.content) {
+    if (const auto* more = std::get_if<std::string>(&part)) {
+      text += *more;
+      continue;
+    }
+    if (!text.empty()) add_text();
+    parts.push_back({{"type", "image"}});
+  }
+  // Templates read the first part unasked, yet start tool calls on a new line if there is any part.
+  if (!text.empty() || (parts.empty() && message.tool_calls.empty())) add_text();
+  return parts.empty() ? Json("") : parts;
+}
+
+Json quote_strings(const Json& value, const Tokenizer& tokenizer) {
+  if (value.is_string()) return tokenizer.quote(value.get_ref<const std::string&>());
+  if (!value.is_structured()) return value;
+  Json quoted(value.type());
+  for (const auto& [key, item] : value.items()) {
+    if (value.is_array()) {
+      quoted.push_back(quote_strings(item, tokenizer));
+    } else {  // Appending skips the ordered object's linear search for the key.
+      quoted.get_ref<Json::object_t&>().emplace_back(tokenizer.quote(key), quote_strings(item, tokenizer));
+    }
+  }
+  return quoted;
+}
+
+Json call_json(const ToolCall& call, std::size_t number, const Tokenizer& tokenizer) {
+  const std::string source = fmt::format("the text of a tool call's arguments in message {}", number);
+  const Json arguments = call.arguments.empty() ? Json::object() : parse_json(call.arguments, source);
+  if (!arguments.is_object()) refuse("{} must hold a JSON object, not {}", source, arguments.type_name());
+  return {{"type", "function"},
+          {"function", {{"name", tokenizer.quote(call.name)}, {"arguments", quote_strings(arguments, tokenizer)}}}};
+}
+
+Json message_json(const Message& message, std::size_t number, const Tokenizer& tokenizer, bool takes_parts) {
+  check_role(message, number);
+  Json json = {{"role", message.role}};
+  json["content"] = takes_parts ? content_parts(message, tokenizer) : Json(tokenizer.quote(joined_text(message)));
+  if (message.reasoning_content) json["reasoning_content"] = tokenizer.quote(*message.reasoning_content);
+  for (const ToolCall& call : message.tool_calls) json["tool_calls"].push_back(call_json(call, number, tokenizer));
+  return json;
+}
+
+/// Finds out what any template leaves out, by rendering it with a numbered tag in place of each text.
+class Tracer {
+ public:
+  /// `what` names the text in a notice.
+  void tag(Json& text, std::string what) {
+    if (text.get_ref<const std::string&>().empty()) return;
+    text = fmt::format("{}{}]", kOpening, names_.size());
+    names_.push_back(std::move(what));
+  }
+
+  void report(const std::string& rendered, std::vector<std::string>& notices) const {
+    std::set<std::size_t> found;
+    for (auto at = rendered.find(kOpening); at != std::string::npos; at = rendered.find(kOpening, at + 1)) {
+      found.insert(std::strtoul(&rendered[at + kOpening.size()], nullptr, 10));
+    }
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (found.contains(i)) continue;
+      std::string notice = "this model's chat template leaves out " + names_[i];
+      if (notices.empty() || notices.back() != notice) notices.push_back(std::move(notice));
+    }
+  }
+
+ private:
+  static constexpr std::string_view kOpening = "[trace ";
+  std::vector<std::string> names_;
+};
+
+void tag_message(Json& message, std::size_t number, bool after_last_question, Tracer& tracer) {
+  const std::string role = message["role"];
+  const std::string text = fmt::format("the text of message {} ({}); move it into {}", number, role,
+                                       role == "system" ? "the first message" : "a user message");
+  if (Json& content = message["content"]; content.is_string()) {
+    tracer.tag(content, text);
+  } else {
+    for (Json& part : content) {
+      if (part.contains("text")) tracer.tag(part["text"], text);
+    }
+  }
+  if (message.contains("reasoning_content")) {
+    if (after_last_question) {
+      tracer.tag(message["reasoning_content"], fmt::format("the reasoning of message {}", number));
+    } else {
+      message.erase("reasoning_content");
+    }
+  }
+  if (!message.contains("tool_calls")) return;
+  for (Json& call : message["tool_calls"]) {
+    tracer.tag(call["function"]["name"], fmt::format("the tool calls of message {}", number));
+  }
+}
+
+void note_omissions(const ChatTemplate& chat_template, Json variables, std::vector<std::string>& notices) {
+  Tracer tracer;
+  Json& messages = variables["messages"];
+  std::size_t last_question = 0;
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    if (messages[i]["role"] == "user") last_question = i;
+  }
+  for (std::size_t i = 0; i < messages.size(); ++i) tag_message(messages[i], i + 1, i >= last_question, tracer);
+  tracer.report(chat_template.render(variables), notices);
+}
+
+}  // namespace
+
+ConversationWriter::ConversationWriter(const std::filesystem::path& folder, const Tokenizer& tokenizer,
+                                       bool takes_parts)
+    : tokenizer_(tokenizer), takes_parts_(takes_parts) {
+  if (auto loaded = ChatTemplate::load(folder)) template_ = std::make_shared<const ChatTemplate>(*std::move(loaded));
+}
+
+std::string ConversationWriter::write(const Request& request, std::vector<std::string>& notices) const {
+  if (!template_) refuse("this model has no chat template; use --raw to continue a text, or an instruct model to chat");
+  Json messages = Json::array();
+  for (const Message& message : request.messages) {
+    messages.push_back(message_json(message, messages.size() + 1, tokenizer_, takes_parts_));
+  }
+  Json variables = {{"messages", std::move(messages)}, {"add_generation_prompt", true}};
+  if (request.think) variables["enable_thinking"] = *request.think;
+  std::string text = template_->render(variables);
+  note_omissions(*template_, variables, notices);
+  if (request.think) {
+    variables["enable_thinking"] = !*request.think;
+    if (template_->render(variables) == text) {
+      notices.emplace_back("--think and --no-think make no difference to this model's chat template");
+    }
+  }
+  return text;
+}
+
+}  // namespace foveal

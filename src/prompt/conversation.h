@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "foveal/request.h"
+
+namespace foveal {
+
+class ChatTemplate;
+class Tokenizer;
+
+/// Writes messages out through the model's chat template, with the users' text quoted.
+class ConversationWriter {
+ public:
+  /// Vision models' templates take a message's content as a list of parts. The others take a string.
+  ConversationWriter(const std::filesystem::path& folder, const Tokenizer& tokenizer, bool takes_parts);
+
+  /// Adds a notice for whatever the template ignores, save the reasoning of earlier turns, which it drops by design.
+  std::string write(const Request& request, std::vector<std::string>& notices) const;
+
+ private:
+  std::shared_ptr<const ChatTemplate> template_;
+  const Tokenizer& tokenizer_;
+  bool takes_parts_;
+};
+
+}  // namespace foveal

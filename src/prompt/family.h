@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/patches.h"
+#include "base/settings.h"
+#include "media/image.h"
+
+namespace foveal {
+
+/// How an image will be shown to the model. It follows from the image's size, so it is known before decoding.
+struct ImageLayout {
+  Size size;         ///< After resizing.
+  std::string text;  ///< Takes the place of the image's placeholder, and holds one placeholder for each span.
+  int spans = 1;
+  int span_tokens = 0;
+  int grid_columns = 0;  ///< Of a span's tokens, where RoPE sees them as a grid. 0 where it sees them as text.
+  bool shrunk = false;   ///< By more than rounding.
+
+  int tokens() const { return spans * span_tokens; }
+};
+
+/// What the processor of one family of vision models does with an image. Safe from several threads.
+class VisionFamily {
+ public:
+  virtual ~VisionFamily() = default;
+
+  /// The token that stands for an image, and then for each of its embeddings.
+  virtual std::string_view placeholder() const = 0;
+
+  /// What the chat template writes for an image.
+  virtual std::string_view marker() const = 0;
+
+  /// `max_tokens` is 0 for the model's own limit. `name` is for refusals.
+  virtual ImageLayout lay_out(std::string_view name, Size source, int max_tokens) const = 0;
+
+  /// Resizes the image, and gives for each span a function that owns the result and cuts patches from it.
+  virtual std::vector<std::function<Patches()>> prepare(const Image& source, const ImageLayout& layout) const = 0;
+};
+
+std::unique_ptr<VisionFamily> load_qwen3_vl(const std::filesystem::path& folder, const Settings& config);
+std::unique_ptr<VisionFamily> load_smolvlm(const std::filesystem::path& folder, const Settings& config);
+
+/// Chooses by config.json's `model_type`. Null for a model that reads only text.
+std::unique_ptr<VisionFamily> load_vision_family(const std::filesystem::path& folder);
+
+}  // namespace foveal
