@@ -46,13 +46,13 @@ const Codec& codec_of(const Media& file) {
   }
 }
 
+void swallow_log(const gchar* /*domain*/, GLogLevelFlags /*level*/, const gchar* /*message*/, gpointer /*data*/) {}
+
 void start_vips() {
   static std::once_flag once;
   std::call_once(once, [] {
-    const auto levels = static_cast<GLogLevelFlags>(G_LOG_LEVEL_MASK & ~G_LOG_LEVEL_ERROR);
-    for (const char* domain : {"VIPS", "GLib", "GLib-GObject"}) {
-      g_log_set_handler(domain, levels, [](const gchar*, GLogLevelFlags, const gchar*, gpointer) {}, nullptr);
-    }
+    for (const char* domain : {"VIPS", "GLib", "GLib-GObject"})
+      g_log_set_handler(domain, G_LOG_LEVEL_MASK, swallow_log, nullptr);
     if (VIPS_INIT("foveal") != 0) fail("libvips does not start; reinstall it");
     vips_cache_set_max(0);  // A cached loader would outlive the bytes that it reads.
   });
@@ -71,6 +71,16 @@ std::string take_vips_error() {
   return line.empty() ? "its data is invalid" : std::string(line);
 }
 
+/// An intact file can fail too: libheif may lack a codec, and ImageMagick has limits of its own.
+[[noreturn]] void refuse_undecodable(const Media& file, const Codec& codec) {
+  const std::string cause = take_vips_error();
+  for (const char* words : {"Unsupported", "No decoding plugin", "exceeds limit", "resources exhausted"}) {
+    if (cause.find(words) == std::string::npos) continue;
+    refuse("{} is beyond this system's {} decoder ({}); convert it to PNG or JPEG", file.name, codec.name, cause);
+  }
+  refuse_damaged(file, codec, cause);
+}
+
 /// Reads the header. Pixels are decoded when they are asked for, from the top down.
 VImage open(const Media& file, const Codec& codec, VipsFailOn strictness) {
   start_vips();
@@ -82,7 +92,7 @@ VImage open(const Media& file, const Codec& codec, VipsFailOn strictness) {
   VipsBlob* blob = vips_blob_new(nullptr, file.bytes->data(), file.bytes->size());
   vips::VOption* options = VImage::option()->set("buffer", blob)->set("out", &image);
   vips_area_unref(VIPS_AREA(blob));
-  options->set("access", VIPS_ACCESS_SEQUENTIAL)->set("fail_on", strictness)->set("memory", true);
+  options->set("access", VIPS_ACCESS_SEQUENTIAL)->set("fail_on", strictness);
   if (codec.format == Format::kHeic || codec.format == Format::kAvif) options->set("unlimited", true);
   VImage::call(codec.loader, options);
   if (codec.format == Format::kBmp && image.has_alpha() && bmp_is_opaque(*file.bytes)) {
@@ -110,12 +120,14 @@ void convert_row(const std::uint8_t* in, int bands, bool cmyk, int width, std::u
   }
 }
 
-/// Pulls the pixels on this thread, so that every error of the decoder comes back to it.
+/// Pulls the pixels on this thread. libvips's own threads sometimes lose an error in the last rows and leave them
+/// black.
 Image render(const VImage& source) {
   constexpr int kStripRows = 16;
   const bool cmyk = source.interpretation() == VIPS_INTERPRETATION_CMYK && source.bands() >= 4;
-  const VImage levels = (cmyk ? source : source.colourspace(VIPS_INTERPRETATION_sRGB))
-                            .cast(VIPS_FORMAT_UCHAR, VImage::option()->set("shift", true));
+  const VImage colours = cmyk ? source : source.colourspace(VIPS_INTERPRETATION_sRGB);
+  const bool scale = colours.format() == VIPS_FORMAT_USHORT;
+  const VImage levels = colours.cast(VIPS_FORMAT_UCHAR, VImage::option()->set("shift", scale));
   invariant(levels.bands() >= Image::kChannels);
   Image image({levels.width(), levels.height()});
   const std::unique_ptr<VipsRegion, decltype(&g_object_unref)> region(vips_region_new(levels.get_image()),
@@ -175,7 +187,7 @@ Size upright_size(const Media& file, const Codec& codec) {
     const bool on_its_side = vips_image_get_orientation_swap(image.get_image()) != 0;
     return on_its_side ? Size{image.height(), image.width()} : Size{image.width(), image.height()};
   } catch (const vips::VError&) {
-    refuse_damaged(file, codec, take_vips_error());
+    refuse_undecodable(file, codec);
   }
 }
 
@@ -201,7 +213,7 @@ Image decode_image(const Media& file, std::vector<std::string>& notices) {
     note_other_pictures(file, codec.format, source, notices);
     return render_upright(source);
   } catch (const vips::VError&) {
-    refuse_damaged(file, codec, take_vips_error());
+    refuse_undecodable(file, codec);
   } catch (const std::bad_alloc&) {
     fail("there is too little memory to decode {}, which is {}x{}; scale it down", file.name, size.width, size.height);
   }

@@ -95,7 +95,7 @@ def test_every_mode_gives_pillows_pixels(decode):
     palette = noise().quantize(50)
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped_primaries = profile.replace(b"rXYZ", b"tXYZ").replace(b"bXYZ", b"rXYZ").replace(b"tXYZ", b"bXYZ")
-    modes = {"PNG": "1 L LA RGBA", "TIFF": "1 L LA RGB RGBA CMYK", "BMP": "1 L RGB RGBA", "JPEG": "L RGB CMYK"}
+    modes = {"PNG": "1 L LA RGBA", "TIFF": "1 I L LA RGB RGBA CMYK", "BMP": "1 L RGB RGBA", "JPEG": "L RGB CMYK"}
     files = {f"{kind} {mode}": save(noise(mode), kind) for kind in modes for mode in modes[kind].split()}
     files |= {f"{kind} palette": save(palette, kind) for kind in ("PNG", "TIFF", "BMP", "GIF")}
     files |= {f"{kind} clear colour": save(palette, kind, transparency=3) for kind in ("PNG", "GIF")}
@@ -146,8 +146,20 @@ def test_only_the_first_of_several_pictures_is_read_with_a_notice(decode, kind):
 
 @pytest.mark.parametrize(
     "name",
-    "baseline_420.jpg progressive.jpg rgba.png interlaced.png lossless.webp lossy.webp still.gif rgb.bmp "
-    "fax_g4.tif photo.heic photo.avif uncompressed.tif".split(),
+    [
+        "baseline_420.jpg",
+        "progressive.jpg",
+        "rgba.png",
+        "interlaced.png",
+        "lossless.webp",
+        "lossy.webp",
+        "still.gif",
+        "rgb.bmp",
+        "fax_g4.tif",
+        "photo.heic",
+        "photo.avif",
+        "uncompressed.tif",
+    ],
 )
 def test_a_cut_off_file_is_refused_or_whole(decode, name):
     whole = save(noise(), "TIFF") if name == "uncompressed.tif" else (MEDIA / "image" / name).read_bytes()
@@ -158,6 +170,23 @@ def test_a_cut_off_file_is_refused_or_whole(decode, name):
             assert "cut-off" in result.refusal and "file-" in result.refusal and "\n" not in result.refusal
         else:
             assert len(whole) - length <= 20 and np.array_equal(result.pixels, intact.pixels), length
+
+
+def tiled_tiff(across):
+    """One row of grey 16x16 tiles, with the directory before them."""
+    start = 8 + 2 + 9 * 12 + 4
+    first_tile = start + 8 * across
+    tags = {256: 16 * across, 257: 16, 258: 8, 259: 1, 262: 1, 322: 16, 323: 16, 324: start, 325: start + 4 * across}
+    directory = b"".join(struct.pack("<HHII", tag, 4, across if tag > 323 else 1, tags[tag]) for tag in tags)
+    tables = struct.pack(f"<{2 * across}I", *range(first_tile, first_tile + 256 * across, 256), *[256] * across)
+    return b"II*\0" + struct.pack("<IH", 8, len(tags)) + directory + bytes(4) + tables + b"\x80" * 256 * across
+
+
+def test_a_tiff_that_lacks_only_its_last_strip_or_tile_is_always_refused(decode):
+    # Many times over, as libvips's threads lose such an error only now and then.
+    intact, *results = decode(tiled_tiff(8), *[tiled_tiff(8)[:-100], save(noise(), "TIFF")[:-100]] * 40)
+    assert (intact.pixels == 128).all()
+    assert all("cut-off" in str(result.refusal) for result in results)
 
 
 def test_a_tiff_cut_off_after_its_first_page_is_not_taken_for_one_page(decode):
