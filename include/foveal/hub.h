@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "foveal/error.h"
+
+namespace foveal {
+
+struct FetchOptions {
+  bool config_only = false;
+  /// Asks the hub for the newest commit even if the model is cached, and replaces cached files that are damaged.
+  bool refresh = false;
+
+  /// Tells how many bytes of the weights have arrived.
+  std::function<void(std::int64_t done, std::int64_t total)> on_progress = [](std::int64_t, std::int64_t) {};
+  std::function<void(const std::string&)> on_notice = [](const std::string&) {};
+  /// Sees the folder once the small files are in it and before any weights download. Throws to refuse the model.
+  std::function<void(const std::filesystem::path&)> inspect = [](const std::filesystem::path&) {};
+};
+
+/// Gives the folder of `model`, which is a folder already or a Hugging Face id: `owner/name` or `owner/name@revision`.
+/// Downloads what the Hugging Face cache lacks.
+std::filesystem::path fetch_model(const std::string& model, const FetchOptions& options = {});
+
+struct CachedRevision {
+  std::string name;  ///< A branch or tag, or else the commit.
+  std::filesystem::path folder;
+  bool complete = false;  ///< Has its config, tokenizer and safetensors weights.
+};
+
+struct CachedModel {
+  std::string id;
+  std::filesystem::path folder;
+  std::int64_t bytes = 0;
+  std::vector<CachedRevision> revisions;
+};
+
+std::filesystem::path hub_cache_folder();
+
+/// Every model in the cache, whichever program put it there, sorted by id.
+std::vector<CachedModel> list_cached_models();
+
+/// Throws `InputError` if the cache has no model of this id.
+CachedModel find_cached_model(const std::string& id);
+
+/// Removes every revision.
+void remove_cached_model(const CachedModel& model);
+
+}  // namespace foveal

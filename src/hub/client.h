@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "hub/formats.h"
+#include "hub/http.h"
+#include "hub/names.h"
+
+namespace foveal {
+
+struct Commit {
+  std::string hash;
+  Listing listing;
+};
+
+struct RemoteFile {
+  std::string commit;
+  std::string name;
+  std::string hash;  ///< SHA-256 for a large file, else git's SHA-1. It is also the name of the file's blob.
+  std::int64_t bytes = 0;
+};
+
+/// The hub's API, for one model. Hashes that it returns have been checked to be only hex digits.
+class HubClient {
+ public:
+  explicit HubClient(ModelId id);
+
+  Commit find_commit(const std::string& revision);
+  RemoteFile find_file(const std::string& commit, const std::string& name);
+
+  /// Makes one attempt. `on_bytes` is told where each piece belongs, since a server may ignore `first_byte`.
+  void read(const RemoteFile& file, std::int64_t first_byte,
+            const std::function<void(std::int64_t offset, std::string_view)>& on_bytes);
+
+ private:
+  HttpResponse send(const HttpRequest& request, const std::string& file);
+  std::string path_of(const std::string& commit, const std::string& name) const;
+
+  ModelId id_;
+  Http http_;
+};
+
+/// Waits longer after each failure in a row.
+void back_off(int failures);
+
+}  // namespace foveal

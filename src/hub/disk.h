@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string_view>
+#include <system_error>
+
+namespace foveal {
+
+/// Reports that the cache cannot be written, with a remedy that suits the cause.
+[[noreturn]] void fail_to_write(const std::filesystem::path& path, std::error_code cause);
+
+/// A file of the cache, open for appending. It and its folders are created if need be.
+class CacheFile {
+ public:
+  explicit CacheFile(std::filesystem::path path);
+  CacheFile(const CacheFile&) = delete;
+  CacheFile& operator=(const CacheFile&) = delete;
+  ~CacheFile();
+
+  void append(std::string_view bytes);
+  void clear();
+
+  /// Moves the file once its bytes are on the disk, so that not even a power cut leaves a part of it at `target`.
+  void move_to(const std::filesystem::path& target);
+
+  /// Takes the kind of lock that Python's filelock takes, until the file is closed or the process dies.
+  void lock(const std::function<void()>& on_wait);
+
+ private:
+  void open();
+  void check(bool succeeded) const;
+
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+};
+
+/// Replaces the file in one step.
+void write_whole(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace foveal

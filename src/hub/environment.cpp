@@ -1,0 +1,84 @@
+#include "hub/environment.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <initializer_list>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "foveal/hub.h"
+
+namespace foveal {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The value of the first variable that is set and not empty.
+std::string variable(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
+  }
+  return {};
+}
+
+bool is_true(const std::string& value) {
+  return std::ranges::any_of(std::initializer_list<const char*>{"1", "on", "yes", "true"},
+                             [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; });
+}
+
+fs::path expand_home(const std::string& path) {
+  if (path != "~" && !path.starts_with("~/")) return path;
+  const std::string home = variable({"HOME"});
+  if (home.empty()) fail("cannot find the Hugging Face cache, as HOME is not set; set HF_HOME to a folder");
+  return home + path.substr(1);
+}
+
+fs::path hf_home() {
+  if (const std::string home = variable({"HF_HOME"}); !home.empty()) return expand_home(home);
+  const std::string caches = variable({"XDG_CACHE_HOME"});
+  return expand_home(caches.empty() ? "~/.cache" : caches) / "huggingface";
+}
+
+std::string read_token() {
+  if (is_true(variable({"HF_HUB_DISABLE_IMPLICIT_TOKEN"}))) return {};
+  std::string token = variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"});
+  if (token.empty()) {
+    const std::string named = variable({"HF_TOKEN_PATH"});
+    if (named.empty() && variable({"HF_HOME", "XDG_CACHE_HOME", "HOME"}).empty()) return {};
+    const fs::path path = named.empty() ? hf_home() / "token" : expand_home(named);
+    if (std::error_code unreadable; fs::exists(path, unreadable)) token = read_file(path, 1 << 16);
+  }
+  // This drops a BOM and line ends, which would otherwise break the header.
+  std::erase_if(token, [](unsigned char c) { return c <= ' ' || c >= 0x7f; });
+  return token;
+}
+
+}  // namespace
+
+fs::path hub_cache_folder() {
+  const std::string named = variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"});
+  return fs::absolute(named.empty() ? hf_home() / "hub" : expand_home(named));
+}
+
+HubSettings HubSettings::from_environment(const std::string& wanted) {
+  if (is_true(variable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}))) {
+    fail("cannot download {} in offline mode; unset {} to allow it", wanted,
+         variable({"HF_HUB_OFFLINE"}).empty() ? "TRANSFORMERS_OFFLINE" : "HF_HUB_OFFLINE");
+  }
+  HubSettings settings{
+      .endpoint = variable({"HF_ENDPOINT"}),
+      .token = read_token(),
+      .ca_file = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}),
+      .ca_folder = variable({"SSL_CERT_DIR"}),
+  };
+  if (settings.endpoint.empty()) settings.endpoint = "https://huggingface.co";
+  while (settings.endpoint.ends_with('/')) settings.endpoint.pop_back();
+  const long seconds = std::strtol(variable({"HF_HUB_DOWNLOAD_TIMEOUT"}).c_str(), nullptr, 10);
+  if (seconds > 0) settings.stall_seconds = std::min(seconds, 86400L);
+  return settings;
+}
+
+}  // namespace foveal

@@ -1,0 +1,32 @@
+#include "hub/formats.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace foveal {
+
+void refuse_other_formats(const std::string& model, const Listing& listing) {
+  const auto has = [&](std::string_view suffix) {
+    return std::ranges::any_of(listing.files, [&](const std::string& file) { return file.ends_with(suffix); });
+  };
+  const std::string original = listing.base_model.empty() ? "the model that it was made from" : listing.base_model;
+
+  if (listing.is_mlx) refuse("{} holds MLX weights, which foveal cannot read; use {}", model, original);
+  if (listing.has_weights()) return;
+  if (has(".gguf")) refuse("{} holds only GGUF weights, which foveal cannot read; use {}", model, original);
+  if (has("adapter_config.json") || has("adapter_model.safetensors")) {
+    refuse("{} is an adapter with no weights of its own; merge it into {} (PEFT's merge_and_unload) and use the result",
+           model, original);
+  }
+  if (has(".onnx")) refuse("{} holds only ONNX weights, which foveal cannot read; use {}", model, original);
+  if (has("pytorch_model.bin") || has("pytorch_model.bin.index.json") || has(".pt") || has(".pth")) {
+    refuse(
+        "{} holds only PyTorch pickles, which foveal cannot read; save it as safetensors (transformers' "
+        "save_pretrained) and use that folder",
+        model);
+  }
+}
+
+}  // namespace foveal

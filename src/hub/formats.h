@@ -1,0 +1,25 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+namespace foveal {
+
+inline constexpr const char* kConfigFile = "config.json";
+inline constexpr const char* kTokenizerFile = "tokenizer.json";
+inline constexpr const char* kWeightsFile = "model.safetensors";
+inline constexpr const char* kIndexFile = "model.safetensors.index.json";
+
+/// What a repository or a folder holds.
+struct Listing {
+  std::set<std::string> files;
+  std::string base_model;  ///< The one model that this was made from, if its card says.
+  bool is_mlx = false;
+
+  bool has_weights() const { return files.contains(kWeightsFile) || files.contains(kIndexFile); }
+};
+
+/// Refuses weights in a form that foveal cannot read, and says what to use instead.
+void refuse_other_formats(const std::string& model, const Listing& listing);
+
+}  // namespace foveal
