@@ -1,0 +1,45 @@
+#include "cli/answer.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+
+namespace foveal {
+
+Result follow(Stream& stream, Console& console, bool print_text) {
+  while (std::optional<Event> event = stream.next()) {
+    if (const auto* notice = std::get_if<Notice>(&*event)) {
+      console.notice(notice->text);
+    } else if (const auto* progress = std::get_if<Progress>(&*event)) {
+      console.progress("Reading the prompt", progress->fraction);
+    } else if (const auto* text = std::get_if<Text>(&*event)) {
+      console.end_progress();
+      if (print_text) console.print(text->text);
+    } else {
+      console.end_progress();
+      console.end_line();
+      return std::get<Result>(*std::move(event));
+    }
+  }
+  abort_at(std::source_location::current());  // A stream ends with its result.
+}
+
+void show_timings(const Result& result, Console& console) {
+  const Timings& timings = result.timings;
+  for (const MediaInfo& media : result.media) {
+    console.detail(fmt::format("A {}x{} {} was shown at {}x{}, in {} tokens", media.source_width, media.source_height,
+                               media.kind, media.width, media.height, media.tokens));
+  }
+  console.detail(fmt::format("Preprocess {:.0f} ms, encode {:.0f} ms, prefill {:.0f} ms", timings.preprocess_ms,
+                             timings.encode_ms, timings.prefill_ms));
+
+  std::string line = fmt::format("{} prompt tokens", result.prompt_token_ids.size());
+  if (!result.token_ids.empty()) line += fmt::format(", first token in {:.2f} s", timings.first_token_ms / 1000);
+  line += fmt::format(", {} generated", result.token_ids.size());
+  if (result.token_ids.size() > 1) line += fmt::format(" at {:.1f} tokens/s", timings.decode_tokens_per_s);
+  if (result.finish_reason == FinishReason::kLength) line += ", stopped at the token limit";
+  if (result.finish_reason == FinishReason::kCancelled) line += ", cancelled";
+  console.status(line);
+}
+
+}  // namespace foveal

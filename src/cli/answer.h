@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/console.h"
+#include "foveal/engine.h"
+
+namespace foveal {
+
+/// Takes a request's events to the end, showing its progress and notices, and its text too if `print_text`.
+Result follow(Stream& stream, Console& console, bool print_text);
+
+/// The closing line of timings, and with --verbose those of each stage.
+void show_timings(const Result& result, Console& console);
+
+}  // namespace foveal

@@ -1,0 +1,263 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "cli/command_line.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/values.h"
+
+namespace foveal {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxLogprobs = 1 << 20;
+
+/// One command's options, under headings.
+class Command {
+ public:
+  Command(CLI::App& program, const char* name, const char* summary, const std::string& examples,
+          std::function<void()> on_chosen)
+      : app_(program.add_subcommand(name, summary)) {
+    app_->group("Commands")->footer("Example:\n" + examples)->callback(std::move(on_chosen));
+  }
+
+  void heading(const char* text) { heading_ = text; }
+
+  CLI::Option* text(const char* name, const char* kind, const char* help,
+                    const std::function<void(const std::string&)>& take) {
+    const CLI::callback_t take_each = [take](const CLI::results_t& values) {
+      for (const std::string& value : values) take(value);
+      return true;
+    };
+    return app_->add_option(name, take_each, help)->type_name(kind)->group(heading_);
+  }
+
+  void text(const char* name, const char* kind, const char* help, std::optional<std::string>& target) {
+    text(name, kind, help, [&target](const std::string& value) { target = value; });
+  }
+
+  template <class T, class Target>
+  void number(const char* name, const char* help, Target& target, Range<T> range) {
+    text(name, std::is_integral_v<T> ? "N" : "X", help, [name, range, &target](const std::string& value) {
+      target = parse_number(name, value, range);
+    })->take_last();
+  }
+
+  void flag(const char* name, const char* help, std::function<void()> set) {
+    app_->add_flag_callback(name, std::move(set), help)->group(heading_);
+  }
+
+  void flag(const char* name, const char* help, bool& target) {
+    flag(name, help, [&target] { target = true; });
+  }
+
+ private:
+  CLI::App* app_;
+  const char* heading_ = "Options";
+};
+
+CLI::Option* add_model(Command& command, Arguments& to,
+                       const char* help = "A folder, or a Hugging Face id: owner/name or owner/name@revision") {
+  return command.text("MODEL", "", help, [&](const std::string& value) {
+    if (value.empty()) refuse("MODEL is empty; name a folder or a Hugging Face id");
+    to.model = value;
+  });
+}
+
+void add_files(Command& command, Arguments& to, const char* help) {
+  command.text("FILE", "", help, [&](const std::string& file) { to.files.push_back(file); })
+      ->expected(0, -1)
+      ->allow_extra_args();
+}
+
+void add_engine_options(Command& command, EngineOptions& to) {
+  command.heading("The model");
+  const auto set_precision = [&](const std::string& value) {
+    to.precision = parse_choice("--precision", value, {Precision::kFull, Precision::kInt8});
+  };
+  const auto set_device = [&](const std::string& value) {
+    to.device = parse_choice("--device", value, {Device::kCpu, Device::kReference});
+  };
+  command.text("--precision", "full|int8", "How exact the arithmetic is (default int8)", set_precision)->take_last();
+  command.text("--device", "cpu|reference", "reference is slow, plain float32 (default cpu)", set_device)->take_last();
+  command.number<int>("--threads", "Threads in all (default: the physical cores)", to.threads, {0, kMaxThreads});
+  command.number<int>("--context", "Most tokens of prompt and answer (default: all that fit)", to.context, {});
+  command.number<int>("--prefill-chunk", "Prompt tokens in one step; 0 is unlimited (default 512)", to.prefill_chunk,
+                      {});
+}
+
+void add_conversation_options(Command& command, Arguments& to) {
+  const auto set_think = [&](bool think) {
+    if (to.request.think == !think) refuse("--think and --no-think contradict each other; give one");
+    to.request.think = think;
+  };
+  command.text("--system", "TEXT", "A system message", to.system);
+  command.text("--messages", "FILE.json", "A conversation so far, as OpenAI messages", to.messages_file);
+  command.flag("--think", "Let the model reason before it answers", [=] { set_think(true); });
+  command.flag("--no-think", "Have it answer at once", [=] { set_think(false); });
+}
+
+void add_media_options(Command& command, Request& to) {
+  command.heading("Media");
+  command.number<int>("--max-image-tokens", "For each image; 0 is the model's own limit (default 2048)",
+                      to.max_image_tokens, {});
+}
+
+void add_sampling_options(Command& command, Sampling& to) {
+  command.heading("Sampling (defaults come from the model's generation_config.json)");
+  command.number<int>("--max-tokens", "Longest answer (default: until the model stops)", to.max_tokens, {1});
+  command.number<float>("--temperature", "0 is greedy", to.temperature, {});
+  command.number<float>("--top-p", "Keep the likeliest tokens up to this total probability", to.top_p, {0, 1, true});
+  command.number<int>("--top-k", "Keep this many tokens; 0 keeps all", to.top_k, {});
+  command.number<float>("--min-p", "Drop tokens under this share of the best one's probability", to.min_p, {0, 1});
+  command.number<float>("--presence-penalty", "Lowers tokens that the answer has", to.presence_penalty, {-2, 2});
+  command.number<float>("--frequency-penalty", "Lowers them once for each use", to.frequency_penalty, {-2, 2});
+  command.number<float>("--repetition-penalty", "Scales down tokens already seen; 1 is none", to.repetition_penalty,
+                        {.excludes_least = true});
+  command.number<std::uint64_t>("--seed", "Makes sampling repeatable", to.seed, {});
+  const auto add_stop = [&](const std::string& value) {
+    if (value.empty()) refuse("--stop is empty; give the text that should end the answer");
+    require_text(value, "--stop");
+    to.stop.push_back(value);
+  };
+  command.text("--stop", "TEXT", "End the answer before this text; may be repeated", add_stop)->take_all();
+  command.flag("--ignore-eos", "Go on past the model's end-of-sequence token", to.ignore_eos);
+}
+
+void add_output_options(Command& command, Arguments& to) {
+  command.heading("Output");
+  command.flag("-q,--quiet", "No progress or timings; notices and errors remain", to.quiet);
+  command.flag("-v,--verbose", "Also say what was loaded and how long each stage took", to.verbose);
+}
+
+void add_run_options(Command command, Arguments& to) {
+  add_model(command, to)->required();
+  add_files(command, to, "Images, which come before the text in this order");
+  command.heading("The prompt");
+  command.text("-p,--prompt", "TEXT", "The question; without it, or as -, it is read from stdin", to.prompt);
+  command.flag("--raw", "No chat template: the text is the whole prompt", to.request.raw);
+  add_conversation_options(command, to);
+  add_engine_options(command, to.engine);
+  add_media_options(command, to.request);
+  add_sampling_options(command, to.request.sampling);
+  add_output_options(command, to);
+  command.flag("--json", "One JSON object with the text, token ids, notices and timings", to.json);
+  command.number<int>("--logprobs", "With --json, the N likeliest tokens at each step", to.request.logprobs,
+                      {0, kMaxLogprobs});
+}
+
+void add_chat_options(Command command, Arguments& to) {
+  add_model(command, to)->required();
+  add_files(command, to, "Images to attach to the first message");
+  command.heading("The conversation");
+  add_conversation_options(command, to);
+  add_engine_options(command, to.engine);
+  add_media_options(command, to.request);
+  add_sampling_options(command, to.request.sampling);
+  add_output_options(command, to);
+}
+
+void add_pull_options(Command command, Arguments& to) {
+  add_model(command, to, "A Hugging Face id: owner/name or owner/name@revision")->required();
+  command.flag("-q,--quiet", "No progress", to.quiet);
+}
+
+void add_list_options(Command command, Arguments& to) { command.flag("--json", "JSON instead of a table", to.json); }
+
+void add_rm_options(Command command, Arguments& to) {
+  add_model(command, to, "An id that `foveal list` shows")->required();
+  command.flag("-y,--yes", "Do not ask first", to.yes);
+}
+
+void add_info_options(Command command, Arguments& to) {
+  add_model(command, to);
+  command.flag("--json", "JSON instead of a table", to.json);
+}
+
+void add_bench_options(Command command, Arguments& to) {
+  add_model(command, to)->required();
+  add_files(command, to, "Images (default: a 640x536 pattern, if the model can see)");
+  command.heading("The work");
+  command.number<int>("--rounds", "Requests to time (default 3)", to.rounds, {1, 1000});
+  command.number<int>("--prompt-tokens", "Tokens of text in the question (default 128; 16 with an image)",
+                      to.prompt_tokens, {1, 1 << 24});
+  command.number<int>("--max-tokens", "Tokens to generate (default 64)", to.request.sampling.max_tokens, {2});
+  command.flag("--no-image", "Time a vision model on text alone", to.no_image);
+  add_engine_options(command, to.engine);
+  add_media_options(command, to.request);
+  add_output_options(command, to);
+  command.flag("--json", "JSON instead of a table", to.json);
+}
+
+void add_commands(CLI::App& program, Invocation& invocation) {
+  const auto add = [&](const char* name, auto function, const char* summary, const char* example) {
+    return Command(program, name, summary, example, [&invocation, function] { invocation.command = function; });
+  };
+  Arguments& to = invocation.arguments;
+  add_run_options(add("run", run_command, "Answer one question",
+                      "  foveal run Qwen/Qwen3-VL-2B-Instruct photo.jpg -p \"What is this?\""),
+                  to);
+  add_chat_options(add("chat", chat_command, "Hold a conversation; /help lists its commands",
+                       "  foveal chat Qwen/Qwen3-VL-2B-Instruct photo.jpg"),
+                   to);
+  add_pull_options(add("pull", pull_command, "Download, update or repair a model, and print its folder",
+                       "  foveal pull Qwen/Qwen3-VL-2B-Instruct"),
+                   to);
+  add_list_options(add("list", list_command, "List the models in the Hugging Face cache", "  foveal list"), to);
+  add_rm_options(add("rm", rm_command, "Remove a model from the Hugging Face cache, which other programs share",
+                     "  foveal rm Qwen/Qwen3-0.6B"),
+                 to);
+  add_info_options(add("info", info_command, "Show this machine's kernels, and a model's shapes and memory",
+                       "  foveal info Qwen/Qwen3-VL-2B-Instruct"),
+                   to);
+  add_bench_options(add("bench", bench_command, "Time each stage of a request",
+                        "  foveal bench Qwen/Qwen3-VL-2B-Instruct --threads 8"),
+                    to);
+}
+
+[[noreturn]] void refuse_usage(const CLI::App& program, const CLI::ParseError& error) {
+  const std::vector<CLI::App*> chosen = program.get_subcommands();
+  const std::vector<std::string> extra = program.remaining(true);
+  if (chosen.empty() && !extra.empty()) refuse("'{}' is not a command; `foveal --help` lists them", extra.front());
+  if (chosen.empty()) refuse("no command was given; `foveal --help` lists them");
+  const std::string& name = chosen.front()->get_name();
+  if (!extra.empty()) refuse("{} does not take '{}'; see `foveal {} --help`", name, extra.front(), name);
+  refuse("{}; see `foveal {} --help`", error.what(), name);
+}
+
+}  // namespace
+
+Invocation parse_command_line(int argc, const char* const* argv) {
+  Invocation invocation;
+  CLI::App program("Runs Qwen3 text and vision models on a CPU.", "foveal");
+  program.formatter(std::make_shared<CLI::Formatter>());
+  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  program.get_formatter()->label("Positionals", "Arguments");
+  program.get_formatter()->label("REQUIRED", "");
+  program.set_help_flag("-h,--help", "Show this help");
+  program.set_version_flag("--version", "foveal " FOVEAL_VERSION, "Show the version");
+  program.require_subcommand(1);
+  add_commands(program, invocation);
+  program.footer(
+      "Example:\n  foveal run HuggingFaceTB/SmolVLM-256M-Instruct photo.jpg -p \"What is this?\"\n\n"
+      "`foveal COMMAND --help` lists a command's options.");
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    return {.text = program.help()};
+  } catch (const CLI::CallForVersion& version) {
+    return {.text = std::string(version.what()) + "\n"};
+  } catch (const CLI::ParseError& error) {
+    refuse_usage(program, error);
+  }
+  if (invocation.arguments.quiet && invocation.arguments.verbose) {
+    refuse("--quiet and --verbose contradict each other; give one");
+  }
+  return invocation;
+}
+
+}  // namespace foveal

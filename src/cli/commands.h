@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/console.h"
+
+namespace foveal {
+
+/// Each gives the exit status, or throws.
+int run_command(const Arguments& arguments, Console& console);
+int chat_command(const Arguments& arguments, Console& console);
+int pull_command(const Arguments& arguments, Console& console);
+int list_command(const Arguments& arguments, Console& console);
+int rm_command(const Arguments& arguments, Console& console);
+int info_command(const Arguments& arguments, Console& console);
+int bench_command(const Arguments& arguments, Console& console);
+
+}  // namespace foveal

@@ -1,0 +1,81 @@
+#include "cli/inputs.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "cli/typed_text.h"
+
+namespace foveal {
+namespace {
+
+/// Reads the descriptor itself: /dev/stdin cannot be opened when it is a socket, and rewinds a file.
+std::string read_stdin() {
+  std::string text;
+  std::array<char, 1 << 16> buffer;
+  while (const ssize_t count = TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer.data(), buffer.size()))) {
+    if (count < 0) refuse("cannot read the prompt from stdin: {}; give it with -p TEXT", std::strerror(errno));
+    text.append(buffer.data(), count);
+    if (std::ssize(text) > kMaxTextBytes) {
+      refuse("stdin is larger than the limit of {}; use a shorter prompt", format_bytes(kMaxTextBytes));
+    }
+  }
+  return text;
+}
+
+std::string read_prompt(const Arguments& arguments) {
+  if (arguments.prompt && arguments.prompt != "-") {
+    require_text(*arguments.prompt, "--prompt");
+    return *arguments.prompt;
+  }
+  if (!arguments.prompt && arguments.messages_file) return {};
+  if (!arguments.prompt && isatty(STDIN_FILENO) == 1) {
+    refuse("there is no prompt; give one with -p TEXT or on stdin, or use `foveal chat`");
+  }
+  std::string text = clean_text(read_stdin(), "stdin");
+  // `echo hi |` asks the same as `-p hi`. In a raw prompt, a last line end is a token that matters.
+  if (!arguments.request.raw) text.erase(text.find_last_not_of('\n') + 1);
+  return text;
+}
+
+}  // namespace
+
+std::vector<Part> read_files(const std::vector<std::string>& paths) {
+  std::vector<Part> parts;
+  parts.reserve(paths.size());
+  for (const std::string& path : paths) parts.emplace_back(Media::from_file(path));
+  return parts;
+}
+
+Conversation read_opening(const Arguments& arguments) {
+  Conversation conversation = arguments.messages_file ? read_messages_file(*arguments.messages_file) : Conversation();
+  if (!arguments.system) return conversation;
+  require_text(*arguments.system, "--system");
+  if (!conversation.messages.empty() && conversation.messages.front().role == "system") {
+    refuse("--system would be a second system message, as the --messages file has one; drop either");
+  }
+  conversation.messages.insert(conversation.messages.begin(), {.role = "system", .content = {*arguments.system}});
+  return conversation;
+}
+
+Conversation read_question(const Arguments& arguments) {
+  if (arguments.request.raw && (arguments.system || arguments.messages_file || arguments.request.think)) {
+    refuse("--raw skips the chat template, which --system, --messages, --think and --no-think need; drop either");
+  }
+  Conversation conversation = read_opening(arguments);
+  Message question{.role = "user", .content = read_files(arguments.files)};
+  if (std::string prompt = read_prompt(arguments); !prompt.empty()) question.content.emplace_back(std::move(prompt));
+  if (!question.content.empty()) {
+    conversation.messages.push_back(std::move(question));
+  } else if (!arguments.messages_file) {
+    refuse("the prompt is empty; give one with -p TEXT or on stdin");
+  }
+  return conversation;
+}
+
+}  // namespace foveal

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/arguments.h"
+#include "cli/messages_file.h"
+
+namespace foveal {
+
+std::vector<Part> read_files(const std::vector<std::string>& paths);
+
+/// The messages of --system and --messages.
+Conversation read_opening(const Arguments& arguments);
+
+/// The opening, and then a user's message with the files and the prompt, which may come from stdin.
+Conversation read_question(const Arguments& arguments);
+
+}  // namespace foveal

@@ -1,0 +1,138 @@
+#include "cli/json_output.h"
+
+#include <cmath>
+
+#include "base/json.h"
+#include "cli/arguments.h"
+
+namespace foveal {
+namespace {
+
+/// All ASCII, so safe on any terminal. Bytes that are not UTF-8, as in a token that is part of a character, become
+/// U+FFFD.
+std::string line_of(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n"; }
+
+double rounded(double value) { return std::round(value * 1000) / 1000; }
+
+const char* name_of(FinishReason reason) {
+  if (reason == FinishReason::kCancelled) return "cancelled";
+  return reason == FinishReason::kLength ? "length" : "stop";
+}
+
+Json logprobs_of(const Result& result) {
+  Json steps = Json::array();
+  for (const std::vector<TokenLogprob>& candidates : result.logprobs) {
+    Json& step = steps.emplace_back(Json::array());
+    for (const TokenLogprob& candidate : candidates) {
+      step.push_back({{"id", candidate.id}, {"token", candidate.token}, {"logprob", candidate.logprob}});
+    }
+  }
+  return steps;
+}
+
+Json media_of(const Result& result) {
+  Json list = Json::array();
+  for (const MediaInfo& media : result.media) {
+    list.push_back({{"kind", media.kind},
+                    {"source_width", media.source_width},
+                    {"source_height", media.source_height},
+                    {"width", media.width},
+                    {"height", media.height},
+                    {"tokens", media.tokens}});
+  }
+  return list;
+}
+
+Json object_of(const MachineInfo& machine) {
+  return {{"cpu", machine.cpu},
+          {"kernels", machine.kernels},
+          {"supported_kernels", machine.supported_kernels},
+          {"threads", machine.threads},
+          {"available_memory_bytes", machine.available_memory}};
+}
+
+Json object_of(const TowerInfo& tower) {
+  return {{"layers", tower.layers}, {"width", tower.width}, {"heads", tower.heads}, {"mlp_width", tower.mlp_width}};
+}
+
+Json object_of(const ModelInfo& model) {
+  Json weight_bytes = Json::object();
+  for (const MemoryNeed& need : model.memory) weight_bytes[name_of(need.precision)] = need.weight_bytes;
+  return {{"architecture", model.architecture},
+          {"parameters", model.parameters},
+          {"layers", model.layers},
+          {"width", model.width},
+          {"heads", model.heads},
+          {"kv_heads", model.kv_heads},
+          {"head_size", model.head_size},
+          {"mlp_width", model.mlp_width},
+          {"vocabulary", model.vocabulary},
+          {"context", model.context},
+          {"tower", model.tower ? object_of(*model.tower) : Json()},
+          {"weight_bytes", weight_bytes},
+          {"kv_bytes_per_token", model.kv_bytes_per_token}};
+}
+
+}  // namespace
+
+std::string result_json(const Result& result, double load_ms, bool with_logprobs) {
+  Json object = {{"text", result.text},
+                 {"finish_reason", name_of(result.finish_reason)},
+                 {"prompt_token_ids", result.prompt_token_ids},
+                 {"token_ids", result.token_ids},
+                 {"notices", result.notices}};
+  if (with_logprobs) object["logprobs"] = logprobs_of(result);
+  object["media"] = media_of(result);
+  object["timings"] = {{"load_ms", rounded(load_ms)},
+                       {"preprocess_ms", rounded(result.timings.preprocess_ms)},
+                       {"encode_ms", rounded(result.timings.encode_ms)},
+                       {"prefill_ms", rounded(result.timings.prefill_ms)},
+                       {"first_token_ms", rounded(result.timings.first_token_ms)},
+                       {"decode_tokens_per_s", rounded(result.timings.decode_tokens_per_s)}};
+  return line_of(object);
+}
+
+std::string info_json(const MachineInfo& machine, const std::optional<ModelInfo>& model) {
+  Json object = {{"version", FOVEAL_VERSION}, {"machine", object_of(machine)}};
+  if (model) object["model"] = object_of(*model);
+  return line_of(object);
+}
+
+std::string list_json(const std::vector<CacheEntry>& entries) {
+  Json list = Json::array();
+  for (const auto& [model, state] : entries) {
+    Json revisions = Json::array();
+    for (const CachedRevision& revision : model.revisions) {
+      revisions.push_back(
+          {{"name", revision.name}, {"folder", revision.folder.string()}, {"complete", revision.complete}});
+    }
+    list.push_back({{"id", model.id}, {"bytes", model.bytes}, {"state", state}, {"revisions", revisions}});
+  }
+  return line_of(list);
+}
+
+std::string bench_json(const BenchReport& report) {
+  Json medians = {{"load_ms", rounded(report.load_ms)}};
+  Json rounds = Json::array();
+  for (const Measurement& measurement : report.measurements) {
+    medians[measurement.key] = rounded(measurement.median);
+    for (std::size_t i = 0; i < measurement.rounds.size(); ++i) {
+      rounds[i][measurement.key] = rounded(measurement.rounds[i]);
+    }
+  }
+  return line_of({{"model", report.model},
+                  {"cpu", report.machine.cpu},
+                  {"kernels", report.machine.kernels},
+                  {"device", name_of(report.engine.device)},
+                  {"precision", name_of(report.engine.precision)},
+                  {"threads", report.engine.threads},
+                  {"prompt_tokens", report.prompt_tokens},
+                  {"image_tokens", report.image_tokens},
+                  {"generated_tokens", report.generated_tokens},
+                  {"timings", medians},
+                  {"rounds", rounds},
+                  {"peak_memory_bytes", report.peak_memory},
+                  {"notices", report.notices}});
+}
+
+}  // namespace foveal

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include "cli/arguments.h"
+#include "cli/console.h"
+#include "foveal/engine.h"
+#include "foveal/hub.h"
+
+namespace foveal {
+
+/// Options that show a download on the console, and refuse a model that foveal cannot run before its weights arrive.
+FetchOptions fetch_options(Console& console);
+
+struct LoadedModel {
+  std::filesystem::path folder;
+  Engine engine;
+  double load_ms = 0;  ///< Without any download.
+};
+
+LoadedModel load_model(const Arguments& arguments, Console& console);
+
+}  // namespace foveal

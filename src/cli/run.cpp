@@ -1,0 +1,28 @@
+#include "base/error.h"
+#include "cli/answer.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/json_output.h"
+#include "cli/load.h"
+
+namespace foveal {
+
+int run_command(const Arguments& arguments, Console& console) {
+  Request request = arguments.request;
+  if (request.logprobs > 0 && !arguments.json) refuse("--logprobs are reported only in the JSON; add --json");
+  Conversation conversation = read_question(arguments);
+  request.messages = std::move(conversation.messages);
+  for (const std::string& notice : conversation.notices) console.notice(notice);
+
+  LoadedModel model = load_model(arguments, console);
+  Stream stream = model.engine.submit(request);
+  Result result = follow(stream, console, !arguments.json);
+  if (arguments.json) {
+    result.notices.insert(result.notices.begin(), conversation.notices.begin(), conversation.notices.end());
+    console.print(result_json(result, model.load_ms, request.logprobs > 0));
+  }
+  show_timings(result, console);
+  return 0;
+}
+
+}  // namespace foveal

@@ -1,0 +1,85 @@
+#include "cli/typed_text.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.h"
+#include "text/utf8.h"
+
+namespace foveal {
+namespace {
+
+constexpr std::string_view kBlanks = " \t\r\n";
+
+std::vector<std::string> shell_words(std::string_view text) {
+  std::vector<std::string> words(1);
+  char quote = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\\' && quote != '\'' && i + 1 < text.size()) {
+      words.back() += text[++i];
+    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote != 0 ? '\0' : c;
+    } else if (quote == 0 && kBlanks.find(c) != std::string_view::npos) {
+      words.emplace_back();
+    } else {
+      words.back() += c;
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
+bool exists(const std::string& path) {
+  std::error_code unreadable;
+  return std::filesystem::exists(path, unreadable);
+}
+
+}  // namespace
+
+std::string lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+std::string_view trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+void require_text(std::string_view text, std::string_view source) {
+  if (text.find('\0') != std::string_view::npos) {
+    refuse("{} is not UTF-8 text: it holds NUL bytes, as UTF-16 and images do; save text as UTF-8", source);
+  }
+  require_utf8(text, source);
+}
+
+std::string clean_text(std::string_view text, std::string_view source) {
+  require_text(text, source);
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  std::string clean;
+  clean.reserve(text.size());
+  for (const char c : text) {
+    if (c == '\n' && clean.ends_with('\r')) clean.pop_back();
+    clean += c;
+  }
+  return clean;
+}
+
+std::string expand_home(std::string_view path) {
+  const char* home = std::getenv("HOME");
+  return home != nullptr && path.starts_with("~/") ? home + std::string(path.substr(1)) : std::string(path);
+}
+
+std::vector<std::string> typed_paths(std::string_view text) {
+  const std::string whole = expand_home(trim(text));
+  if (exists(whole)) return {whole};
+  std::vector<std::string> words = shell_words(text);
+  for (std::string& word : words) word = expand_home(word);
+  const bool is_one_missing_name = words.size() > 1 && std::ranges::none_of(words, exists);
+  return is_one_missing_name ? std::vector{whole} : words;
+}
+
+}  // namespace foveal

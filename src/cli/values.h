@@ -1,0 +1,59 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <initializer_list>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "base/error.h"
+#include "cli/arguments.h"
+#include "cli/typed_text.h"
+
+namespace foveal {
+
+template <class T>
+struct Range {
+  T least = 0;
+  T most = std::numeric_limits<T>::max();
+  bool excludes_least = false;
+
+  bool holds(T value) const { return (excludes_least ? value > least : value >= least) && value <= most; }
+
+  std::string text() const {
+    const bool is_open = most == std::numeric_limits<T>::max();
+    if (excludes_least)
+      return is_open ? fmt::format("above {}", least) : fmt::format("above {}, up to {}", least, most);
+    return is_open ? fmt::format("from {} up", least) : fmt::format("from {} to {}", least, most);
+  }
+};
+
+/// Reads an option's value in decimal. CLI11's own reading takes "010" as octal and lets NaN through.
+template <class T>
+T parse_number(std::string_view option, std::string_view text, Range<T> range) {
+  const std::string_view digits = text.starts_with('+') ? text.substr(1) : text;
+  T value{};
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error == std::errc::result_out_of_range) refuse("{} cannot hold {}; give a number nearer to 1", option, text);
+  if (error != std::errc() || end != digits.data() + digits.size() || !range.holds(value)) {
+    refuse("{} must be a {}number {}, not '{}'", option, std::is_integral_v<T> ? "whole " : "", range.text(), text);
+  }
+  return value;
+}
+
+/// Finds the choice whose `name_of` is `text`, in any letter case.
+template <class T>
+T parse_choice(std::string_view option, std::string_view text, std::initializer_list<T> choices) {
+  std::vector<std::string_view> names;
+  for (const T choice : choices) {
+    if (lowercase(text) == name_of(choice)) return choice;
+    names.emplace_back(name_of(choice));
+  }
+  refuse("this version has no {} '{}'; use {}", option, text, fmt::join(names, " or "));
+}
+
+}  // namespace foveal
