@@ -1,9 +1,13 @@
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "tests/tools"))
 
 
 @pytest.fixture(scope="session")
@@ -19,6 +23,66 @@ def released_metadata():
     if not folder:
         pytest.skip("FOVEAL_HUB_METADATA does not name a folder of Qwen's released metadata")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """shared_folder(name, fill) is a folder that fill(folder) writes once for all workers. Copy it to change it."""
+    root = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        root = root.parent
+
+    def get(name, fill):
+        folder, partial = root / name, root / f"{name}.partial"
+        with FileLock(root / f"{name}.lock"):
+            if not folder.exists():
+                shutil.rmtree(partial, ignore_errors=True)
+                partial.mkdir()
+                fill(partial)
+                partial.rename(folder)
+        return folder
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def tiny(shared_folder):
+    """tiny("qwen3" or "vl", **options) is the folder of a tiny random checkpoint. See make_tiny for the options."""
+    from tiny_models import make_tiny
+
+    def get(family, **options):
+        name = "-".join(["tiny", family, *(f"{key}_{value}" for key, value in sorted(options.items()))])
+        return shared_folder(name, lambda folder: make_tiny(folder, family, **options))
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def tiny_qwen3(tiny):
+    return tiny("qwen3")
+
+
+@pytest.fixture(scope="session")
+def tiny_vl(tiny):
+    return tiny("vl")
+
+
+@pytest.fixture(scope="session")
+def standin(released_metadata, shared_folder):
+    """standin("Qwen3-0.6B", "--tiny") is the folder that tests/tools/standin.py builds from those arguments."""
+    import standin as tool
+
+    vocabulary = shared_folder("qwen-vocabulary", tool.write_vocabulary)
+
+    def get(name, *flags):
+        flags = [str(flag) for flag in flags]
+
+        def fill(folder):
+            tool.main([name, str(folder), *flags, "--vocabulary", str(vocabulary)])
+
+        return shared_folder("_".join(["standin", name, *flags]), fill)
+
+    return get
 
 
 def download(model):

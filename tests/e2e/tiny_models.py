@@ -1,0 +1,179 @@
+"""Tiny Qwen3 and Qwen3-VL checkpoints with random weights, spelt as the hub publishes them."""
+
+import json
+
+import standin
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+TRAINING_TEXT = """You are a helpful assistant. The user asks what is in the picture, and the system answers briefly.
+Describe this image: a house with a red roof stands under the sun, and there's a green tree beside it.
+What is the difference between these two images? Hello, world! Why is the sky blue? It's 9:41, we're here.
+
+def answer(question):
+    return {"name": "weather", "arguments": [1, 2.5]}  # look it up
+
+Grüße aus Köln, café, 日本語のテキスト, 為什麼, русский язык 😀
+"""
+CONTROL_TOKENS = [
+    f"<|{name}|>"
+    for name in ("endoftext", "im_start", "im_end", "vision_start", "vision_end", "image_pad", "video_pad")
+]
+PLAIN_TOKENS = ["<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>", "<think>", "</think>"]
+
+TEXT_CONTENT = "{%- macro content_of(message) %}{{ message.content if message.content is string }}{% endmacro %}"
+MEDIA_CONTENT = """
+{%- macro content_of(message) %}
+  {%- if message.content is string %}{{ message.content }}{% endif %}
+  {%- for part in message.content if message.content is not string %}
+    {%- if part.type == 'text' %}{{ part.text }}
+    {%- elif message.role != 'system' and part.type in ('image', 'video') %}
+      {{- '<|vision_start|><|' ~ part.type ~ '_pad|><|vision_end|>' }}
+    {%- endif %}
+  {%- endfor %}
+{%- endmacro %}"""
+TURNS = r"""
+{%- if tools %}{{ '<|im_start|>system\nTools: ' ~ tools | tojson ~ '<|im_end|>\n' }}{% endif %}
+{%- for message in messages %}
+  {%- if message.role == 'tool' %}
+    {{- '<|im_start|>user\n<tool_response>\n' ~ content_of(message) ~ '\n</tool_response>' }}
+  {%- else %}
+    {{- '<|im_start|>' ~ message.role ~ '\n' }}
+    {%- if message.reasoning_content and 'user' not in messages[loop.index:] | map(attribute='role') | list %}
+      {{- '<think>\n' ~ message.reasoning_content | trim ~ '\n</think>\n\n' }}
+    {%- endif %}
+    {{- content_of(message) }}
+    {%- for call in message.tool_calls %}
+      {{- '\n<tool_call>\n' ~ call.get('function', call) | tojson ~ '\n</tool_call>' }}
+    {%- endfor %}
+  {%- endif %}
+  {{- '<|im_end|>\n' }}
+{%- endfor %}
+{%- if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"""
+THINKING_SWITCH = r"""
+{%- if add_generation_prompt and enable_thinking is false %}{{ '<think>\n\n</think>\n\n' }}{% endif %}"""
+
+
+def write_json(path, value):
+    path.write_text(json.dumps(value, indent=2))
+
+
+def write_tokenizer(folder, template):
+    """Gives the ids of the added tokens."""
+    bpe = Tokenizer(models.BPE())
+    bpe.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    trainer = trainers.BpeTrainer(vocab_size=450, initial_alphabet=bpe.pre_tokenizer.alphabet(), show_progress=False)
+    bpe.train_from_iterator([TRAINING_TEXT], trainer)
+    bpe.model.save(str(folder))
+    ids = {token: i for i, token in enumerate(CONTROL_TOKENS + PLAIN_TOKENS, bpe.get_vocab_size())}
+    flags = dict.fromkeys(["lstrip", "normalized", "rstrip", "single_word"], False)
+    added = {i: {"content": token, **flags, "special": token in CONTROL_TOKENS} for token, i in ids.items()}
+    config = {
+        "tokenizer_class": "Qwen2Tokenizer",
+        "added_tokens_decoder": added,
+        "additional_special_tokens": CONTROL_TOKENS[1:],
+        "bos_token": None,
+        "eos_token": "<|im_end|>",
+        "pad_token": "<|endoftext|>",
+        "unk_token": None,
+        "chat_template": template,
+    }
+    write_json(folder / "tokenizer_config.json", config)
+    standin.write_tokenizer_json(folder)
+    return ids
+
+
+def decoder_config(ids, tied):
+    return {
+        "attention_bias": False,
+        "bos_token_id": ids["<|endoftext|>"],
+        "eos_token_id": ids["<|im_end|>"],
+        "head_dim": 128,
+        "hidden_act": "silu",
+        "hidden_size": 128,
+        "intermediate_size": 256,
+        "max_position_embeddings": 32768,
+        "num_attention_heads": 8,
+        "num_hidden_layers": 4,
+        "num_key_value_heads": 2,
+        "rms_norm_eps": 1e-6,
+        "tie_word_embeddings": tied,
+        "vocab_size": max(ids.values()) + 9,  # Released models too have rows that no token names.
+    }
+
+
+def qwen3_config(ids, tied):
+    return decoder_config(ids, tied) | {
+        "architectures": ["Qwen3ForCausalLM"],
+        "model_type": "qwen3",
+        "rope_scaling": None,
+        "rope_theta": 1000000,
+        "torch_dtype": "bfloat16",
+    }
+
+
+def vl_config(ids, tied, tower_head):
+    text = {
+        "dtype": "bfloat16",
+        "model_type": "qwen3_vl_text",
+        "rope_scaling": {"mrope_interleaved": True, "mrope_section": [24, 20, 20], "rope_type": "default"},
+        "rope_theta": 5000000,
+    }
+    vision = {
+        "deepstack_visual_indexes": [0, 1, 2],
+        "depth": 4,
+        "hidden_act": "gelu_pytorch_tanh",
+        "hidden_size": 2 * tower_head,
+        "in_channels": 3,
+        "intermediate_size": 272,
+        "model_type": "qwen3_vl",
+        "num_heads": 2,
+        "num_position_embeddings": 48 * 48,
+        "out_hidden_size": 128,
+        "patch_size": 16,
+        "spatial_merge_size": 2,
+        "temporal_patch_size": 2,
+    }
+    return {
+        "architectures": ["Qwen3VLForConditionalGeneration"],
+        "model_type": "qwen3_vl",
+        "text_config": decoder_config(ids, tied) | text,
+        "vision_config": vision,
+        "tie_word_embeddings": tied,
+        "image_token_id": ids["<|image_pad|>"],
+        "video_token_id": ids["<|video_pad|>"],
+        "vision_start_token_id": ids["<|vision_start|>"],
+        "vision_end_token_id": ids["<|vision_end|>"],
+    }
+
+
+def write_processor(folder, template):
+    common = {
+        "patch_size": 16,
+        "temporal_patch_size": 2,
+        "merge_size": 2,
+        "image_mean": [0.5] * 3,
+        "image_std": [0.5] * 3,
+        "processor_class": "Qwen3VLProcessor",
+    }
+    image = {"size": {"shortest_edge": 1 << 16, "longest_edge": 1 << 24}}
+    video = {"size": {"shortest_edge": 1 << 12, "longest_edge": 3 << 23}}
+    image["image_processor_type"] = "Qwen2VLImageProcessorFast"
+    video["video_processor_type"] = "Qwen3VLVideoProcessor"
+    write_json(folder / "preprocessor_config.json", common | image)
+    write_json(folder / "video_preprocessor_config.json", common | video)
+    write_json(folder / "chat_template.json", {"chat_template": template})
+
+
+def make_tiny(folder, family, outliers=False, tower_head=64, tied=True):
+    """`family` is "qwen3" or "vl". `outliers` plants large channels, which leave the model's function as it is."""
+    template = {"qwen3": TEXT_CONTENT + TURNS + THINKING_SWITCH, "vl": MEDIA_CONTENT + TURNS}[family]
+    folder.mkdir(parents=True, exist_ok=True)
+    ids = write_tokenizer(folder, template)
+    if family == "vl":
+        write_processor(folder, template)
+    write_json(folder / "config.json", vl_config(ids, tied, tower_head) if family == "vl" else qwen3_config(ids, tied))
+    end, pad = ids["<|im_end|>"], ids["<|endoftext|>"]
+    sampling = {"do_sample": True, "temperature": 0.7, "top_k": 20, "top_p": 0.8}
+    write_json(folder / "generation_config.json", sampling | {"eos_token_id": [end, pad], "pad_token_id": pad})
+    standin.write_weights(folder, seed=0, outliers=outliers)
+    return folder
