@@ -51,8 +51,9 @@ void swallow_log(const gchar* /*domain*/, GLogLevelFlags /*level*/, const gchar*
 void start_vips() {
   static std::once_flag once;
   std::call_once(once, [] {
-    for (const char* domain : {"VIPS", "GLib", "GLib-GObject"})
+    for (const char* domain : {"VIPS", "GLib", "GLib-GObject"}) {
       g_log_set_handler(domain, G_LOG_LEVEL_MASK, swallow_log, nullptr);
+    }
     if (VIPS_INIT("foveal") != 0) fail("libvips does not start; reinstall it");
     vips_cache_set_max(0);  // A cached loader would outlive the bytes that it reads.
   });

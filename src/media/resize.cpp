@@ -60,8 +60,9 @@ Taps::Taps(int from, int to, Filter filter) {
     const int end = std::min(static_cast<int>(std::floor(centre + reach + 0.5)), from);
     runs_.push_back({first, end - first, weights.size()});
     double total = 0;
-    for (int i = first; i < end; ++i)
+    for (int i = first; i < end; ++i) {
       total += weights.emplace_back(weight_at(filter, (i - centre + 0.5) * (1 / stretch)));
+    }
     for (std::size_t i = runs_.back().weights; i < weights.size(); ++i) weights[i] /= total;
   }
   quantise(weights);

@@ -8,6 +8,7 @@
 #include "prompt/conversation.h"
 #include "prompt/family.h"
 #include "text/tokenizer.h"
+#include "text/utf8.h"
 
 namespace foveal {
 namespace {
@@ -133,10 +134,8 @@ std::vector<Attachment> PromptBuilder::Parts::measure_images(const Request& requ
 std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, std::size_t images,
                                                       Prompt& prompt) const {
   if (request.think) prompt.notices.emplace_back("--think and --no-think make no difference with --raw");
-  std::string text;
-  for (const Part& part : request.messages.front().content) {
-    if (const auto* more = std::get_if<std::string>(&part)) text += *more;
-  }
+  const std::string text = joined_text(request.messages.front());
+  require_utf8(text, "the prompt");
   if (!vision) return tokenizer.encode(text);
   std::string markers;
   if (text.find(vision->placeholder()) == std::string::npos) {

@@ -1,8 +1,8 @@
 #include "prompt/conversation.h"
 
-#include <algorithm>
 #include <cstdlib>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -18,14 +18,6 @@ void check_role(const Message& message, std::size_t number) {
   }
   const std::string shown = Json(message.role).dump(-1, ' ', false, Json::error_handler_t::replace);
   refuse("message {} has the role {}; use system, user, assistant or tool", number, shown);
-}
-
-std::string joined_text(const Message& message) {
-  std::string joined;
-  for (const Part& part : message.content) {
-    if (const auto* text = std::get_if<std::string>(&part)) joined += *text;
-  }
-  return joined;
 }
 
 /// Neighbouring texts become one part, as they become one text in the prompt.
@@ -142,6 +134,14 @@ void note_omissions(const ChatTemplate& chat_template, Json variables, std::vect
 }
 
 }  // namespace
+
+std::string joined_text(const Message& message) {
+  std::string joined;
+  for (const Part& part : message.content) {
+    if (const auto* text = std::get_if<std::string>(&part)) joined += *text;
+  }
+  return joined;
+}
 
 ConversationWriter::ConversationWriter(const std::filesystem::path& folder, const Tokenizer& tokenizer,
                                        bool takes_parts)

@@ -12,6 +12,9 @@ namespace foveal {
 class ChatTemplate;
 class Tokenizer;
 
+/// A message's texts end to end, without its files.
+std::string joined_text(const Message& message);
+
 /// Writes messages out through the model's chat template, with the users' text quoted.
 class ConversationWriter {
  public:

@@ -12,7 +12,8 @@ namespace foveal {
 /// A model's own Jinja template, rendered as transformers renders it. Safe from several threads.
 class ChatTemplate {
  public:
-  /// Looks in chat_template.jinja, chat_template.json and tokenizer_config.json. Base models may have none.
+  /// Looks where transformers does, in its order. Base models may have none. A faulty template is refused only by
+  /// `render`, so that raw prompts still work.
   static std::optional<ChatTemplate> load(const std::filesystem::path& folder);
 
   /// `variables` holds `messages`, `add_generation_prompt` and so on. The model's `bos_token` and the like are added.

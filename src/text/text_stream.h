@@ -8,8 +8,8 @@
 namespace foveal {
 
 /// Turns the bytes of generated tokens into text that is safe to show: whole UTF-8 characters, and nothing that may
-/// still become a stop string. Bytes that are not UTF-8 become U+FFFD. The first stop string to be complete ends the text,
-/// and of several that end together the longest. How the bytes are split into pushes changes nothing.
+/// still become a stop string. Bytes that are not UTF-8 become U+FFFD. The first stop string to be complete ends the
+/// text, and of several that end together the longest. How the bytes are split into pushes changes nothing.
 class TextStream {
  public:
   explicit TextStream(std::vector<std::string> stop_strings);

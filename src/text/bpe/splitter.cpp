@@ -41,7 +41,9 @@ Splitter::Splitter(std::string_view pattern, std::string_view source) {
   PCRE2_SIZE offset = 0;
   constexpr std::uint32_t kOptions = PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C;
   code_.reset(pcre2_compile(units(translated), translated.size(), kOptions, &error, &offset, nullptr), pcre2_code_free);
-  if (!code_) refuse("{}: cannot use the Split pattern: {}; use the model's original tokenizer", source, describe(error));
+  if (!code_) {
+    refuse("{}: cannot use the Split pattern: {}; use the model's original tokenizer", source, describe(error));
+  }
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);  // Where this fails, PCRE2 interprets the pattern.
 }
 
@@ -59,7 +61,9 @@ void Splitter::split(std::string_view text, const std::function<void(std::string
     const int status = pcre2_match(code_.get(), units(text), text.size(), done, PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY,
                                    match.get(), context.get());
     if (status == PCRE2_ERROR_NOMATCH) return take_piece(text.substr(done));
-    if (status < 0) refuse("the tokenizer's Split pattern cannot cut this text: {}; shorten the text", describe(status));
+    if (status < 0) {
+      refuse("the tokenizer's Split pattern cannot cut this text: {}; shorten the text", describe(status));
+    }
     const PCRE2_SIZE* span = pcre2_get_ovector_pointer(match.get());
     if (span[0] > done) take_piece(text.substr(done, span[0] - done));
     take_piece(text.substr(span[0], span[1] - span[0]));

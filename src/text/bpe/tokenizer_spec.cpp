@@ -59,7 +59,8 @@ void check_model(const Json& model, std::string_view source) {
 void check_post_processor(const Json& stage, std::string_view source) {
   for (const Json* step : steps_of(stage, "processors")) {
     const Json& type = field(*step, "type");
-    const bool adds_nothing = type == "ByteLevel" || (type == "TemplateProcessing" && field(*step, "single").size() == 1);
+    const bool adds_nothing =
+        type == "ByteLevel" || (type == "TemplateProcessing" && field(*step, "single").size() == 1);
     if (!adds_nothing) unsupported(source, fmt::format("a post-processor {} that adds tokens", type_of(*step)));
   }
 }
@@ -74,7 +75,9 @@ void read_normalizer(const Json& stage, std::string_view source, TokenizerSpec& 
 std::string split_pattern(const Json& step, std::string_view source) {
   if (field(step, "type") == "Digits") return is_set(field(step, "individual_digits")) ? "\\p{N}" : "\\p{N}+";
   if (field(step, "type") != "Split") unsupported(source, "the pre-tokenizer " + type_of(step));
-  if (field(step, "behavior") != "Isolated") unsupported(source, "the Split behavior " + field(step, "behavior").dump());
+  if (field(step, "behavior") != "Isolated") {
+    unsupported(source, "the Split behavior " + field(step, "behavior").dump());
+  }
   const Json& pattern = field(field(step, "pattern"), "Regex");
   if (!pattern.is_string()) unsupported(source, "a Split pattern that is no Regex");
   return pattern;
@@ -161,7 +164,9 @@ std::vector<AddedToken> read_added_tokens(const std::filesystem::path& folder, c
     const Settings legacy = Settings::read_if_present(folder / "added_tokens.json");
     for (const auto& [text, id] : legacy.json().items()) added.add({{"content", text}}, id, legacy.file());
   }
-  for (const Json& entry : field(tokenizer_json, "added_tokens")) added.add(entry, field(entry, "id"), vocabulary.source);
+  for (const Json& entry : field(tokenizer_json, "added_tokens")) {
+    added.add(entry, field(entry, "id"), vocabulary.source);
+  }
   for (const auto& [id, entry] : field(config.json(), "added_tokens_decoder").items()) {
     added.add(entry, number_or_text(id), config.file());
   }
@@ -187,8 +192,9 @@ void read_tokenizer_parts(const std::filesystem::path& folder, const Settings& c
     refuse("{} has neither tokenizer.json nor vocab.json; add the model's tokenizer files", folder.string());
   }
   if (!read_class_pipeline(config, spec)) {
-    refuse("{} names neither Qwen2Tokenizer nor GPT2Tokenizer as its \"tokenizer_class\"; add the model's tokenizer.json",
-           config.file());
+    refuse(
+        "{} names neither Qwen2Tokenizer nor GPT2Tokenizer as its \"tokenizer_class\"; add the model's tokenizer.json",
+        config.file());
   }
   for (const char* option : {"add_bos_token", "add_eos_token"}) {
     if (config.get(option, false)) unsupported(config.file(), option);
@@ -208,7 +214,9 @@ TokenizerSpec read_tokenizer_spec(const std::filesystem::path& folder) {
   } else {
     read_tokenizer_parts(folder, config, spec);
   }
-  if (spec.vocabulary.tokens.empty()) refuse("the tokenizer in {} has no tokens; download the model again", folder.string());
+  if (spec.vocabulary.tokens.empty()) {
+    refuse("the tokenizer in {} has no tokens; download the model again", folder.string());
+  }
   spec.added = read_added_tokens(folder, config, tokenizer_json, spec.vocabulary);
   return spec;
 }

@@ -55,8 +55,8 @@ Vocabulary::Vocabulary(const SpelledVocabulary& spelled)
   const auto id_of = [&](std::string_view spelling) {
     const auto found = ids.find(spelling);
     if (found == ids.end()) {
-      refuse("{}: merge {} needs the token \"{}\", which the vocabulary lacks; download the model again", spelled.source,
-             rank + 1, spelling);
+      refuse("{}: merge {} needs the token \"{}\", which the vocabulary lacks; download the model again",
+             spelled.source, rank + 1, spelling);
     }
     return found->second;
   };

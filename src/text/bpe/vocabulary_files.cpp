@@ -46,7 +46,9 @@ class TokenizerJsonReader final : public nlohmann::json_sax<Json> {
     return true;
   }
 
-  bool start_object(std::size_t /*size*/) override { return at_model_key("vocab") ? enter(kVocab) : open(Json::object()); }
+  bool start_object(std::size_t /*size*/) override {
+    return at_model_key("vocab") ? enter(kVocab) : open(Json::object());
+  }
 
   bool start_array(std::size_t /*size*/) override {
     if (place_ != kMerges) return at_model_key("merges") ? enter(kMerges) : open(Json::array());
@@ -65,7 +67,9 @@ class TokenizerJsonReader final : public nlohmann::json_sax<Json> {
  private:
   enum Place { kTree, kVocab, kMerges, kPair };
 
-  bool at_model_key(std::string_view name) const { return place_ == kTree && open_.size() == 2 && in_model_ && key_ == name; }
+  bool at_model_key(std::string_view name) const {
+    return place_ == kTree && open_.size() == 2 && in_model_ && key_ == name;
+  }
 
   bool enter(Place place) {
     place_ = place;
