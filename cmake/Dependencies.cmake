@@ -1,6 +1,16 @@
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+
+if(FOVEAL_CORE_ONLY)
+  # Headers serve every architecture, so a cross build needs no library but the compiler's own.
+  find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
+  add_library(fmt::fmt INTERFACE IMPORTED)
+  target_include_directories(fmt::fmt INTERFACE ${FMT_INCLUDE_DIR})
+  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+  return()
+endif()
+
+find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED)

@@ -226,7 +226,11 @@ void add_commands(CLI::App& program, Invocation& invocation) {
   if (chosen.empty()) refuse("no command was given; `foveal --help` lists them");
   const std::string& name = chosen.front()->get_name();
   if (!extra.empty()) refuse("{} does not take '{}'; see `foveal {} --help`", name, extra.front(), name);
-  refuse("{}; see `foveal {} --help`", error.what(), name);
+  const std::string_view cause = error.what();
+  if (dynamic_cast<const CLI::ArgumentMismatch*>(&error) != nullptr) {
+    refuse("{} takes exactly one value; see `foveal {} --help`", cause.substr(0, cause.find(':')), name);
+  }
+  refuse("{}; see `foveal {} --help`", cause, name);
 }
 
 }  // namespace
@@ -234,7 +238,6 @@ void add_commands(CLI::App& program, Invocation& invocation) {
 Invocation parse_command_line(int argc, const char* const* argv) {
   Invocation invocation;
   CLI::App program("Runs Qwen3 text and vision models on a CPU.", "foveal");
-  program.formatter(std::make_shared<CLI::Formatter>());
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
   program.get_formatter()->label("Positionals", "Arguments");
   program.get_formatter()->label("REQUIRED", "");

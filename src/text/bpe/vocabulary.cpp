@@ -5,9 +5,10 @@
 #include <bit>
 #include <functional>
 #include <queue>
-#include <unordered_map>
+#include <span>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "text/utf8.h"
 
 namespace foveal {
@@ -37,34 +38,67 @@ std::string spelled_bytes(std::string_view spelling) {
   return bytes;
 }
 
+/// Finds a token by its spelling. Open addressing, as a node for each token would double the time to load.
+class SpellingIndex {
+ public:
+  explicit SpellingIndex(const SpelledVocabulary& spelled)
+      : tokens_(spelled.tokens), slots_(std::bit_ceil(tokens_.size() * 2 + 1), kAbsent) {
+    for (int i = 0; i < std::ssize(tokens_); ++i) slots_[slot_of(tokens_[i].first)] = i;
+  }
+
+  static constexpr int kAbsent = -1;
+
+  /// Gives the token's place in the list. A right `guess` saves three cache misses.
+  int find(std::string_view spelling, int guess) const {
+    const bool is_right = guess != kAbsent && guess < std::ssize(tokens_) && tokens_[guess].first == spelling;
+    return is_right ? guess : slots_[slot_of(spelling)];
+  }
+
+ private:
+  std::size_t slot_of(std::string_view spelling) const {
+    for (std::size_t slot = std::hash<std::string_view>()(spelling);; ++slot) {
+      slot &= slots_.size() - 1;
+      if (slots_[slot] == kAbsent || tokens_[slots_[slot]].first == spelling) return slot;
+    }
+  }
+
+  std::span<const std::pair<std::string_view, TokenId>> tokens_;
+  std::vector<int> slots_;
+};
+
+std::vector<Vocabulary::Merge> numbered_merges(const SpelledVocabulary& spelled) {
+  const SpellingIndex index(spelled);
+  std::vector<Vocabulary::Merge> merges;
+  merges.reserve(spelled.merges.size());
+  const auto place_of = [&](std::string_view spelling, int guess = SpellingIndex::kAbsent) {
+    const int place = index.find(spelling, guess);
+    if (place != SpellingIndex::kAbsent) return place;
+    refuse("{}: merge {} needs the token {}, which the vocabulary lacks; download the model again", spelled.source,
+           merges.size() + 1, Json(spelling.substr(0, 100)).dump(-1, ' ', false, Json::error_handler_t::replace));
+  };
+  const auto id_of = [&](std::string_view spelling) { return spelled.tokens[place_of(spelling)].second; };
+  std::string joined;
+  int place = 0;
+  for (const auto& [left, right] : spelled.merges) {
+    place = place_of(joined.assign(left).append(right), place + 1);  // Tokens are listed as their merges are.
+    merges.push_back(
+        {id_of(left), id_of(right), spelled.tokens[place].second, static_cast<std::int32_t>(merges.size())});
+  }
+  return merges;
+}
+
 }  // namespace
 
 Vocabulary::Vocabulary(const SpelledVocabulary& spelled)
     : byte_tokens_(256, kNone), merges_(std::bit_ceil(spelled.merges.size() * 3 / 2 + 1)) {
-  std::unordered_map<std::string_view, TokenId> ids(spelled.tokens.size());
   bytes_.reserve(spelled.tokens.size());
   for (const auto& [spelling, id] : spelled.tokens) {
-    ids[spelling] = id;
     if (id >= size()) bytes_.resize(id + 1);
     bytes_[id] = spelled_bytes(spelling);
     if (bytes_[id].size() == 1) byte_tokens_[static_cast<unsigned char>(bytes_[id][0])] = id;
     if (bytes_[id].empty()) bytes_[id] = spelling;
   }
-
-  std::int32_t rank = 0;
-  const auto id_of = [&](std::string_view spelling) {
-    const auto found = ids.find(spelling);
-    if (found == ids.end()) {
-      refuse("{}: merge {} needs the token \"{}\", which the vocabulary lacks; download the model again",
-             spelled.source, rank + 1, spelling);
-    }
-    return found->second;
-  };
-  for (const auto& [left, right] : spelled.merges) {
-    const Merge merge = {id_of(left), id_of(right), id_of(left + right), rank};
-    merges_[merge_slot(merge.left, merge.right)] = merge;
-    ++rank;
-  }
+  for (const Merge& merge : numbered_merges(spelled)) merges_[merge_slot(merge.left, merge.right)] = merge;
 }
 
 std::size_t Vocabulary::merge_slot(TokenId left, TokenId right) const {

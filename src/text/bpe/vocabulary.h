@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,14 +16,27 @@ inline constexpr TokenId kMaxTokens = 1 << 22;
 
 /// Tokens and merges as the files spell them, with a printable character for each byte.
 struct SpelledVocabulary {
+  /// Holds text for the views below to point into.
+  std::string_view keep(std::string text) { return *kept.emplace_back(std::make_unique<std::string>(std::move(text))); }
+
   std::string source;  ///< For messages.
-  std::vector<std::pair<std::string, TokenId>> tokens;
-  std::vector<std::pair<std::string, std::string>> merges;  ///< Best first.
+  std::vector<std::pair<std::string_view, TokenId>> tokens;
+  std::vector<std::pair<std::string_view, std::string_view>> merges;  ///< Best first.
+  std::vector<std::unique_ptr<std::string>> kept;
 };
 
 /// The tokens that merges build from single bytes.
 class Vocabulary {
  public:
+  static constexpr TokenId kNone = -1;
+
+  struct Merge {
+    TokenId left = kNone;
+    TokenId right = kNone;
+    TokenId merged = kNone;
+    std::int32_t rank = 0;
+  };
+
   explicit Vocabulary(const SpelledVocabulary& spelled);
 
   /// Appends the word's tokens, in O(n log n). As in the reference, a byte that has no token is left out.
@@ -33,15 +47,6 @@ class Vocabulary {
   TokenId size() const { return static_cast<TokenId>(bytes_.size()); }
 
  private:
-  static constexpr TokenId kNone = -1;
-
-  struct Merge {
-    TokenId left = kNone;
-    TokenId right = kNone;
-    TokenId merged = kNone;
-    std::int32_t rank = 0;
-  };
-
   /// The slot that holds the pair's merge, or else a free one.
   std::size_t merge_slot(TokenId left, TokenId right) const;
 

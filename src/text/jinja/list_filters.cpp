@@ -20,15 +20,20 @@ List items_of(const Value& subject) {
   return items;
 }
 
-/// Follows a path such as "function.name" or "0". With no path, gives the item.
-Value follow(Value item, const Value& path) {
+/// Follows a path such as "function.name" or "0". With no path, gives the item. `fallback` replaces any
+/// step that is undefined.
+Value follow(Value item, const Value& path, const Value& fallback = {}) {
   if (path.is_missing()) return item;
-  if (!path.is(Value::kString)) return get_item(item, path);
+  const auto take = [&](const Value& key) {
+    const Value next = get_item(item, key);
+    return next.is(Value::kUndefined) && !fallback.is_missing() ? fallback : next;
+  };
+  if (!path.is(Value::kString)) return take(path);
   for (const Value& step : split(path.string(), ".", -1, Side::kLeft)) {
     const std::string_view text = step.string();
     std::int64_t index = 0;
     const bool is_index = !text.empty() && std::from_chars(text.begin(), text.end(), index).ptr == text.end();
-    item = get_item(item, is_index ? Value(index) : step);
+    item = take(is_index ? Value(index) : step);
   }
   return item;
 }
@@ -91,10 +96,7 @@ Value map(const Value& subject, const Arguments& arguments) {
   if (arguments.positional.empty()) {
     const auto [path, fallback] = arguments.bind("attribute", "default");
     if (path.is_missing()) reject("map needs a filter or an attribute");
-    for (Value& item : items) {
-      item = follow(item, path);
-      if (item.is(Value::kUndefined) && !fallback.is_missing()) item = fallback;
-    }
+    for (Value& item : items) item = follow(item, path, fallback);
   } else {
     // `map('map', 'map', ...)` recurses once for each argument.
     constexpr std::size_t kMostArguments = 32;

@@ -1,0 +1,13 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/foveal)
+install(TARGETS foveal_command)
+install(TARGETS foveal_library EXPORT foveal INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/foveal TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+# The public headers need only the standard library, so the exported target is the whole package.
+install(EXPORT foveal NAMESPACE foveal:: FILE fovealConfig.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(fovealConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/fovealConfigVersion.cmake DESTINATION ${package_folder})

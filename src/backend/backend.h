@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backend/attention.h"
+#include "backend/matrix.h"
+#include "base/host_tensor.h"
+#include "base/memory.h"
+#include "base/tensor.h"
+
+namespace foveal {
+
+/// An embedding table that a backend holds.
+struct Table {
+  virtual ~Table() = default;
+};
+
+/// `gain` and `bias` are one row each. RMSNorm has no bias.
+struct NormWeights {
+  Tensor gain;
+  Tensor bias;
+  float epsilon = 0;
+};
+
+/// Where a model's arithmetic runs. Each row of a result depends only on that row's inputs, bit for bit: never on
+/// the other rows, their number or the number of threads. One caller at a time.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual Memory allocate(std::size_t bytes) = 0;
+  virtual std::unique_ptr<Matrix> pack(const MatrixSource& source) = 0;
+  virtual std::unique_ptr<Table> make_table(HostTensor rows) = 0;
+  virtual std::unique_ptr<KvCache> make_kv_cache(const KvShape& shape) = 0;
+
+  virtual void upload(std::span<const float> from, Tensor to) = 0;
+  virtual void download(Tensor from, std::span<float> to) = 0;
+  virtual void copy(Tensor from, Tensor to) = 0;
+  virtual void add(Tensor addend, Tensor sum) = 0;
+  virtual void gather_rows(Tensor from, std::span<const int> rows, Tensor to) = 0;
+  virtual void embed(const Table& table, std::span<const std::int32_t> ids, Tensor out) = 0;
+
+  /// out = activation(x Wᵀ + bias)
+  virtual void matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) = 0;
+  /// out = silu(x Gᵀ) * x Uᵀ
+  virtual void gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) = 0;
+
+  /// x += addend, unless that is null; then out = norm(x).
+  virtual void add_rms_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) = 0;
+  virtual void add_layer_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) = 0;
+
+  /// Normalises and rotates each query and key head. Queries go to `queries`, keys and values into the cache.
+  virtual void norm_rope_cache(const Projections& input, KvCache& cache, int layer, Tensor queries) = 0;
+  /// Scaled dot-product attention over the cache. Neighbouring query heads share a KV head.
+  virtual void attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) = 0;
+};
+
+}  // namespace foveal

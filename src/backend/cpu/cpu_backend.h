@@ -1,0 +1,48 @@
+#pragma once
+
+#include "backend/cpu/kernels.h"
+#include "backend/host_backend.h"
+#include "foveal/options.h"
+
+namespace foveal::cpu {
+
+struct PackedMatrix;
+
+/// Splits each operation into tasks, and leaves the arithmetic to one instruction set's kernels.
+class CpuBackend final : public HostBackend {
+ public:
+  CpuBackend(const Kernels& kernels, Precision precision, int threads);
+
+  static double bytes_per_weight(Precision precision, WeightRole role);
+  static std::int64_t kv_bytes(const KvShape& shape);
+
+  std::unique_ptr<Matrix> pack(const MatrixSource& source) override;
+  void matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) override;
+  void gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) override;
+
+  void add_rms_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) override;
+  void add_layer_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) override;
+
+  std::unique_ptr<KvCache> make_kv_cache(const KvShape& shape) override;
+  void norm_rope_cache(const Projections& input, KvCache& cache, int layer, Tensor queries) override;
+  void attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) override;
+
+ private:
+  std::vector<float> column_norms(const MatrixSource& source);
+  QuantizedRows quantize(Tensor x, const PackedMatrix& matrix);
+  void multiply(Tensor x, const PackedMatrix& matrix, Epilogue epilogue, Tensor out);
+  void add_norm(void (*kernel)(const NormRow&), Tensor x, Tensor addend, const NormWeights& norm, Tensor out);
+
+  /// Gives each thread `bytes` of its own. The result maps a thread to them.
+  auto thread_scratch(std::size_t bytes) {
+    const std::size_t stride = (bytes + 4095) / 4096 * 4096;
+    return [start = thread_scratch_.at_least(stride * pool().size()), stride](int thread) { return start + thread * stride; };
+  }
+
+  const Kernels& kernels_;
+  Precision precision_;
+  Scratch shared_scratch_;
+  Scratch thread_scratch_;
+};
+
+}  // namespace foveal::cpu

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What the CPU backend asks of an instruction set. The files in isa/ compile this header with their own target flags,
+// so it holds plain data only: the linker may keep any one copy of an inline function, even one that a CPU cannot run.
+
+namespace foveal::cpu {
+
+/// The inputs of a matrix are padded to a multiple of this.
+inline constexpr int kInputUnit = 64;
+
+/// What turns a group's integers back into values. `offset` is where its sums start.
+struct GroupScale {
+  float step;
+  std::int32_t offset;
+};
+
+/// Quantised rows of a matmul's input. Both arrays are indexed [group][row], so that a tile's rows are neighbours.
+struct QuantizedRows {
+  std::byte* values;
+  GroupScale* scales;
+  int rows;
+  int padded_inputs;
+};
+
+enum class Epilogue { kNone, kGeluTanh, kGeluErf, kSiluGate };
+
+/// Some rows of the input times one panel of weights.
+struct PanelProduct {
+  QuantizedRows input;
+  int first_row;
+  int rows;
+  const std::byte* panel;
+  const float* bias;  ///< One for each column of the panel, or null.
+  Epilogue epilogue;
+  float* sums;  ///< Scratch for `rows` times the panel's columns.
+  float* out;   ///< Where the first row's first column goes.
+  std::ptrdiff_t out_stride;
+  int out_columns;
+};
+
+/// One format of weights. A panel holds, for each group of inputs, its columns' steps and then their weights.
+struct MatmulKernels {
+  int panel_columns;
+  int tile_rows;
+  int group;  ///< Inputs that share a step.
+  int weight_bytes;
+  int input_bytes;
+  /// `weights` has a row of `padded_inputs` for each column.
+  void (*pack_panel)(const float* weights, const float* input_scales, int padded_inputs, std::byte* panel);
+  void (*quantize_row)(const float* values, const float* input_scales, int inputs, const QuantizedRows& out, int row);
+  void (*multiply)(const PanelProduct& product);
+};
+
+/// The KV cache is made of tiles, each one head's keys and values for this many tokens.
+inline constexpr int kTileTokens = 16;
+/// Attention is computed afresh for each run of this many tokens, counted from a sequence's start.
+inline constexpr int kSegmentTokens = 256;
+/// Heads are padded to a multiple of this.
+inline constexpr int kHeadUnit = 16;
+inline constexpr int kMaxPaddedHead = 256;
+
+/// A tile starts with this. Its int16 keys follow, then its int16 values.
+struct TileScales {
+  float key_step[kTileTokens];
+  float value_log_step[kTileTokens];
+  float value_inverse_step[kTileTokens];
+};
+
+/// A query in the form that the dot products read.
+struct alignas(64) Query {
+  std::byte values[kMaxPaddedHead * sizeof(float)];
+  float step;
+  int visible;  ///< How many of the sequence's tokens it attends to.
+};
+
+/// One query's attention over some segments. Its output so far is `sums / total`, both relative to 2^peak.
+struct alignas(64) Attended {
+  float sums[kMaxPaddedHead];
+  float peak;
+  float total;
+};
+
+struct Segment {
+  const std::byte* tiles[kSegmentTokens / kTileTokens];  ///< Past the last token, any valid tile.
+  int first_token;
+  int head_size;
+};
+
+/// A gain or a rotation that is null is skipped.
+struct HeadTransform {
+  const float* gain;
+  float epsilon;
+  const float* rotation;
+  int head_size;
+};
+
+struct AttentionKernels {
+  void (*norm_rope)(const float* head, const HeadTransform& transform, float* out);
+  void (*store)(const float* key, const float* value, int head_size, std::byte* tile, int token);
+  void (*quantize_query)(const float* values, int head_size, Query& out);
+  /// Merges the segment's share into each query's state.
+  void (*attend)(const Segment& segment, const Query* queries, int count, Attended* states);
+  void (*merge)(const Attended& later, int head_size, Attended& state);
+};
+
+/// `addend` may be null. RMSNorm has no bias.
+struct NormRow {
+  float* x;
+  const float* addend;
+  const float* gain;
+  const float* bias;
+  float epsilon;
+  int size;
+  float* out;
+};
+
+struct Kernels {
+  MatmulKernels int16;
+  MatmulKernels int8;
+  AttentionKernels attention;
+  void (*add_rms_norm)(const NormRow& row);
+  void (*add_layer_norm)(const NormRow& row);
+  /// Adds the squares of `row`, scaled to a sum of one, to `energies`.
+  void (*add_energies)(const float* row, int size, float* energies);
+};
+
+extern const Kernels kPortableKernels;
+extern const Kernels kAvx2Kernels;
+extern const Kernels kAvx512Kernels;
+extern const Kernels kNeonKernels;
+
+}  // namespace foveal::cpu

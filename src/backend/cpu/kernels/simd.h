@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+// The kernels are written once, over the compiler's vector types, and each file in isa/ compiles them for one
+// instruction set. All of it has internal linkage, so that no copy can stand in for another's.
+//
+// An instruction set is a struct with:
+//   Floats, Ints      its vector types
+//   fma, max, min     max and min give their second operand if it is NaN
+// and a `Dot` for each format, with:
+//   Isa, Weight, Input, Sums     a lane of Sums takes four bytes of Input, and as many Weights, at each step
+//   kRows, kVectors              the tile that fills the registers
+//   load(weights), add(sums, loaded weights, inputs)
+
+#define FOVEAL_INLINE inline __attribute__((always_inline))
+#define FOVEAL_UNROLL _Pragma("GCC unroll 16")
+
+namespace foveal::cpu {
+namespace {
+
+template <class T, int Lanes>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(Lanes * sizeof(T))));  // NOLINT(modernize-use-using): GCC needs a typedef.
+};
+
+template <class T, int Lanes>
+using Vector = typename VectorOf<T, Lanes>::Type;
+
+template <class V>
+constexpr int kLanes = sizeof(V) / 4;
+
+constexpr int smaller(int a, int b) { return a < b ? a : b; }
+constexpr int padded(int size, int unit) { return (size + unit - 1) / unit * unit; }
+
+template <class V>
+FOVEAL_INLINE V load(const void* from) {
+  V vector;
+  __builtin_memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <class V>
+FOVEAL_INLINE void store(V vector, void* to) {
+  __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+/// Lanes from `count` on, which may be negative or more than there are, read as zero.
+template <class V>
+FOVEAL_INLINE V load_first(const float* from, int count) {
+  if (count >= kLanes<V>) return load<V>(from);
+  V vector{};
+  for (int lane = 0; lane < count; ++lane) vector[lane] = from[lane];
+  return vector;
+}
+
+template <class V>
+FOVEAL_INLINE void store_first(V vector, float* to, int count) {
+  if (count >= kLanes<V>) return store(vector, to);
+  for (int lane = 0; lane < count; ++lane) to[lane] = vector[lane];
+}
+
+template <class V, class T>
+FOVEAL_INLINE V splat(T value) {
+  return value - V{};
+}
+
+template <class To, class From>
+FOVEAL_INLINE To bits_as(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
+template <class V, int... Lane>
+FOVEAL_INLINE V lane_numbers(std::integer_sequence<int, Lane...> /*lanes*/) {
+  return V{Lane...};
+}
+
+template <class V>
+FOVEAL_INLINE V lane_numbers() {
+  return lane_numbers<V>(std::make_integer_sequence<int, kLanes<V>>());
+}
+
+template <int Distance, class V, int... Lane>
+FOVEAL_INLINE V swap_lanes(V vector, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return __builtin_shufflevector(vector, vector, (Lane ^ Distance)...);
+}
+
+/// Exchanges lanes that lie `Distance` apart.
+template <int Distance, class V>
+FOVEAL_INLINE V swap_lanes(V vector) {
+  return swap_lanes<Distance>(vector, std::make_integer_sequence<int, kLanes<V>>());
+}
+
+template <class V, class Combine, int Distance = kLanes<V> / 2>
+FOVEAL_INLINE auto reduce(V vector, Combine combine) {
+  if constexpr (Distance == 0) {
+    return vector[0];
+  } else {
+    return reduce<V, Combine, Distance / 2>(combine(vector, swap_lanes<Distance>(vector)), combine);
+  }
+}
+
+template <class V>
+FOVEAL_INLINE auto sum_of_lanes(V vector) {
+  return reduce(vector, [](V a, V b) { return a + b; });
+}
+
+template <class Isa, class V>
+FOVEAL_INLINE float max_of_lanes(V vector) {
+  return reduce(vector, [](V a, V b) { return Isa::max(a, b); });
+}
+
+template <int Value>
+using Constant = std::integral_constant<int, Value>;
+
+/// Calls `body(Constant<count>())`, for a count from 1 to `Most`.
+template <int Most, class Body>
+FOVEAL_INLINE void with_constant(int count, Body body) {
+  if constexpr (Most > 1) {
+    if (count < Most) return with_constant<Most - 1>(count, body);
+  }
+  body(Constant<Most>());
+}
+
+}  // namespace
+}  // namespace foveal::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "backend/host_backend.h"
+
+namespace foveal {
+
+/// The definition of each operation, as plain float32 loops. The other backends are tested against it.
+class ReferenceBackend final : public HostBackend {
+ public:
+  using HostBackend::HostBackend;
+
+  std::unique_ptr<Matrix> pack(const MatrixSource& source) override;
+  void matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) override;
+  void gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) override;
+
+  void add_rms_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) override;
+  void add_layer_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) override;
+
+  std::unique_ptr<KvCache> make_kv_cache(const KvShape& shape) override;
+  void norm_rope_cache(const Projections& input, KvCache& cache, int layer, Tensor queries) override;
+  void attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) override;
+};
+
+}  // namespace foveal

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+namespace foveal {
+
+// `root` is where /proc and /sys are found.
+
+/// The physical cores within this process's affinity mask and its cgroups' quotas.
+int usable_cores(const std::filesystem::path& root = "/");
+
+/// The bytes that this process can still take, within its cgroups' limits and its own.
+std::int64_t available_memory(const std::filesystem::path& root = "/");
+
+std::string cpu_name(const std::filesystem::path& root = "/");
+
+}  // namespace foveal

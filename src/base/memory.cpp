@@ -1,0 +1,53 @@
+#include "base/memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <new>
+
+#include "base/error.h"
+#include "base/units.h"
+
+namespace foveal {
+namespace {
+
+constexpr std::size_t kHugePage = 2 << 20;
+constexpr std::align_val_t kCacheLine{64};
+
+Memory map_anonymous(std::size_t bytes, int advice) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) {
+    fail("out of memory: cannot allocate {} more; close other programs, or lower --context or --max-image-tokens",
+         format_bytes(static_cast<std::int64_t>(bytes)));
+  }
+  madvise(start, bytes, advice);
+  return {static_cast<std::byte*>(start), [bytes](std::byte* mapped) { munmap(mapped, bytes); }};
+}
+
+}  // namespace
+
+Memory allocate_memory(std::size_t bytes) {
+  if (bytes < kHugePage) {
+    return {static_cast<std::byte*>(operator new(bytes, kCacheLine)),
+            [](std::byte* start) { operator delete(start, kCacheLine); }};
+  }
+  const Memory mapped = map_anonymous(bytes + kHugePage, MADV_NOHUGEPAGE);
+  std::byte* start = mapped.get() + (0 - reinterpret_cast<std::uintptr_t>(mapped.get())) % kHugePage;
+  // A huge page under the tail would be mostly waste.
+  madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
+  return {mapped, start};
+}
+
+Memory reserve_memory(std::size_t bytes) { return map_anonymous(bytes, MADV_NOHUGEPAGE); }
+
+std::byte* Scratch::at_least(std::size_t bytes) {
+  if (bytes > bytes_) {
+    const std::size_t grown = std::max(bytes, bytes_ + bytes_ / 2);
+    memory_ = allocate_memory(grown);
+    bytes_ = grown;
+  }
+  return memory_.get();
+}
+
+}  // namespace foveal

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace foveal {
+
+using Memory = std::shared_ptr<std::byte>;
+
+/// For memory that will all be used: aligned to a cache line, and in huge pages when it is large. Not zeroed.
+Memory allocate_memory(std::size_t bytes);
+
+/// Zeroed address space that takes memory only page by page, as it is written.
+Memory reserve_memory(std::size_t bytes);
+
+/// Memory that is kept from one use to the next, so that a steady workload allocates nothing.
+class Scratch {
+ public:
+  /// What it held before may be lost.
+  std::byte* at_least(std::size_t bytes);
+
+ private:
+  Memory memory_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace foveal

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+
+#include "base/file.h"
+#include "checkpoint/checkpoint.h"
+
+namespace foveal {
+
+/// A folder with model.safetensors, or with shards and their index. Opening checks every header against its file.
+class Safetensors final : public Checkpoint {
+ public:
+  explicit Safetensors(const std::filesystem::path& folder);
+
+  std::string name() const override { return folder_.string(); }
+  std::optional<Shape> shape(const std::string& tensor) const override;
+  HostTensor read(const std::string& tensor, const Slice& slice) const override;
+
+ private:
+  struct Entry {
+    const File* file;
+    std::string type;
+    Shape shape;
+    std::int64_t offset;
+  };
+
+  void add_file(const std::filesystem::path& path);
+
+  std::filesystem::path folder_;
+  std::deque<File> files_;
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace foveal

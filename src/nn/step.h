@@ -1,0 +1,22 @@
+#pragma once
+
+#include "backend/backend.h"
+#include "nn/arena.h"
+#include "parallel/communicator.h"
+
+namespace foveal {
+
+/// What a layer needs besides its weights and its input: where to compute, and where its rows lie.
+struct Step {
+  Backend& backend;
+  Arena& arena;
+  Communicator& ranks;
+
+  KvCache* cache = nullptr;
+  Paging paging;
+  std::span<const int> slots;  ///< Where each row's key and value go.
+  Tensor rotation;             ///< Each row's RoPE cosines and sines.
+  Tensor partial;              ///< Holds a `Partial` until the next norm, which may be the next layer's.
+};
+
+}  // namespace foveal

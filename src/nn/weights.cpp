@@ -1,0 +1,37 @@
+#include "nn/weights.h"
+
+#include <fmt/format.h>
+
+namespace foveal {
+
+Weights Weights::operator/(std::string_view child) const {
+  Weights inner = *this;
+  inner.prefix_.append(child).append(".");
+  return inner;
+}
+
+Weights Weights::as(WeightRole role) const {
+  Weights same = *this;
+  same.role_ = role;
+  return same;
+}
+
+HostTensor Weights::read(std::string_view leaf, const Shape& shape) const {
+  const std::string name = prefix_ + std::string(leaf);
+  const std::optional<Shape> found = checkpoint_->shape(name);
+  if (!found) refuse("{} is incomplete: it has no tensor {}; download it again", checkpoint_->name(), name);
+  if (*found != shape) {
+    refuse("in {}, {} has the shape [{}] where config.json means [{}]; use the config that came with the weights",
+           checkpoint_->name(), name, fmt::join(*found, ", "), fmt::join(shape, ", "));
+  }
+  return checkpoint_->read(name, Slice::whole(shape));
+}
+
+Buffer Weights::vector(std::string_view leaf, int size) const { return {*backend_, read(leaf, {size}).to_floats()}; }
+
+std::unique_ptr<Matrix> Weights::pack(MatrixSource source) const {
+  source.role = role_;
+  return (*packer_)(prefix_ + "weight", source);
+}
+
+}  // namespace foveal

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "backend/backend.h"
+#include "checkpoint/checkpoint.h"
+#include "nn/buffer.h"
+
+namespace foveal {
+
+/// Turns a matrix of the checkpoint into the backend's format. `name` is that of its first part.
+using Packer = std::function<std::unique_ptr<Matrix>(const std::string& name, const MatrixSource& source)>;
+
+/// A module's place in a checkpoint, as `weights / "layers" / 3 / "mlp"`.
+class Weights {
+ public:
+  Weights(const Checkpoint& checkpoint, Backend& backend, const Packer& packer)
+      : checkpoint_(&checkpoint), backend_(&backend), packer_(&packer) {}
+
+  Weights operator/(std::string_view child) const;
+  Weights operator/(int index) const { return *this / std::to_string(index); }
+
+  /// The matrices below the result have this role.
+  Weights as(WeightRole role) const;
+
+  /// Refuses a tensor that is missing or has another shape.
+  HostTensor read(std::string_view leaf, const Shape& shape) const;
+  Buffer vector(std::string_view leaf, int size) const;
+  std::unique_ptr<Matrix> pack(MatrixSource source) const;
+
+  Backend& backend() const { return *backend_; }
+
+ private:
+  const Checkpoint* checkpoint_;
+  Backend* backend_;
+  const Packer* packer_;
+  std::string prefix_;
+  WeightRole role_ = WeightRole::kDecoder;
+};
+
+}  // namespace foveal
