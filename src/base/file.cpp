@@ -14,11 +14,12 @@
 
 namespace foveal {
 
-File::File(std::filesystem::path path) : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+File::File(std::filesystem::path path)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
   if (descriptor_ < 0) {
     refuse("cannot open {}: {}; check the path and its permissions", path_.string(), std::strerror(errno));
   }
-  struct stat status {};
+  struct stat status{};
   fstat(descriptor_, &status);
   if (S_ISDIR(status.st_mode)) {
     close(descriptor_);

@@ -71,7 +71,8 @@ int usable_cores(const fs::path& root) {
   std::set<std::string> cores;
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
     if (!CPU_ISSET(cpu, &mask)) continue;
-    const std::string siblings = field(root / fmt::format("sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+    const std::string siblings =
+        field(root / fmt::format("sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
     cores.insert(siblings.empty() ? std::to_string(cpu) : siblings);
   }
   std::int64_t count = std::max<std::int64_t>(1, std::ssize(cores));

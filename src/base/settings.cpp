@@ -27,7 +27,8 @@ struct Field {
 
 template <class T>
 struct Field<std::vector<T>> {
-  static constexpr std::string_view kExpected = std::is_same_v<T, std::string> ? "a list of strings" : "a list of numbers";
+  static constexpr std::string_view kExpected =
+      std::is_same_v<T, std::string> ? "a list of strings" : "a list of numbers";
   static std::optional<std::vector<T>> read(const Json& value) {
     if (value.is_object()) return std::nullopt;
     std::vector<T> items;

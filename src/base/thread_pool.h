@@ -20,7 +20,9 @@ class ThreadPool {
   template <class Work>
   void run(int tasks, const Work& work) {
     if (tasks == 1) return work(0, 0);
-    const auto call = [](const void* erased, int task, int thread) { (*static_cast<const Work*>(erased))(task, thread); };
+    const auto call = [](const void* erased, int task, int thread) {
+      (*static_cast<const Work*>(erased))(task, thread);
+    };
     run_job({call, &work, tasks});
   }
 

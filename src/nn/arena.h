@@ -26,6 +26,9 @@ class Arena {
 
   Tensor take(int rows, int columns);
 
+  /// Gives back everything.
+  void clear() { depth_ = 0; }
+
  private:
   struct Level {
     Memory memory;

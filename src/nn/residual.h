@@ -38,6 +38,13 @@ class Residual {
     return stream_;
   }
 
+  /// A stream of only these rows.
+  Residual select_rows(Step& s, std::span<const int> rows) {
+    const Tensor selected = s.arena.take(static_cast<int>(rows.size()), stream_.columns);
+    s.backend.gather_rows(settle(s), rows, selected);
+    return Residual(selected);
+  }
+
  private:
   Tensor stream_;
   Tensor pending_;

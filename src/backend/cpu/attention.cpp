@@ -32,7 +32,8 @@ struct Workspace {
 
 class PagedAttention {
  public:
-  PagedAttention(const AttentionKernels& kernels, Tensor queries, const TiledCache& cache, int layer, const Paging& paging)
+  PagedAttention(const AttentionKernels& kernels, Tensor queries, const TiledCache& cache, int layer,
+                 const Paging& paging)
       : kernels_(kernels),
         queries_(queries),
         cache_(cache),
@@ -91,10 +92,12 @@ class PagedAttention {
 
   float* head_of(Tensor tensor, const QueryBlock& block, int index) const {
     const int query = block.first + index;
-    return tensor.row(block.sequence->first_row + query / group_) + (block.kv_head * group_ + query % group_) * head_size_;
+    return tensor.row(block.sequence->first_row + query / group_) +
+           (block.kv_head * group_ + query % group_) * head_size_;
   }
 
-  void attend(const QueryBlock& block, int first_segment, int end_segment, const Query* queries, Attended* states) const {
+  void attend(const QueryBlock& block, int first_segment, int end_segment, const Query* queries,
+              Attended* states) const {
     for (int i = 0; i < block.count; ++i) {
       std::fill_n(states[i].sums, round_up(head_size_, kHeadUnit), 0.0F);
       states[i].peak = -1e30F;
@@ -113,7 +116,8 @@ class PagedAttention {
   void write(const QueryBlock& block, const Attended* states, Tensor out) const {
     for (int i = 0; i < block.count; ++i) {
       const float scale = 1 / states[i].total;
-      std::transform(states[i].sums, states[i].sums + head_size_, head_of(out, block, i), [=](float sum) { return sum * scale; });
+      std::transform(states[i].sums, states[i].sums + head_size_, head_of(out, block, i),
+                     [=](float sum) { return sum * scale; });
     }
   }
 

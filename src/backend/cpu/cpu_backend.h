@@ -36,7 +36,9 @@ class CpuBackend final : public HostBackend {
   /// Gives each thread `bytes` of its own. The result maps a thread to them.
   auto thread_scratch(std::size_t bytes) {
     const std::size_t stride = (bytes + 4095) / 4096 * 4096;
-    return [start = thread_scratch_.at_least(stride * pool().size()), stride](int thread) { return start + thread * stride; };
+    return [start = thread_scratch_.at_least(stride * pool().size()), stride](int thread) {
+      return start + thread * stride;
+    };
   }
 
   const Kernels& kernels_;

@@ -43,7 +43,8 @@ QuantizedRows CpuBackend::quantize(Tensor x, const PackedMatrix& matrix) {
   const std::size_t value_bytes = groups * matrix.kernels.group * matrix.kernels.input_bytes;
   std::byte* memory = shared_scratch_.at_least(value_bytes + groups * sizeof(GroupScale));
   const QuantizedRows rows{memory, reinterpret_cast<GroupScale*>(memory + value_bytes), x.rows, matrix.padded_inputs};
-  for_rows(x.rows, [&](int row) { matrix.kernels.quantize_row(x.row(row), matrix.input_scales.data(), x.columns, rows, row); });
+  for_rows(x.rows,
+           [&](int row) { matrix.kernels.quantize_row(x.row(row), matrix.input_scales.data(), x.columns, rows, row); });
   return rows;
 }
 

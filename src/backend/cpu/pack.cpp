@@ -22,7 +22,8 @@ PackedMatrix::PackedMatrix(const MatrixSource& source, const MatmulKernels& matm
       groups(ceil_div(padded_inputs, kernels.group)),
       outputs_per_panel(source.gated ? kernels.panel_columns / 2 : kernels.panel_columns),
       panels(ceil_div(outputs, outputs_per_panel)),
-      panel_bytes(kernels.panel_columns * (groups * sizeof(float) + std::size_t{1} * padded_inputs * kernels.weight_bytes)),
+      panel_bytes(kernels.panel_columns *
+                  (groups * sizeof(float) + std::size_t{1} * padded_inputs * kernels.weight_bytes)),
       memory(allocate_memory(panels * panel_bytes)),
       input_scales(padded_inputs),
       bias(source.bias.empty() ? 0 : panels * kernels.panel_columns) {}

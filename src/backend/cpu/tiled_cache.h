@@ -12,8 +12,7 @@ static_assert(kBlockUnit % kTileTokens == 0 && kMaxHeadSize <= kMaxPaddedHead);
 /// Each head's tiles lie end to end, so that a sequence with neighbouring blocks is read as one stream.
 struct TiledCache final : KvCache {
   explicit TiledCache(const KvShape& cache_shape)
-      : KvCache(cache_shape),
-        memory(reserve_memory(head_bytes(shape) * shape.heads * shape.layers)) {}
+      : KvCache(cache_shape), memory(reserve_memory(head_bytes(shape) * shape.heads * shape.layers)) {}
 
   static std::size_t tile_bytes(const KvShape& shape) {
     return sizeof(TileScales) + 2 * sizeof(std::int16_t) * kTileTokens * round_up(shape.head_size, kHeadUnit);

@@ -26,7 +26,9 @@ struct ByteDot {
   static FOVEAL_INLINE int8x16_t spread(const Input* inputs) {
     return vreinterpretq_s8_s32(vdupq_n_s32(cpu::load<std::int32_t>(inputs)));
   }
-  static FOVEAL_INLINE Sums add(Sums sums, int8x16_t weights, int8x16_t inputs) { return vdotq_s32(sums, weights, inputs); }
+  static FOVEAL_INLINE Sums add(Sums sums, int8x16_t weights, int8x16_t inputs) {
+    return vdotq_s32(sums, weights, inputs);
+  }
 };
 
 }  // namespace

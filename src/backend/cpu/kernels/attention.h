@@ -13,9 +13,7 @@ namespace {
 template <class Dot>
 class Attention {
  public:
-  static constexpr AttentionKernels kernels() {
-    return {norm_rope<Isa>, store_token, quantize_query, attend, merge};
-  }
+  static constexpr AttentionKernels kernels() { return {norm_rope<Isa>, store_token, quantize_query, attend, merge}; }
 
  private:
   using Isa = typename Dot::Isa;
@@ -76,7 +74,9 @@ class Attention {
   static void score(const Segment& segment, const Query* queries, int tokens, Scores* scores) {
     for (int first = 0; first < tokens; first += Dot::kVectors * kWidth) {
       const auto tile_at = [&](int v) { return segment.tiles[first / kTileTokens + v * kWidth / kTileTokens]; };
-      const auto token_at = [&](int v) { return (Dot::kVectors * kWidth < kTileTokens ? first % kTileTokens : 0) + v * kWidth % kTileTokens; };
+      const auto token_at = [&](int v) {
+        return (Dot::kVectors * kWidth < kTileTokens ? first % kTileTokens : 0) + v * kWidth % kTileTokens;
+      };
       Tile<Dot, Rows, Dot::kVectors> tile{};
       std::ptrdiff_t i = 0;
       do {
@@ -120,7 +120,8 @@ class Attention {
     Floats sums[Rows] = {};
     Floats totals[Rows] = {};
     for_each([&](int r, int token) {
-      const float* inverse_steps = scales_of(segment.tiles[token / kTileTokens]).value_inverse_step + token % kTileTokens;
+      const float* inverse_steps =
+          scales_of(segment.tiles[token / kTileTokens]).value_inverse_step + token % kTileTokens;
       const Floats weight = unless_hidden(exp2<Isa>(load<Floats>(scores[r] + token) - peaks[r]), r, token, 0);
       store(weight, scores[r] + token);
       sums[r] += weight;
@@ -148,7 +149,8 @@ class Attention {
       const std::int16_t* values = values_of(segment.tiles[token / kTileTokens], padded_size) + column * kStep;
       const Input* inputs = weights[0] + token;
       _Pragma("GCC unroll 1") for (int i = 0; i < kTileTokens; i += kStep, values += padded_size * kStep) {
-        tile.step([&](int v) { return values + v * kWidth * kStep; }, [&](int r) { return inputs + r * kSegmentTokens + i; });
+        tile.step([&](int v) { return values + v * kWidth * kStep; },
+                  [&](int r) { return inputs + r * kSegmentTokens + i; });
       }
       token += kTileTokens;
     } while (token < tokens);
@@ -175,10 +177,10 @@ class Attention {
     const int vectors = (segment.head_size + kWidth - 1) / kWidth;
     for (int done = 0; done < vectors;) {
       // Five vectors go as three and two: a tile of one would wait on its loads.
-      const int count = vectors - done == Dot::kVectors + 1 ? (Dot::kVectors + 2) / 2 : smaller(vectors - done, Dot::kVectors);
-      with_constant<Dot::kVectors>(count, [&](auto width) {
-        sum_values<Rows, width>(segment, weights, steps, tokens, done * kWidth, shares);
-      });
+      const int count =
+          vectors - done == Dot::kVectors + 1 ? (Dot::kVectors + 2) / 2 : smaller(vectors - done, Dot::kVectors);
+      with_constant<Dot::kVectors>(
+          count, [&](auto width) { sum_values<Rows, width>(segment, weights, steps, tokens, done * kWidth, shares); });
       done += count;
     }
     for (int r = 0; r < Rows; ++r) merge(shares[r], segment.head_size, states[r]);
@@ -186,7 +188,8 @@ class Attention {
 
   static void attend(const Segment& segment, const Query* queries, int count, Attended* states) {
     for (int row = 0; row < count; row += Dot::kRows) {
-      with_constant<Dot::kRows>(count - row, [&](auto rows) { attend_rows<rows>(segment, queries + row, states + row); });
+      with_constant<Dot::kRows>(count - row,
+                                [&](auto rows) { attend_rows<rows>(segment, queries + row, states + row); });
     }
   }
 

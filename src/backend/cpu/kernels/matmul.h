@@ -34,8 +34,8 @@ class Matmul {
   template <class T>
   static FOVEAL_INLINE float quantize_group(const float* values, const float* scales, int available, int size, T* out) {
     alignas(64) float scaled[kGroup];
-    for (int i = 0; i < size; i += kWidth) {
-      store(load_first<Floats>(values + i, available - i) * load<Floats>(scales + i), scaled + i);
+    for (int i = 0; i < kGroup; i += kWidth) {
+      store(i < size ? load_first<Floats>(values + i, available - i) * load<Floats>(scales + i) : Floats{}, scaled + i);
     }
     if constexpr (kRotated) size == kGroup ? rotate<Isa, kGroup>(scaled) : rotate<Isa, kInputUnit>(scaled);
     return quantize<Isa>(scaled, size, out);
@@ -48,7 +48,8 @@ class Matmul {
       auto* packed = reinterpret_cast<Weight*>(panel + kStepBytes);
       for (int column = 0; column < kColumns; ++column) {
         alignas(64) Weight group[kGroup];
-        const float step = quantize_group(weights + column * padded_inputs + first, input_scales + first, size, size, group);
+        const float step =
+            quantize_group(weights + column * padded_inputs + first, input_scales + first, size, size, group);
         steps[column] = kRotated ? step / size : step;
         for (int i = 0; i < size; i += kDepth<Dot>) {
           __builtin_memcpy(packed + i * kColumns + column * kDepth<Dot>, group + i, kDepth<Dot> * sizeof(Weight));
@@ -57,7 +58,8 @@ class Matmul {
     }
   }
 
-  static void quantize_row(const float* values, const float* input_scales, int inputs, const QuantizedRows& out, int row) {
+  static void quantize_row(const float* values, const float* input_scales, int inputs, const QuantizedRows& out,
+                           int row) {
     for (int first = 0; first < out.padded_inputs; first += kGroup) {
       const int size = smaller(kGroup, out.padded_inputs - first);
       const std::ptrdiff_t index = std::ptrdiff_t{first / kGroup} * out.rows + row;
@@ -124,7 +126,8 @@ class Matmul {
               add_group<rows, kLinesPerStep>(product, row, group, start + 4096);
             } else {
               const int share = row / Dot::kRows % kLinesPerStep;
-              add_group<rows, 1>(product, row, group, start + kResidentGroups * kGroupBytes + share * kGroupBytes / kLinesPerStep);
+              add_group<rows, 1>(product, row, group,
+                                 start + kResidentGroups * kGroupBytes + share * kGroupBytes / kLinesPerStep);
             }
           }
         });
@@ -150,7 +153,8 @@ class Matmul {
       case Epilogue::kGeluErf:
         return write([](const float* sums) { return gelu_erf<Isa>(load<Floats>(sums)); });
       case Epilogue::kSiluGate:
-        return write([](const float* sums) { return silu<Isa>(load<Floats>(sums)) * load<Floats>(sums + kColumns / 2); });
+        return write(
+            [](const float* sums) { return silu<Isa>(load<Floats>(sums)) * load<Floats>(sums + kColumns / 2); });
     }
   }
 };

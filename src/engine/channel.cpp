@@ -1,0 +1,45 @@
+#include "engine/channel.h"
+
+#include "foveal/engine.h"
+
+namespace foveal {
+
+void Channel::send(Event event) {
+  const std::scoped_lock lock(mutex_);
+  closed_ = std::holds_alternative<Result>(event);
+  const auto is_progress = [](const Event& any) { return std::holds_alternative<Progress>(any); };
+  if (is_progress(event) && !events_.empty() && is_progress(events_.back())) events_.pop_back();
+  events_.push_back(std::move(event));
+  changed_.notify_all();
+}
+
+void Channel::close_with(std::exception_ptr failure) {
+  const std::scoped_lock lock(mutex_);
+  closed_ = true;
+  failure_ = std::move(failure);
+  changed_.notify_all();
+}
+
+std::optional<Event> Channel::receive() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return closed_ || !events_.empty(); });
+  if (events_.empty()) {
+    if (failure_) std::rethrow_exception(failure_);
+    return std::nullopt;
+  }
+  std::optional<Event> event = std::move(events_.front());
+  events_.pop_front();
+  return event;
+}
+
+Stream::Stream(std::shared_ptr<Channel> channel) : channel_(std::move(channel)) {}
+
+Stream::~Stream() { cancel(); }
+
+std::optional<Event> Stream::next() { return channel_ ? channel_->receive() : std::nullopt; }
+
+void Stream::cancel() noexcept {
+  if (channel_) channel_->cancel();
+}
+
+}  // namespace foveal

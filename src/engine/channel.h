@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <optional>
+
+#include "foveal/result.h"
+
+namespace foveal {
+
+/// Carries one request's events from the engine's thread to its reader, and a wish to cancel the other way.
+class Channel {
+ public:
+  /// A `Result` closes the channel.
+  void send(Event event);
+  void close_with(std::exception_ptr failure);
+  std::optional<Event> receive();
+
+  void cancel() noexcept { cancelled_ = true; }
+  bool cancelled() const { return cancelled_; }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Event> events_;
+  std::exception_ptr failure_;
+  bool closed_ = false;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace foveal

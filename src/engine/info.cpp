@@ -1,0 +1,45 @@
+#include "foveal/info.h"
+
+#include "backend/cpu/dispatch.h"
+#include "base/machine.h"
+#include "engine/memory_plan.h"
+#include "models/census.h"
+
+namespace foveal {
+
+MachineInfo describe_machine() {
+  MachineInfo machine{.cpu = cpu_name(),
+                      .kernels = std::string(cpu::choose_instruction_set().name),
+                      .threads = usable_cores(),
+                      .available_memory = available_memory()};
+  for (const cpu::InstructionSet& set : cpu::supported_instruction_sets())
+    machine.supported_kernels.emplace_back(set.name);
+  return machine;
+}
+
+ModelInfo describe_model(const std::filesystem::path& folder) {
+  const ModelConfig config = ModelConfig::read(folder);
+  const DecoderConfig& decoder = config.decoder;
+  ModelInfo model{.architecture = config.architecture,
+                  .layers = decoder.layers,
+                  .width = decoder.width,
+                  .heads = decoder.heads,
+                  .kv_heads = decoder.kv_heads,
+                  .head_size = decoder.head_size,
+                  .mlp_width = decoder.mlp_width,
+                  .vocabulary = decoder.vocabulary,
+                  .context = decoder.context,
+                  .parameters = Census(config).parameters(),
+                  .kv_bytes_per_token = kv_bytes_per_token(config, Device::kCpu)};
+  if (const auto& tower = config.tower) model.tower = {tower->layers, tower->width, tower->heads, tower->mlp_width};
+  for (const Precision precision : {Precision::kFull, Precision::kInt8}) {
+    model.memory.push_back({precision, weight_bytes(config, Device::kCpu, precision)});
+  }
+  return model;
+}
+
+void check_memory(const std::filesystem::path& folder, const EngineOptions& options) {
+  fit_context(ModelConfig::read(folder), options, available_memory());
+}
+
+}  // namespace foveal

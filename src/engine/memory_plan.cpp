@@ -1,0 +1,59 @@
+#include "engine/memory_plan.h"
+
+#include <algorithm>
+
+#include "backend/devices.h"
+#include "base/units.h"
+#include "models/census.h"
+
+namespace foveal {
+namespace {
+
+/// Less is of little use: one image may take 2,048 tokens.
+constexpr int kLeastContext = 4096;
+
+/// The activations of a prefill chunk and of an image, both of the default size, grow with the model's width.
+std::int64_t working_bytes(const ModelConfig& config) { return std::int64_t{config.decoder.width} * (128 << 10); }
+
+}  // namespace
+
+// The embedding table stays in its mapped file, where only the rows in use take memory.
+std::int64_t weight_bytes(const ModelConfig& config, Device device, Precision precision) {
+  const Census census(config);
+  const auto bytes = [&](std::int64_t weights, WeightRole role) {
+    return static_cast<std::int64_t>(static_cast<double>(weights) * bytes_per_weight(device, precision, role));
+  };
+  return bytes(census.layer_weights + census.head_weights, WeightRole::kDecoder) +
+         bytes(census.tower_weights, WeightRole::kTower) + 4 * census.others;
+}
+
+std::int64_t kv_bytes_per_token(const ModelConfig& config, Device device) {
+  return kv_bytes(device, config.decoder.kv_shape(kBlockUnit)) / kBlockUnit;
+}
+
+int fit_context(const ModelConfig& config, const EngineOptions& options, std::int64_t available_bytes) {
+  const int limit = config.decoder.context;
+  if (options.context < 0 || options.context > limit) {
+    refuse("a context of {} tokens was asked for, but this model's limit is {}; lower --context", options.context,
+           limit);
+  }
+  const std::int64_t token_bytes = kv_bytes_per_token(config, options.device);
+  const auto fixed_bytes = [&](Precision precision) {
+    return weight_bytes(config, options.device, precision) + working_bytes(config);
+  };
+  const auto room = [&](Precision precision) { return (available_bytes - fixed_bytes(precision)) / token_bytes; };
+
+  const int needed = options.context > 0 ? options.context : std::min(limit, kLeastContext);
+  const std::int64_t tokens = room(options.precision);
+  if (tokens >= needed)
+    return options.context > 0 ? options.context : static_cast<int>(std::min<std::int64_t>(limit, tokens));
+
+  std::string remedy = "close other programs, or use a smaller model";
+  if (tokens >= kLeastContext / 8) remedy = fmt::format("use --context {} or less", tokens);
+  if (room(Precision::kInt8) >= needed) remedy = "use --precision int8, which fits";
+  fail("too little memory: this model needs {} with a context of {} tokens, and {} is available; {}",
+       format_bytes(fixed_bytes(options.precision) + needed * token_bytes), needed, format_bytes(available_bytes),
+       remedy);
+}
+
+}  // namespace foveal

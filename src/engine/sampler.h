@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/sampling.h"
+
+namespace foveal {
+
+struct ScoredToken {
+  TokenId id;
+  float score;
+};
+
+/// Throws if a logit is NaN or infinite.
+void check_finite(std::span<const float> logits);
+
+/// The `count` likeliest tokens and their log-probabilities, best first.
+std::vector<ScoredToken> top_logprobs(std::span<const float> logits, int count);
+
+/// Chooses one request's tokens. As in transformers, the order is penalties, temperature, top-k, top-p and min-p.
+class Sampler {
+ public:
+  Sampler(const SamplingRules& rules, std::uint64_t seed, std::span<const TokenId> prompt);
+
+  /// Overwrites the logits, and counts the token as generated.
+  TokenId next(std::span<float> logits);
+
+ private:
+  void penalize(std::span<float> logits) const;
+  void keep_top_p();
+  TokenId draw(std::span<const float> logits);
+
+  SamplingRules rules_;
+  std::mt19937_64 random_;
+  std::unordered_map<TokenId, int> times_generated_;  ///< The prompt's tokens are here with 0.
+  std::vector<ScoredToken> candidates_;
+};
+
+}  // namespace foveal

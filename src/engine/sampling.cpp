@@ -1,0 +1,58 @@
+#include "engine/sampling.h"
+
+#include "base/error.h"
+#include "base/settings.h"
+
+namespace foveal {
+namespace {
+
+void check_range(const char* name, float value, float least, float most) {
+  const bool inside = value >= least && value <= most;
+  if (!inside) refuse("{} is {}, but must be from {} to {}", name, value, least, most);
+}
+
+std::vector<TokenId> read_end_tokens(const std::filesystem::path& folder, const Settings& generation) {
+  constexpr std::string_view kKey = "eos_token_id";
+  if (generation.has(kKey)) return generation.get<std::vector<int>>(kKey);
+  const Settings config = Settings::read(folder / "config.json");
+  const bool nested = !config.has(kKey) && config.has("text_config");
+  return (nested ? config.section("text_config") : config).get<std::vector<int>>(kKey, {});
+}
+
+}  // namespace
+
+GenerationDefaults::GenerationDefaults(const std::filesystem::path& folder) {
+  const Settings file = Settings::read_if_present(folder / "generation_config.json");
+  samples_ = file.get("do_sample", false);
+  rules_ = {.temperature = file.get("temperature", rules_.temperature),
+            .top_p = file.get("top_p", rules_.top_p),
+            .top_k = file.get("top_k", rules_.top_k),
+            .min_p = file.get("min_p", rules_.min_p),
+            .presence_penalty = file.get("presence_penalty", rules_.presence_penalty),
+            .frequency_penalty = file.get("frequency_penalty", rules_.frequency_penalty),
+            .repetition_penalty = file.get("repetition_penalty", rules_.repetition_penalty)};
+  end_tokens_ = read_end_tokens(folder, file);
+}
+
+SamplingRules GenerationDefaults::resolve(const Sampling& asked) const {
+  // These options mean nothing to greedy decoding, so to give one is to ask for sampling.
+  const bool samples = samples_ || asked.top_p || asked.top_k || asked.min_p;
+  const SamplingRules rules{.temperature = asked.temperature.value_or(samples ? rules_.temperature : 0),
+                            .top_p = asked.top_p.value_or(rules_.top_p),
+                            .top_k = asked.top_k.value_or(rules_.top_k),
+                            .min_p = asked.min_p.value_or(rules_.min_p),
+                            .presence_penalty = asked.presence_penalty.value_or(rules_.presence_penalty),
+                            .frequency_penalty = asked.frequency_penalty.value_or(rules_.frequency_penalty),
+                            .repetition_penalty = asked.repetition_penalty.value_or(rules_.repetition_penalty)};
+  check_range("temperature", rules.temperature, 0, 100);
+  check_range("top_p", rules.top_p, 0, 1);
+  check_range("min_p", rules.min_p, 0, 1);
+  check_range("presence_penalty", rules.presence_penalty, -100, 100);
+  check_range("frequency_penalty", rules.frequency_penalty, -100, 100);
+  check_range("repetition_penalty", rules.repetition_penalty, 0.01F, 100);
+  if (rules.top_k < 0) refuse("top_k is {}, but must be 0 or more", rules.top_k);
+  if (asked.max_tokens && *asked.max_tokens < 1) refuse("max_tokens is {}, but must be 1 or more", *asked.max_tokens);
+  return rules;
+}
+
+}  // namespace foveal

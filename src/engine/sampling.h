@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "foveal/request.h"
+
+namespace foveal {
+
+/// How to choose a token, with nothing left open. The defaults change nothing.
+struct SamplingRules {
+  float temperature = 1;
+  float top_p = 1;
+  int top_k = 0;
+  float min_p = 0;
+  float presence_penalty = 0;
+  float frequency_penalty = 0;
+  float repetition_penalty = 1;
+};
+
+/// What a model's generation_config.json asks for.
+class GenerationDefaults {
+ public:
+  explicit GenerationDefaults(const std::filesystem::path& folder);
+
+  /// Fills in what the request leaves open, and refuses values that are out of range.
+  SamplingRules resolve(const Sampling& asked) const;
+
+  const std::vector<TokenId>& end_tokens() const { return end_tokens_; }
+
+ private:
+  SamplingRules rules_;
+  bool samples_ = false;
+  std::vector<TokenId> end_tokens_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,35 @@
+#include "models/census.h"
+
+namespace foveal {
+namespace {
+
+void count_tower(const TowerConfig& tower, Census& census) {
+  const std::int64_t width = tower.width;
+  const std::int64_t joined = width * tower.patches_per_token();
+  census.tower_weights = width * tower.patch_values() + tower.layers * width * (4 * width + 2 * tower.mlp_width);
+  census.others += width * (1 + tower.position_side * tower.position_side);
+  census.others += tower.layers * (9 * width + tower.mlp_width);
+  census.others += 2 * width;
+  if (tower.kind == TowerKind::kSiglip) {
+    census.tower_weights += joined * tower.out_width;
+    return;
+  }
+  const std::int64_t taps = std::ssize(tower.deepstack_taps);
+  census.tower_weights += (1 + taps) * joined * (joined + tower.out_width);
+  census.others += (1 + taps) * (joined + tower.out_width) + taps * 2 * joined;
+}
+
+}  // namespace
+
+Census::Census(const ModelConfig& config) {
+  const DecoderConfig& decoder = config.decoder;
+  const std::int64_t width = decoder.width;
+  const std::int64_t attention = 2 * (decoder.heads + decoder.kv_heads) * decoder.head_size;
+  layer_weights = decoder.layers * width * (attention + 3 * decoder.mlp_width);
+  head_weights = width * decoder.vocabulary;
+  untied_embeddings = decoder.tied ? 0 : head_weights;
+  others = width + decoder.layers * 2 * (width + (decoder.head_norms ? decoder.head_size : 0));
+  if (config.tower) count_tower(*config.tower, *this);
+}
+
+}  // namespace foveal

@@ -1,0 +1,50 @@
+#include "models/model.h"
+
+#include "models/vision/qwen3_tower.h"
+#include "models/vision/siglip_tower.h"
+
+namespace foveal {
+namespace {
+
+Linear load_head(const DecoderConfig& decoder, const Weights& weights) {
+  const Weights module = decoder.tied ? weights / decoder.module / "embed_tokens" : weights / "lm_head";
+  return {module, decoder.vocabulary, decoder.width};
+}
+
+std::unique_ptr<Tower> load_tower(const TowerConfig& config, const Weights& weights) {
+  if (config.kind == TowerKind::kSiglip) return std::make_unique<SiglipTower>(config, weights / "model");
+  return std::make_unique<Qwen3Tower>(config, weights / "model" / "visual");
+}
+
+}  // namespace
+
+Model::Model(const ModelConfig& config, const Weights& weights, Communicator& ranks)
+    : config_(config),
+      backend_(weights.backend()),
+      ranks_(ranks),
+      arena_(backend_),
+      head_(load_head(config.decoder, weights)),
+      decoder_(config.decoder, weights / config.decoder.module),
+      tower_(config.tower ? load_tower(*config.tower, weights.as(WeightRole::kTower)) : nullptr) {}
+
+Tensor Model::forward(const Batch& batch, KvCache& cache) {
+  arena_.clear();
+  Step s = step();
+  s.cache = &cache;
+  s.paging = {.sequences = batch.sequences, .block_size = batch.block_size};
+  s.slots = batch.slots;
+  return decoder_(s, batch);
+}
+
+Tensor Model::compute_logits(Tensor hidden) {
+  const Arena::Scope scope(arena_);
+  Step s = step();
+  return head_(s, hidden);
+}
+
+Job Model::encode(Patches patches, Tensor out) {
+  invariant(tower_ != nullptr);
+  return tower_->encode(backend_, arena_, std::move(patches), out);
+}
+
+}  // namespace foveal

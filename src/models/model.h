@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "models/config.h"
+#include "models/decoder.h"
+#include "models/vision/tower.h"
+
+namespace foveal {
+
+/// A model's weights on one backend. It keeps nothing about any request. One caller at a time.
+class Model {
+ public:
+  Model(const ModelConfig& config, const Weights& weights, Communicator& ranks);
+
+  const ModelConfig& config() const { return config_; }
+  int media_row_width() const { return config_.tower ? config_.tower->row_width() : 0; }
+
+  /// Adds the batch to the cache, and gives its wanted rows' hidden states. They last until the next `forward`.
+  Tensor forward(const Batch& batch, KvCache& cache);
+
+  /// The logits last until the next call of any kind.
+  Tensor compute_logits(Tensor hidden);
+
+  /// Fills `out` with a row of `media_row_width` for each of the image's tokens. Other calls may come between
+  /// the job's slices.
+  Job encode(Patches patches, Tensor out);
+
+ private:
+  Step step() { return {.backend = backend_, .arena = arena_, .ranks = ranks_}; }
+
+  ModelConfig config_;
+  Backend& backend_;
+  Communicator& ranks_;
+  Arena arena_;
+  /// The largest matrix is packed first, so that its source is not in memory beside all the others.
+  Linear head_;
+  Decoder decoder_;
+  std::unique_ptr<Tower> tower_;
+};
+
+}  // namespace foveal
