@@ -5,15 +5,25 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from user import User
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/tools"))
+
+# There is a worker on each core already, and torch's threads spin while they wait.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")
 def build():
     """The folder of the built command and probes."""
     return Path(os.environ.get("FOVEAL_BUILD", ROOT / "build/release"))
+
+
+@pytest.fixture
+def user(build, tmp_path):
+    return User(build, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,10 @@ import struct
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 PATIENCE = 60  # Seconds before a hang fails a test.
+PHOTO = Path(__file__).resolve().parents[2] / "examples/house.jpg"
 
 
 class User:
@@ -28,7 +30,8 @@ class User:
 
     def start(self, *arguments, env=None, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [self.program, *map(str, arguments)]
+        # A test run in a shell's background would pass on that Ctrl-C is ignored.
+        command = ["env", "--default-signal=INT", self.program, *map(str, arguments)]
         return subprocess.Popen(command, env=self.environment | (env or {}), cwd=self.home, **pipes | options)
 
     def attempt(self, *arguments, input=b"", **options):
@@ -118,11 +121,11 @@ def wait_for(condition):
         time.sleep(0.005)
 
 
-def variant_of(model, folder, **config):
-    """The model with some fields of its config replaced."""
+def variant_of(model, folder, name="config.json", **fields):
+    """The model with some fields of one of its JSON files replaced."""
     folder.mkdir()
     for file in model.iterdir():
-        if file.name != "config.json":
+        if file.name != name:
             (folder / file.name).symlink_to(file)
-    (folder / "config.json").write_text(json.dumps(json.loads((model / "config.json").read_text()) | config))
+    (folder / name).write_text(json.dumps(json.loads((model / name).read_text()) | fields))
     return folder

@@ -1,0 +1,95 @@
+"""What transformers computes in float32, and how far foveal's answers lie from it."""
+
+import copy
+import functools
+
+import numpy as np
+import torch
+import transformers
+
+TOLERANCE = 0.03  # In log-probability, at --precision full.
+
+
+def load_model(folder, dtype=torch.float32):
+    architecture = transformers.AutoConfig.from_pretrained(folder).architectures[0]
+    return getattr(transformers, architecture).from_pretrained(folder, dtype=dtype)
+
+
+def round_to_q8_0(values):
+    groups = values.unflatten(-1, (-1, 32))
+    step = groups.abs().amax(-1, keepdim=True).div(127).clamp(min=1e-30)
+    return ((groups / step).round() * step.half()).flatten(-2)
+
+
+def simulate_q8_0(model):
+    """llama.cpp's Q8_0 rounds the weights and the inputs of the decoder's linear layers to int8, in groups of 32."""
+    for layer in [*model.get_decoder().modules(), model.lm_head]:
+        if isinstance(layer, torch.nn.Linear):
+            layer.weight.data = round_to_q8_0(layer.weight.data)
+            layer.register_forward_pre_hook(lambda _, inputs: round_to_q8_0(inputs[0]))
+
+
+class Reference:
+    def __init__(self, folder, q8_0=False):
+        self.processor = transformers.AutoProcessor.from_pretrained(folder)
+        self.model = load_model(folder)
+        if q8_0:
+            simulate_q8_0(self.model)
+
+    def inputs(self, chat, **image_options):
+        chat = copy.deepcopy(chat)
+        options = {}
+        if hasattr(self.processor, "image_processor"):
+            options = {"processor_kwargs": image_options}
+            for message in chat:
+                if isinstance(message["content"], str):
+                    message["content"] = [{"type": "text", "text": message["content"]}]
+        return self.processor.apply_chat_template(
+            chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt", **options
+        )
+
+    def follow(self, chat, answer, **image_options):
+        """The log-probabilities of every token at each step, when the model is made to give foveal's answer."""
+        inputs = self.inputs(chat, **image_options)
+        prompt, tokens = inputs["input_ids"][0].tolist(), answer["token_ids"]
+        assert answer["prompt_token_ids"] == prompt
+        output = self.model.generate(
+            **inputs,
+            do_sample=False,
+            max_new_tokens=len(tokens),
+            eos_token_id=None,
+            prefix_allowed_tokens_fn=lambda _, so_far: [tokens[len(so_far) - len(prompt)]],
+            return_dict_in_generate=True,
+            output_logits=True,
+        )
+        assert output.sequences[0].tolist() == prompt + tokens
+        return torch.cat(output.logits).log_softmax(-1).numpy()
+
+
+reference_of = functools.lru_cache(maxsize=2)(Reference)
+
+
+def column(answer, key):
+    return np.array([[candidate[key] for candidate in step] for step in answer["logprobs"]])
+
+
+def of_listed_tokens(logprobs, answer):
+    return np.take_along_axis(logprobs, column(answer, "id"), axis=1)
+
+
+def assert_close(answer, expected, tolerance=TOLERANCE):
+    """The listed tokens have the reference's values, and no likelier token is left out."""
+    found = column(answer, "logprob")
+    assert answer["token_ids"] == column(answer, "id")[:, 0].tolist()
+    np.testing.assert_allclose(found, of_listed_tokens(expected, answer), rtol=0, atol=tolerance)
+    np.testing.assert_allclose(found, -np.sort(-expected)[:, : found.shape[1]], rtol=0, atol=tolerance)
+
+
+def errors_of_int8_and_q8_0(folder, chats, answers):
+    """The root-mean-square errors, over the listed tokens, of foveal's answers and of Q8_0 on the same text."""
+    exact, rounded = reference_of(folder), Reference(folder, q8_0=True)
+    errors = []
+    for chat, answer in zip(chats, answers, strict=True):
+        expected, peer = (of_listed_tokens(model.follow(chat, answer), answer) for model in (exact, rounded))
+        errors.append(np.stack([column(answer, "logprob"), peer]) - expected)
+    return np.sqrt(np.square(np.concatenate(errors, axis=1)).mean(axis=(1, 2)))
