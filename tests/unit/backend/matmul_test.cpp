@@ -1,0 +1,137 @@
+#include <tuple>
+
+#include "backend/each_instruction_set.h"
+
+namespace foveal {
+namespace {
+
+struct Format {
+  Precision precision;
+  /// Rounding normal values in steps of 1/127 of a group's largest errs by 0.65% in each operand.
+  double tolerance;
+};
+constexpr Format kFormats[] = {{Precision::kFull, 3e-4}, {Precision::kInt8, 1.5e-2}};
+
+std::vector<float> product(Backend& backend, Rows& x, const MatrixSource& source,
+                           Activation activation = Activation::kNone) {
+  Rows out(x.tensor().rows, source.outputs());
+  const auto matrix = backend.pack(source);
+  if (source.gated) {
+    backend.gated_matmul(x.tensor(), *matrix, out.tensor());
+  } else {
+    backend.matmul(x.tensor(), *matrix, activation, out.tensor());
+  }
+  return out.values();
+}
+
+HostTensor random_weights(int outputs, int inputs, unsigned seed) {
+  return Rows::random(outputs, inputs, seed, 1 / std::sqrt(static_cast<float>(inputs))).host();
+}
+
+class Matmul : public EachInstructionSet {
+ protected:
+  void expect_as_reference(Rows& x, const MatrixSource& source, Activation activation = Activation::kNone,
+                           double slack = 1) {
+    const std::vector<float> expected = product(reference, x, source, activation);
+    for (const auto& [precision, tolerance] : kFormats) {
+      auto cpu = backend(precision);
+      EXPECT_LT(relative_error(product(cpu, x, source, activation), expected), slack * tolerance)
+          << "precision " << static_cast<int>(precision);
+    }
+  }
+};
+
+TEST_P(Matmul, MatchesTheReferenceAtRaggedShapes) {
+  for (const auto& [rows, inputs, outputs] : {std::tuple{1, 64, 200}, {2, 1152, 70}, {5, 100, 64}, {7, 576, 130},
+                                              {13, 330, 33}, {31, 192, 65}, {403, 72, 17}}) {
+    SCOPED_TRACE(testing::Message() << rows << " x " << inputs << " x " << outputs);
+    Rows x = Rows::random(rows, inputs, 1);
+    expect_as_reference(x, {.parts = {random_weights(outputs, inputs, 2)}});
+  }
+}
+
+TEST_P(Matmul, StacksPartsAndAddsTheBias) {
+  Rows x = Rows::random(9, 128, 1);
+  expect_as_reference(
+      x, {.parts = {random_weights(40, 128, 2), random_weights(35, 128, 3)}, .bias = Rows::random(1, 75, 4).values()});
+}
+
+TEST_P(Matmul, GatesOneHalfWithTheOther) {
+  Rows x = Rows::random(8, 192, 1);
+  // The errors of both halves meet in the product.
+  expect_as_reference(x, {.parts = {random_weights(75, 192, 2), random_weights(75, 192, 3)}, .gated = true},
+                      Activation::kNone, std::sqrt(2));
+}
+
+TEST_P(Matmul, HasEachActivationToFloatPrecision) {
+  MatrixSource source{.parts = {HostTensor::from_floats(std::vector<float>(203), 203)}, .bias = {-1e4, 1e4}};
+  for (int i = -100; i <= 100; ++i) source.bias.push_back(static_cast<float>(i) / 12);
+  Rows x = Rows::random(1, 1, 1);
+  auto cpu = backend();
+  for (const Activation activation : {Activation::kGeluTanh, Activation::kGeluErf}) {
+    const std::vector<float> expected = product(reference, x, source, activation);
+    const std::vector<float> found = product(cpu, x, source, activation);
+    for (std::size_t i = 0; i < expected.size(); ++i) EXPECT_NEAR(found[i], expected[i], 3e-6) << source.bias[i];
+  }
+}
+
+TEST_P(Matmul, IsUnharmedByHugeChannelsWithTinyWeights) {
+  Rows x = Rows::random(6, 512, 1);
+  Rows weights = Rows::random(96, 512, 2);
+  for (const int channel : {3, 200, 201}) {
+    for (int row = 0; row < 6; ++row) x.at(row, channel) *= 1e4F;
+    for (int row = 0; row < 96; ++row) weights.at(row, channel) /= 1e4F;
+  }
+  expect_as_reference(x, {.parts = {weights.host()}});
+}
+
+TEST_P(Matmul, DoesNotOverflowWhenInputsLieAlongTheWeights) {
+  Rows x = Rows::random(40, 1024, 1);
+  expect_as_reference(x, {.parts = {x.host()}});
+  Rows ones = Rows::random(7, 1024, 1, 1e-6F, 1);
+  expect_as_reference(ones, {.parts = {ones.host()}});
+}
+
+TEST_P(Matmul, KeepsTowersAtSixteenBits) {
+  Rows x = Rows::random(3, 256, 1);
+  const MatrixSource source{.parts = {random_weights(64, 256, 2)}, .role = WeightRole::kTower};
+  auto full = backend();
+  for (const Format& format : kFormats) {
+    auto cpu = backend(format.precision);
+    EXPECT_EQ(product(cpu, x, source), product(full, x, source));
+  }
+}
+
+TEST_P(Matmul, GivesARowTheSameBitsInAnyCompany) {
+  constexpr int kRows = 41;
+  constexpr int kOutputs = 70;
+  Rows x = Rows::random(kRows, 704, 1);
+  const MatrixSource source{.parts = {random_weights(kOutputs, 704, 2)}};
+  for (const Format& format : kFormats) {
+    auto many_threads = backend(format.precision, 7);
+    auto cpu = backend(format.precision, 1);
+    const auto matrix = cpu.pack(source);
+    Rows out(kRows, kOutputs);
+    for (int first = 0, rows = 1; first < kRows; first += rows, rows = std::min(rows + 1, kRows - first)) {
+      cpu.matmul(x.tensor().slice_rows(first, rows), *matrix, Activation::kNone, out.tensor().slice_rows(first, rows));
+    }
+    EXPECT_EQ(out.values(), product(many_threads, x, source));
+  }
+}
+
+TEST_P(Matmul, PassesNanOnAndGivesZeroForZero) {
+  Rows x = Rows::random(2, 128, 1);
+  x.at(0, 77) = NAN;
+  std::fill_n(&x.at(1, 0), 128, 0.0F);
+  for (const Format& format : kFormats) {
+    auto cpu = backend(format.precision);
+    const std::vector<float> out = product(cpu, x, {.parts = {random_weights(1, 128, 2)}});
+    EXPECT_TRUE(std::isnan(out[0]));
+    EXPECT_EQ(out[1], 0);
+  }
+}
+
+FOVEAL_ON_EACH_INSTRUCTION_SET(Matmul);
+
+}  // namespace
+}  // namespace foveal

@@ -1,0 +1,99 @@
+#include "foveal/engine.h"
+
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "engine/memory_plan.h"
+#include "engine/tiny_model.h"
+#include "support/refusal.h"
+
+namespace foveal {
+namespace {
+
+Request question(int number) {
+  std::vector<Part> parts = {std::string(1 + 5 * number, static_cast<char>('a' + number))};
+  if (number % 2 == 0) parts.emplace_back(Media::from_file(FOVEAL_TEST_DATA "/media/reference/scene.png"));
+  return {.messages = {{"user", parts}},
+          .sampling = {.max_tokens = 40, .temperature = 1, .seed = number},
+          .max_image_tokens = 12,
+          .logprobs = 3};
+}
+
+std::vector<float> logprobs_of(const Result& result) {
+  std::vector<float> values;
+  for (const auto& step : result.logprobs) {
+    for (const TokenLogprob& token : step) values.push_back(token.logprob);
+  }
+  return values;
+}
+
+Result last_of(Stream& stream) {
+  Event last;
+  while (auto event = stream.next()) last = *event;
+  return std::get<Result>(last);
+}
+
+class Engines : public testing::Test {
+ protected:
+  Engine load(const EngineOptions& options = {}) const { return Engine(model.folder.path(), options); }
+
+  TinyModel model;
+};
+
+TEST_F(Engines, GiveEachOfManyRequestsTheBitsThatItGetsAlone) {
+  constexpr int kRequests = 6;
+  Engine alone = load({.threads = 1});
+  // The cache holds the longest request and little more, so they preempt each other.
+  Engine crowded = load({.threads = 64, .context = 96, .prefill_chunk = 5});
+  std::vector<Result> results(kRequests);
+  {
+    std::vector<std::jthread> users;
+    users.reserve(kRequests);
+    for (int i = 0; i < kRequests; ++i) users.emplace_back([&, i] { results[i] = crowded.generate(question(i)); });
+  }
+  for (int i = 0; i < kRequests; ++i) {
+    const Result expected = alone.generate(question(i));
+    ASSERT_EQ(expected.token_ids.size(), 40);
+    EXPECT_EQ(results[i].token_ids, expected.token_ids);
+    EXPECT_EQ(logprobs_of(results[i]), logprobs_of(expected));
+  }
+}
+
+TEST_F(Engines, StreamPiecesThatAddUpToTheResult) {
+  Engine engine = load();
+  Stream stream = engine.submit(question(0));
+  std::string text;
+  Event last;
+  while (auto event = stream.next()) {
+    if (const auto* piece = std::get_if<Text>(&*event)) text += piece->text;
+    last = *event;
+  }
+  EXPECT_FALSE(text.empty());
+  EXPECT_EQ(std::get<Result>(last).text, text);
+}
+
+TEST_F(Engines, EndARequestThatIsCancelledOrOutlivesThem) {
+  Request endless = question(0);
+  endless.sampling.max_tokens.reset();
+  auto engine = std::make_unique<Engine>(load());
+  Stream cancelled = engine->submit(endless);
+  cancelled.cancel();
+  EXPECT_EQ(last_of(cancelled).finish_reason, FinishReason::kCancelled);
+  Stream orphan = engine->submit(endless);
+  engine.reset();
+  EXPECT_EQ(last_of(orphan).finish_reason, FinishReason::kCancelled);
+}
+
+TEST_F(Engines, FitTheContextToTheMemoryOrNameWhatWouldFit) {
+  ModelConfig config = ModelConfig::read(model.folder.path());
+  config.decoder.vocabulary = 2'000'000;  // 96 MB at 8 bits.
+  const auto failure = [](const char* words) { return testing::ThrowsMessage<Error>(testing::HasSubstr(words)); };
+  EXPECT_EQ(fit_context(config, {}, 1'000'000'000), 9000);
+  EXPECT_THAT([&] { fit_context(config, {.precision = Precision::kFull}, 150'000'000); }, failure("--precision int8"));
+  EXPECT_THAT([&] { fit_context(config, {}, 10'000'000); }, failure("smaller model"));
+  EXPECT_THAT([&] { fit_context(config, {.context = 9001}, 1'000'000'000); }, Refuses("limit is 9000"));
+}
+
+}  // namespace
+}  // namespace foveal
