@@ -80,7 +80,8 @@ class Attention : public EachInstructionSet {
 };
 
 TEST_P(Attention, MatchesTheReferenceUnderACausalMask) {
-  for (Case test : {Case(1, 2, 1, 128), Case(37, 9, 3, 64), Case(21, 8, 1, 128), Case(19, 1, 1, 256), Case(33, 2, 2, 6)}) {
+  for (Case test :
+       {Case(1, 2, 1, 128), Case(37, 9, 3, 64), Case(21, 8, 1, 128), Case(19, 1, 1, 256), Case(33, 2, 2, 6)}) {
     SCOPED_TRACE(test.shape.head_size);
     expect_as_reference(test);
   }

@@ -70,7 +70,7 @@ class EachInstructionSet : public testing::TestWithParam<cpu::InstructionSet> {
   ReferenceBackend reference{1};
 };
 
-#define FOVEAL_ON_EACH_INSTRUCTION_SET(Suite)                                            \
+#define FOVEAL_ON_EACH_INSTRUCTION_SET(Suite)                                             \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(cpu::supported_instruction_sets()), \
                            [](const auto& test) { return std::string(test.param.name); })
 

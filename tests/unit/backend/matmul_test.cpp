@@ -42,8 +42,13 @@ class Matmul : public EachInstructionSet {
 };
 
 TEST_P(Matmul, MatchesTheReferenceAtRaggedShapes) {
-  for (const auto& [rows, inputs, outputs] : {std::tuple{1, 64, 200}, {2, 1152, 70}, {5, 100, 64}, {7, 576, 130},
-                                              {13, 330, 33}, {31, 192, 65}, {403, 72, 17}}) {
+  for (const auto& [rows, inputs, outputs] : {std::tuple{1, 64, 200},
+                                              {2, 1152, 70},
+                                              {5, 100, 64},
+                                              {7, 576, 130},
+                                              {13, 330, 33},
+                                              {31, 192, 65},
+                                              {403, 72, 17}}) {
     SCOPED_TRACE(testing::Message() << rows << " x " << inputs << " x " << outputs);
     Rows x = Rows::random(rows, inputs, 1);
     expect_as_reference(x, {.parts = {random_weights(outputs, inputs, 2)}});
