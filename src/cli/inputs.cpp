@@ -67,6 +67,12 @@ Conversation read_question(const Arguments& arguments) {
   if (arguments.request.raw && (arguments.system || arguments.messages_file || arguments.request.think)) {
     refuse("--raw skips the chat template, which --system, --messages, --think and --no-think need; drop either");
   }
+  for (const std::string& file : arguments.files) {
+    if (std::error_code missing;
+        !arguments.prompt && file.find(' ') != std::string::npos && !std::filesystem::exists(file, missing)) {
+      refuse("there is no file '{}'; check the path or, if that is the question, put -p before it", file);
+    }
+  }
   Conversation conversation = read_opening(arguments);
   Message question{.role = "user", .content = read_files(arguments.files)};
   if (std::string prompt = read_prompt(arguments); !prompt.empty()) question.content.emplace_back(std::move(prompt));

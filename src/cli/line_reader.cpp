@@ -15,6 +15,12 @@ namespace {
 
 constexpr int kHistoryLines = 1000;
 
+LineReader& reader_of(EditLine* editor) {
+  void* reader = nullptr;
+  el_get(editor, EL_CLIENTDATA, &reader);
+  return *static_cast<LineReader*>(reader);
+}
+
 }  // namespace
 
 LineReader::LineReader() : history_(nullptr, history_end), editor_(nullptr, el_end) {
@@ -28,10 +34,10 @@ LineReader::LineReader() : history_(nullptr, history_end), editor_(nullptr, el_e
   ::history(history_.get(), &event, H_SETUNIQUE, 1);
 
   editor_.reset(el_init("foveal", stdin, stderr, stderr));
-  const char* (*const prompt)(EditLine*) = [](EditLine* editor) {
-    void* reader = nullptr;
-    el_get(editor, EL_CLIENTDATA, &reader);
-    return static_cast<LineReader*>(reader)->prompt_;
+  const char* (*const prompt)(EditLine*) = [](EditLine* editor) { return reader_of(editor).prompt_; };
+  unsigned char (*const interrupt)(EditLine*, int) = [](EditLine* editor, int /*key*/) -> unsigned char {
+    reader_of(editor).interrupted_ = true;
+    return CC_EOF;
   };
   el_set(editor_.get(), EL_CLIENTDATA, this);
   el_set(editor_.get(), EL_PROMPT, prompt);
@@ -42,6 +48,10 @@ LineReader::LineReader() : history_(nullptr, history_end), editor_(nullptr, el_e
   el_set(editor_.get(), EL_BIND, "^W", "ed-delete-prev-word", nullptr);
   el_set(editor_.get(), EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
   el_set(editor_.get(), EL_BIND, "^I", "ed-insert", nullptr);
+  // While editing, Ctrl-C is a key. As a signal, it would be lost if it came between two reads.
+  el_set(editor_.get(), EL_SETTY, "-d", "-intr", nullptr);
+  el_set(editor_.get(), EL_ADDFN, "interrupt", "Abandon the line", interrupt);
+  el_set(editor_.get(), EL_BIND, "^C", "interrupt", nullptr);
 }
 
 LineReader::Outcome LineReader::read(const char* prompt, std::string& line) {
@@ -51,10 +61,11 @@ LineReader::Outcome LineReader::read(const char* prompt, std::string& line) {
     return Outcome::kLine;
   }
   prompt_ = prompt;
+  interrupted_ = false;
   int length = 0;
   const char* typed = el_gets(editor_.get(), &length);
   if (typed == nullptr) {
-    const bool interrupted = length < 0 && errno == EINTR;
+    const bool interrupted = interrupted_ || (length < 0 && errno == EINTR);
     std::fputc('\n', stderr);
     return interrupted ? Outcome::kInterrupted : Outcome::kEnd;
   }

@@ -25,6 +25,7 @@ class LineReader {
   const char* prompt_ = "";
   std::unique_ptr<struct history, void (*)(struct history*)> history_;
   std::unique_ptr<editline, void (*)(editline*)> editor_;
+  bool interrupted_ = false;
 };
 
 }  // namespace foveal

@@ -135,6 +135,9 @@ TowerConfig read_siglip_tower(const Settings& top, const DecoderConfig& decoder)
 }  // namespace
 
 ModelConfig ModelConfig::read(const std::filesystem::path& folder) {
+  if (std::error_code unreadable; !exists(folder / "config.json", unreadable) && !unreadable) {
+    refuse("{} has no config.json; name the folder that holds a model's config and weights", folder.string());
+  }
   const Settings top = Settings::read(folder / "config.json");
   refuse_quantized(top);
   ModelConfig model{.architecture = top.get<std::string>("model_type")};

@@ -95,6 +95,7 @@ class Storage(Server):
 
     def __init__(self):
         super().__init__()
+        self.url = self.url.replace("127.0.0.1", "localhost")  # huggingface_hub tells hosts apart by name alone.
         self.files = {}
 
     def answer(self, request):

@@ -30,7 +30,7 @@ def refused(user, tmp_path):
 
     def check(cause, remedy, *arguments, status=2, prompt="Hello"):
         line = user.error(status, "run", tmp_path / "model", *arguments, "-p", prompt, "--max-tokens", 4)
-        assert re.search(f"{cause}.*; .*{remedy}", line.replace(str(tmp_path), "")), line
+        assert re.search(f"(?:{cause}).*; .*(?:{remedy})", line.replace(str(tmp_path), "")), line
 
     return check
 

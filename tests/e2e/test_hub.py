@@ -53,7 +53,7 @@ def hub(storage, files):
 
 @pytest.fixture
 def user(build, tmp_path, hub, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
     user = User(build, tmp_path)
     user.use_hub(hub)
     return user
