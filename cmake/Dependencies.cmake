@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 if(FOVEAL_CORE_ONLY)
   # Headers serve every architecture, so a cross build needs no library but the compiler's own.

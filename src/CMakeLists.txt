@@ -9,6 +9,7 @@ function(foveal_layer folder)
 endfunction()
 
 foveal_layer(base fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+target_include_directories(foveal_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 foveal_layer(backend foveal_base)
 
 # The kernels are compiled once for each instruction set, and chosen at run time.
@@ -19,15 +20,18 @@ endfunction()
 foveal_instruction_set(portable)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   foveal_instruction_set(avx2 -mavx2 -mfma)
+  foveal_instruction_set(avxvnni -mavx2 -mfma -mavxvnni)
+  foveal_instruction_set(avx512bw -mavx512bw -mavx512dq -mavx512vl -mfma)
   foveal_instruction_set(avx512 -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   foveal_instruction_set(neon -march=armv8.2-a+dotprod)
+  foveal_instruction_set(i8mm -march=armv8.2-a+dotprod+i8mm+bf16)
 endif()
 set_source_files_properties(base/host_tensor.cpp backend/host_backend.cpp backend/cpu/attention.cpp
                             PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 foveal_layer(parallel foveal_base)
-foveal_layer(checkpoint foveal_base)
+foveal_layer(checkpoint foveal_backend)
 foveal_layer(nn foveal_backend foveal_parallel foveal_checkpoint)
 foveal_layer(models foveal_nn)
 if(FOVEAL_CORE_ONLY)

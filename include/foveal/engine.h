@@ -7,6 +7,7 @@
 
 #include "foveal/error.h"
 #include "foveal/options.h"
+#include "foveal/profile.h"
 #include "foveal/request.h"
 #include "foveal/result.h"
 
@@ -51,6 +52,12 @@ class Engine {
   /// The most tokens that a prompt and its answer can hold together.
   int context() const;
   int threads() const;
+
+  /// What loading could not do, and went on without.
+  const std::vector<std::string>& notices() const;
+
+  /// Every operation so far. It measures the machine's limits, which takes seconds, so call it between requests.
+  Profile profile() const;
 
  private:
   struct Parts;

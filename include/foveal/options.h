@@ -2,7 +2,12 @@
 
 namespace foveal {
 
-enum class Precision { kFull, kInt8 };
+enum class Precision { kFull, kInt8, kInt4 };
+
+constexpr const char* name_of(Precision precision) {
+  if (precision == Precision::kFull) return "full";
+  return precision == Precision::kInt8 ? "int8" : "int4";
+}
 
 /// `kReference` runs plain float32 loops whatever the precision. It is slow, and there to check the others.
 enum class Device { kCpu, kReference };
@@ -10,9 +15,10 @@ enum class Device { kCpu, kReference };
 struct EngineOptions {
   Precision precision = Precision::kInt8;
   Device device = Device::kCpu;
-  int threads = 0;          ///< 0 is the physical cores that this process may use.
-  int context = 0;          ///< 0 is the model's own limit, or as much of it as fits in memory.
-  int prefill_chunk = 512;  ///< Prompt tokens in one step. 0 is unlimited.
+  int threads = 0;            ///< 0 is the physical cores that this process may use.
+  int context = 0;            ///< 0 is the model's own limit, or as much of it as fits in memory.
+  int prefill_chunk = 512;    ///< Prompt tokens in one step. 0 is unlimited.
+  bool cache_weights = true;  ///< Keeps packed weights on disk, so that the next start only maps them.
 };
 
 }  // namespace foveal

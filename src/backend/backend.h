@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "backend/attention.h"
@@ -10,6 +12,7 @@
 #include "base/host_tensor.h"
 #include "base/memory.h"
 #include "base/tensor.h"
+#include "foveal/profile.h"
 
 namespace foveal {
 
@@ -25,6 +28,12 @@ struct NormWeights {
   float epsilon = 0;
 };
 
+/// The layout of a backend's packed matrices, for a cache of them. A later version replaces an earlier one.
+struct Packing {
+  std::string name;
+  int version = 0;
+};
+
 /// Where a model's arithmetic runs. Each row of a result depends only on that row's inputs, bit for bit: never on
 /// the other rows, their number or the number of threads. One caller at a time.
 class Backend {
@@ -35,6 +44,16 @@ class Backend {
   virtual std::unique_ptr<Matrix> pack(const MatrixSource& source) = 0;
   virtual std::unique_ptr<Table> make_table(HostTensor rows) = 0;
   virtual std::unique_ptr<KvCache> make_kv_cache(const KvShape& shape) = 0;
+
+  /// Empty if packed matrices are not worth keeping.
+  virtual std::optional<Packing> packing() const { return {}; }
+  /// The matrix whose `packed()` bytes start at `packed`. It reads none of them yet.
+  virtual std::unique_ptr<Matrix> restore(const MatrixSource& /*source*/, std::shared_ptr<const std::byte> /*packed*/) {
+    return nullptr;
+  }
+
+  /// The operations so far, if the backend times them, and the machine's limits, measured now.
+  virtual Profile profile() const { return {}; }
 
   virtual void upload(std::span<const float> from, Tensor to) = 0;
   virtual void download(Tensor from, std::span<float> to) = 0;

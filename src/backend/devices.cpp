@@ -8,7 +8,7 @@ namespace foveal {
 
 std::unique_ptr<Backend> make_backend(Device device, Precision precision, int threads) {
   if (device == Device::kReference) return std::make_unique<ReferenceBackend>(threads);
-  return std::make_unique<cpu::CpuBackend>(*cpu::choose_instruction_set().kernels, precision, threads);
+  return std::make_unique<cpu::CpuBackend>(cpu::choose_instruction_set(), precision, threads);
 }
 
 double bytes_per_weight(Device device, Precision precision, WeightRole role) {

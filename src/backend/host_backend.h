@@ -21,6 +21,7 @@ class HostBackend : public Backend {
 
  protected:
   ThreadPool& pool() { return pool_; }
+  int threads() const { return pool_.size(); }
 
   /// Calls `work(row)` for every row, in tasks large enough to be worth a thread.
   template <class Work>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "base/host_tensor.h"
@@ -8,8 +9,9 @@ namespace foveal {
 
 enum class Activation { kNone, kGeluTanh, kGeluErf };
 
-/// A precision treats the two differently.
-enum class WeightRole { kDecoder, kTower };
+/// What a precision chooses a matrix's format by. Of the decoder's matrices, the sensitive ones and the head, which
+/// gives the logits, lose the most by rounding.
+enum class WeightRole { kDecoder, kSensitive, kHead, kTower };
 
 /// A linear layer's weights as a checkpoint has them: one row for each output.
 struct MatrixSource {
@@ -28,6 +30,9 @@ struct MatrixSource {
 struct Matrix {
   explicit Matrix(const MatrixSource& source) : inputs(source.inputs()), outputs(source.outputs()) {}
   virtual ~Matrix() = default;
+
+  /// All that `Backend::restore` needs.
+  virtual std::span<const std::byte> packed() const { return {}; }
 
   int inputs;
   int outputs;

@@ -26,6 +26,7 @@ File::File(std::filesystem::path path)
     refuse("{} is a folder; name a file", path_.string());
   }
   size_ = status.st_size;
+  changed_ns_ = status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
 }
 
 File::~File() { close(descriptor_); }

@@ -18,6 +18,8 @@ class File {
 
   const std::filesystem::path& path() const { return path_; }
   std::int64_t size() const { return size_; }
+  /// When it last changed in any way. Unlike the time of modification, no copy carries this over.
+  std::int64_t changed_ns() const { return changed_ns_; }
 
   /// Reads to the end, which works for pipes too, and refuses more than `max_bytes`.
   std::string read_all(std::int64_t max_bytes);
@@ -29,6 +31,7 @@ class File {
   std::filesystem::path path_;
   int descriptor_;
   std::int64_t size_ = 0;
+  std::int64_t changed_ns_ = 0;
 };
 
 inline constexpr std::int64_t kMaxTextBytes = 256 << 20;

@@ -28,6 +28,8 @@ class Checkpoint {
 
   /// What errors call it.
   virtual std::string name() const = 0;
+  /// Changes whenever the tensors may have.
+  virtual std::string fingerprint() const = 0;
   /// Empty if there is no such tensor.
   virtual std::optional<Shape> shape(const std::string& tensor) const = 0;
   /// Touches only the slice's bytes.

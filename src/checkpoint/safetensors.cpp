@@ -115,6 +115,14 @@ void Safetensors::add_file(const std::filesystem::path& path) {
   }
 }
 
+std::string Safetensors::fingerprint() const {
+  std::string text;
+  for (const File& file : files_) {
+    text += fmt::format("{} {} {}\n", canonical(file.path()).string(), file.size(), file.changed_ns());
+  }
+  return text;
+}
+
 std::optional<Shape> Safetensors::shape(const std::string& tensor) const {
   const auto found = entries_.find(tensor);
   return found == entries_.end() ? std::nullopt : std::optional(found->second.shape);

@@ -15,6 +15,7 @@ class Safetensors final : public Checkpoint {
   explicit Safetensors(const std::filesystem::path& folder);
 
   std::string name() const override { return folder_.string(); }
+  std::string fingerprint() const override;
   std::optional<Shape> shape(const std::string& tensor) const override;
   HostTensor read(const std::string& tensor, const Slice& slice) const override;
 

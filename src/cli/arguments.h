@@ -28,9 +28,9 @@ struct Arguments {
   int rounds = 3;
   std::optional<int> prompt_tokens;
   bool no_image = false;
+  bool profile = false;
 };
 
-constexpr const char* name_of(Precision precision) { return precision == Precision::kFull ? "full" : "int8"; }
 constexpr const char* name_of(Device device) { return device == Device::kCpu ? "cpu" : "reference"; }
 
 }  // namespace foveal

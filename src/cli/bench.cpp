@@ -4,11 +4,13 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/units.h"
 #include "cli/answer.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/json_output.h"
 #include "cli/load.h"
+#include "cli/profile_report.h"
 #include "cli/table.h"
 
 namespace foveal {
@@ -103,9 +105,12 @@ std::string text_of(const BenchReport& report) {
 
 int bench_command(const Arguments& arguments, Console& console) {
   if (arguments.no_image && !arguments.files.empty()) refuse("--no-image and a FILE contradict each other; give one");
+  if (arguments.profile && arguments.engine.device != Device::kCpu) refuse("--profile needs --device cpu");
   const std::vector<Part> files = read_files(arguments.files);
   LoadedModel model = load_model(arguments, console);
+  const Stopwatch stopwatch;
   const std::vector<Result> results = run_rounds(arguments, files, model, console);
+  const double seconds = stopwatch.milliseconds() / 1000;
 
   const Result& first = results.front();
   BenchReport report{
@@ -121,7 +126,9 @@ int bench_command(const Arguments& arguments, Console& console) {
   };
   report.engine.threads = model.engine.threads();
   for (const MediaInfo& media : first.media) report.image_tokens += media.tokens;
+  if (arguments.profile) report.profile = model.engine.profile();
   console.print(arguments.json ? bench_json(report) : text_of(report));
+  if (report.profile && !arguments.json) console.print(profile_text(*report.profile, seconds));
   return 0;
 }
 

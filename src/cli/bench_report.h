@@ -6,6 +6,7 @@
 
 #include "foveal/info.h"
 #include "foveal/options.h"
+#include "foveal/profile.h"
 
 namespace foveal {
 
@@ -28,6 +29,7 @@ struct BenchReport {
   std::vector<Measurement> measurements;
   std::int64_t peak_memory = 0;
   std::vector<std::string> notices;
+  std::optional<Profile> profile;
 };
 
 }  // namespace foveal

@@ -1,15 +1,23 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "foveal/hub.h"
+#include "foveal/packed.h"
 
 namespace foveal {
 
-/// A row of `foveal list`.
+/// A row of `foveal list`: a model in the Hugging Face cache, or a folder of which there are only packed weights.
 struct CacheEntry {
+  std::int64_t packed_bytes() const;
+
   CachedModel model;
-  std::string state;  ///< "ready", "incomplete" or "unsupported".
+  std::string state;  ///< "ready", "incomplete", "unsupported" or "folder".
+  std::vector<PackedWeights> packed;
 };
+
+/// Moves those that were packed from a folder inside `folder` out of `all`.
+std::vector<PackedWeights> take_packed_from(const std::filesystem::path& folder, std::vector<PackedWeights>& all);
 
 }  // namespace foveal

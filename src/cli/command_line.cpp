@@ -77,17 +77,19 @@ void add_files(Command& command, Arguments& to, const char* help) {
 void add_engine_options(Command& command, EngineOptions& to) {
   command.heading("The model");
   const auto set_precision = [&](const std::string& value) {
-    to.precision = parse_choice("--precision", value, {Precision::kFull, Precision::kInt8});
+    to.precision = parse_choice("--precision", value, {Precision::kFull, Precision::kInt8, Precision::kInt4});
   };
   const auto set_device = [&](const std::string& value) {
     to.device = parse_choice("--device", value, {Device::kCpu, Device::kReference});
   };
-  command.text("--precision", "full|int8", "How exact the arithmetic is (default int8)", set_precision)->take_last();
+  command.text("--precision", "full|int8|int4", "How exact the arithmetic is (default int8)", set_precision)
+      ->take_last();
   command.text("--device", "cpu|reference", "reference is slow, plain float32 (default cpu)", set_device)->take_last();
   command.number<int>("--threads", "Threads in all (default: the physical cores)", to.threads, {0, kMaxThreads});
   command.number<int>("--context", "Most tokens of prompt and answer (default: all that fit)", to.context, {});
   command.number<int>("--prefill-chunk", "Prompt tokens in one step; 0 is unlimited (default 512)", to.prefill_chunk,
                       {});
+  command.flag("--no-cache", "Neither use nor keep packed weights", [&] { to.cache_weights = false; });
 }
 
 void add_conversation_options(Command& command, Arguments& to) {
@@ -169,7 +171,8 @@ void add_pull_options(Command command, Arguments& to) {
 void add_list_options(Command command, Arguments& to) { command.flag("--json", "JSON instead of a table", to.json); }
 
 void add_rm_options(Command command, Arguments& to) {
-  add_model(command, to, "An id that `foveal list` shows")->required();
+  add_model(command, to, "An id that `foveal list` shows. Of a folder, only the packed weights are removed")
+      ->required();
   command.flag("-y,--yes", "Do not ask first", to.yes);
 }
 
@@ -187,6 +190,7 @@ void add_bench_options(Command command, Arguments& to) {
                       to.prompt_tokens, {1, 1 << 24});
   command.number<int>("--max-tokens", "Tokens to generate (default 64)", to.request.sampling.max_tokens, {2});
   command.flag("--no-image", "Time a vision model on text alone", to.no_image);
+  command.flag("--profile", "Also time each operation, against the limit that binds it", to.profile);
   add_engine_options(command, to.engine);
   add_media_options(command, to.request);
   add_output_options(command, to);
@@ -207,7 +211,8 @@ void add_commands(CLI::App& program, Invocation& invocation) {
   add_pull_options(add("pull", pull_command, "Download, update or repair a model, and print its folder",
                        "  foveal pull Qwen/Qwen3-VL-2B-Instruct"),
                    to);
-  add_list_options(add("list", list_command, "List the models in the Hugging Face cache", "  foveal list"), to);
+  add_list_options(
+      add("list", list_command, "List the models in the Hugging Face cache, and packed weights", "  foveal list"), to);
   add_rm_options(add("rm", rm_command, "Remove a model from the Hugging Face cache, which other programs share",
                      "  foveal rm Qwen/Qwen3-0.6B"),
                  to);

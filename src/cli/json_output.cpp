@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "cli/arguments.h"
+#include "cli/profile_report.h"
 
 namespace foveal {
 namespace {
@@ -73,6 +74,26 @@ Json object_of(const ModelInfo& model) {
           {"kv_bytes_per_token", model.kv_bytes_per_token}};
 }
 
+Json object_of(const Profile& profile) {
+  Json operations = Json::array();
+  for (const OperationProfile& operation : profile.operations) {
+    const Binding binding(operation, profile.limits);
+    operations.push_back({{"name", operation.name},
+                          {"shape", operation.shape},
+                          {"format", operation.format},
+                          {"calls", operation.calls},
+                          {"rows", operation.rows},
+                          {"ms", rounded(1000 * operation.seconds)},
+                          {"operations", operation.operations},
+                          {"bytes", operation.bytes},
+                          {"limit", binding.limit},
+                          {"share_of_limit", rounded(binding.share)}});
+  }
+  return {{"read_bytes_per_s", profile.limits.read_bytes_per_s},
+          {"operations_per_s", profile.limits.operations_per_s},
+          {"operations", operations}};
+}
+
 }  // namespace
 
 std::string result_json(const Result& result, double load_ms, bool with_logprobs) {
@@ -100,13 +121,18 @@ std::string info_json(const MachineInfo& machine, const std::optional<ModelInfo>
 
 std::string list_json(const std::vector<CacheEntry>& entries) {
   Json list = Json::array();
-  for (const auto& [model, state] : entries) {
+  for (const CacheEntry& entry : entries) {
+    const CachedModel& model = entry.model;
     Json revisions = Json::array();
     for (const CachedRevision& revision : model.revisions) {
       revisions.push_back(
           {{"name", revision.name}, {"folder", revision.folder.string()}, {"complete", revision.complete}});
     }
-    list.push_back({{"id", model.id}, {"bytes", model.bytes}, {"state", state}, {"revisions", revisions}});
+    list.push_back({{"id", model.id},
+                    {"bytes", model.bytes},
+                    {"packed_bytes", entry.packed_bytes()},
+                    {"state", entry.state},
+                    {"revisions", revisions}});
   }
   return line_of(list);
 }
@@ -120,19 +146,21 @@ std::string bench_json(const BenchReport& report) {
       rounds[i][measurement.key] = rounded(measurement.rounds[i]);
     }
   }
-  return line_of({{"model", report.model},
-                  {"cpu", report.machine.cpu},
-                  {"kernels", report.machine.kernels},
-                  {"device", name_of(report.engine.device)},
-                  {"precision", name_of(report.engine.precision)},
-                  {"threads", report.engine.threads},
-                  {"prompt_tokens", report.prompt_tokens},
-                  {"image_tokens", report.image_tokens},
-                  {"generated_tokens", report.generated_tokens},
-                  {"timings", medians},
-                  {"rounds", rounds},
-                  {"peak_memory_bytes", report.peak_memory},
-                  {"notices", report.notices}});
+  Json object = {{"model", report.model},
+                 {"cpu", report.machine.cpu},
+                 {"kernels", report.machine.kernels},
+                 {"device", name_of(report.engine.device)},
+                 {"precision", name_of(report.engine.precision)},
+                 {"threads", report.engine.threads},
+                 {"prompt_tokens", report.prompt_tokens},
+                 {"image_tokens", report.image_tokens},
+                 {"generated_tokens", report.generated_tokens},
+                 {"timings", medians},
+                 {"rounds", rounds},
+                 {"peak_memory_bytes", report.peak_memory},
+                 {"notices", report.notices}};
+  if (report.profile) object["profile"] = object_of(*report.profile);
+  return line_of(object);
 }
 
 }  // namespace foveal

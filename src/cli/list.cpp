@@ -25,21 +25,37 @@ const char* state_of(const CachedModel& model) {
 }
 
 std::string table_of(const std::vector<CacheEntry>& entries) {
-  Table table = {{"MODEL", "SIZE", "STATE", "REVISIONS"}};
-  for (const auto& [model, state] : entries) {
+  Table table = {{"MODEL", "SIZE", "PACKED", "STATE", "REVISIONS"}};
+  const auto size = [](std::int64_t bytes) { return bytes > 0 ? format_bytes(bytes) : "-"; };
+  for (const CacheEntry& entry : entries) {
+    const CachedModel& model = entry.model;
     std::vector<std::string> names;
     names.reserve(model.revisions.size());
     for (const CachedRevision& revision : model.revisions) names.push_back(revision.name);
-    table.push_back({model.id, format_bytes(model.bytes), state, fmt::format("{}", fmt::join(names, ", "))});
+    table.push_back({model.id, size(model.bytes), size(entry.packed_bytes()), entry.state,
+                     fmt::format("{}", fmt::join(names, ", "))});
   }
   return format_table(table);
+}
+
+std::vector<CacheEntry> list_entries() {
+  std::vector<CacheEntry> entries;
+  std::vector<PackedWeights> packed = list_packed_weights();
+  for (const CachedModel& model : list_cached_models()) {
+    entries.push_back({model, state_of(model), take_packed_from(model.folder, packed)});
+  }
+  for (const PackedWeights& weights : packed) {
+    if (entries.empty() || entries.back().model.id != weights.model)
+      entries.push_back({{.id = weights.model}, "folder"});
+    entries.back().packed.push_back(weights);
+  }
+  return entries;
 }
 
 }  // namespace
 
 int list_command(const Arguments& arguments, Console& console) {
-  std::vector<CacheEntry> entries;
-  for (const CachedModel& model : list_cached_models()) entries.push_back({model, state_of(model)});
+  const std::vector<CacheEntry> entries = list_entries();
   if (arguments.json) {
     console.print(list_json(entries));
   } else if (entries.empty()) {

@@ -55,6 +55,7 @@ LoadedModel load_model(const Arguments& arguments, Console& console) {
   Engine engine(folder, arguments.engine, [&](double fraction) { console.progress("Loading", fraction); });
   const double load_ms = stopwatch.milliseconds();
   console.end_progress();
+  for (const std::string& text : engine.notices()) console.notice(text);
   if (arguments.verbose) {
     console.detail(fmt::format("Loaded {} in {:.0f} ms: {} on {} ({}), {} threads, a context of {} tokens",
                                folder.string(), load_ms, name_of(arguments.engine.precision),

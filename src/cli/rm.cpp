@@ -1,9 +1,11 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "base/error.h"
 #include "base/units.h"
+#include "cli/cache_entry.h"
 #include "cli/commands.h"
 #include "cli/typed_text.h"
 #include "foveal/hub.h"
@@ -24,16 +26,34 @@ bool user_agrees(const CachedModel& model, Console& console) {
   return answer == "y" || answer == "yes";
 }
 
+/// The weights that were packed from a folder, which need not exist any more.
+std::vector<PackedWeights> packed_from(const std::string& folder) {
+  std::error_code unreadable;
+  const std::filesystem::path wanted = weakly_canonical(std::filesystem::absolute(folder), unreadable) / "";
+  std::vector<PackedWeights> packed = list_packed_weights();
+  std::erase_if(packed, [&](const PackedWeights& weights) { return weights.model / "" != wanted; });
+  return packed;
+}
+
 }  // namespace
 
 int rm_command(const Arguments& arguments, Console& console) {
+  if (const CacheEntry folder{.packed = packed_from(arguments.model)}; !folder.packed.empty()) {
+    std::ranges::for_each(folder.packed, remove_packed_weights);
+    console.status(
+        fmt::format("Removed the packed weights of {} ({})", arguments.model, format_bytes(folder.packed_bytes())));
+    return 0;
+  }
   const CachedModel model = find_cached_model(arguments.model);
   if (!arguments.yes && !user_agrees(model, console)) {
     console.status(fmt::format("Kept {}", model.id));
     return 1;
   }
+  std::vector<PackedWeights> packed = list_packed_weights();
+  const CacheEntry entry{.packed = take_packed_from(model.folder, packed)};
+  std::ranges::for_each(entry.packed, remove_packed_weights);
   remove_cached_model(model);
-  console.status(fmt::format("Removed {} ({})", model.id, format_bytes(model.bytes)));
+  console.status(fmt::format("Removed {} ({})", model.id, format_bytes(model.bytes + entry.packed_bytes())));
   return 0;
 }
 

@@ -18,6 +18,7 @@ int run_command(const Arguments& arguments, Console& console) {
   Stream stream = model.engine.submit(request);
   Result result = follow(stream, console, !arguments.json);
   if (arguments.json) {
+    result.notices.insert(result.notices.begin(), model.engine.notices().begin(), model.engine.notices().end());
     result.notices.insert(result.notices.begin(), conversation.notices.begin(), conversation.notices.end());
     console.print(result_json(result, model.load_ms, request.logprobs > 0));
   }

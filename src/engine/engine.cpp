@@ -49,7 +49,9 @@ struct Engine::Parts {
         tokenizer(folder),
         prompts(folder, tokenizer),
         backend(make_backend(options.device, options.precision, threads)),
-        model(load_model(folder, config, *backend, on_progress)),
+        model(load_model(folder, config, *backend,
+                         {options.cache_weights, threads, on_progress,
+                          [this](std::string text) { notices.push_back(std::move(text)); }})),
         runner(*model, *backend, limits) {}
 
   ModelConfig config;
@@ -59,6 +61,7 @@ struct Engine::Parts {
   GenerationDefaults defaults;
   Tokenizer tokenizer;
   PromptBuilder prompts;
+  std::vector<std::string> notices;
   std::unique_ptr<Backend> backend;
   std::unique_ptr<Model> model;
   Runner runner;
@@ -108,5 +111,7 @@ Result Engine::generate(const Request& request) {
 
 int Engine::context() const { return parts_->context; }
 int Engine::threads() const { return parts_->threads; }
+const std::vector<std::string>& Engine::notices() const { return parts_->notices; }
+Profile Engine::profile() const { return parts_->backend->profile(); }
 
 }  // namespace foveal

@@ -32,7 +32,7 @@ ModelInfo describe_model(const std::filesystem::path& folder) {
                   .parameters = Census(config).parameters(),
                   .kv_bytes_per_token = kv_bytes_per_token(config, Device::kCpu)};
   if (const auto& tower = config.tower) model.tower = {tower->layers, tower->width, tower->heads, tower->mlp_width};
-  for (const Precision precision : {Precision::kFull, Precision::kInt8}) {
+  for (const Precision precision : {Precision::kFull, Precision::kInt8, Precision::kInt4}) {
     model.memory.push_back({precision, weight_bytes(config, Device::kCpu, precision)});
   }
   return model;

@@ -7,8 +7,15 @@
 
 namespace foveal {
 
-/// Reads the folder's weights onto the backend, telling `on_progress`, if there is one, what share of them is done.
+struct LoadOptions {
+  bool cache_weights = true;
+  int threads = 1;
+  std::function<void(double)> on_progress;  ///< If there is one, it is told what share of the weights is done.
+  std::function<void(std::string)> on_notice;
+};
+
+/// Reads the folder's weights onto the backend.
 std::unique_ptr<Model> load_model(const std::filesystem::path& folder, const ModelConfig& config, Backend& backend,
-                                  const std::function<void(double)>& on_progress);
+                                  const LoadOptions& options);
 
 }  // namespace foveal

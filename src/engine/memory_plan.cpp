@@ -23,8 +23,9 @@ std::int64_t weight_bytes(const ModelConfig& config, Device device, Precision pr
   const auto bytes = [&](std::int64_t weights, WeightRole role) {
     return static_cast<std::int64_t>(static_cast<double>(weights) * bytes_per_weight(device, precision, role));
   };
-  return bytes(census.layer_weights + census.head_weights, WeightRole::kDecoder) +
-         bytes(census.tower_weights, WeightRole::kTower) + 4 * census.others;
+  return bytes(census.decoder_weights, WeightRole::kDecoder) + bytes(census.sensitive_weights, WeightRole::kSensitive) +
+         bytes(census.head_weights, WeightRole::kHead) + bytes(census.tower_weights, WeightRole::kTower) +
+         4 * census.others;
 }
 
 std::int64_t kv_bytes_per_token(const ModelConfig& config, Device device) {
@@ -50,7 +51,9 @@ int fit_context(const ModelConfig& config, const EngineOptions& options, std::in
 
   std::string remedy = "close other programs, or use a smaller model";
   if (tokens >= kLeastContext / 8) remedy = fmt::format("use --context {} or less", tokens);
-  if (room(Precision::kInt8) >= needed) remedy = "use --precision int8, which fits";
+  for (const Precision precision : {Precision::kInt4, Precision::kInt8}) {
+    if (room(precision) >= needed) remedy = fmt::format("use --precision {}, which fits", name_of(precision));
+  }
   fail("too little memory: this model needs {} with a context of {} tokens, and {} is available; {}",
        format_bytes(fixed_bytes(options.precision) + needed * token_bytes), needed, format_bytes(available_bytes),
        remedy);

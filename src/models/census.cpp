@@ -24,8 +24,10 @@ void count_tower(const TowerConfig& tower, Census& census) {
 Census::Census(const ModelConfig& config) {
   const DecoderConfig& decoder = config.decoder;
   const std::int64_t width = decoder.width;
-  const std::int64_t attention = 2 * (decoder.heads + decoder.kv_heads) * decoder.head_size;
-  layer_weights = decoder.layers * width * (attention + 3 * decoder.mlp_width);
+  const std::int64_t query_width = decoder.heads * decoder.head_size;
+  const std::int64_t qkv_width = query_width + 2 * decoder.kv_heads * decoder.head_size;
+  decoder_weights = decoder.layers * width * (query_width + 2 * decoder.mlp_width);
+  sensitive_weights = decoder.layers * width * (qkv_width + decoder.mlp_width);
   head_weights = width * decoder.vocabulary;
   untied_embeddings = decoder.tied ? 0 : head_weights;
   others = width + decoder.layers * 2 * (width + (decoder.head_norms ? decoder.head_size : 0));

@@ -10,10 +10,12 @@ namespace foveal {
 struct Census {
   explicit Census(const ModelConfig& config);
 
-  std::int64_t parameters() const { return layer_weights + head_weights + untied_embeddings + tower_weights + others; }
+  std::int64_t matrix_weights() const { return decoder_weights + sensitive_weights + head_weights + tower_weights; }
+  std::int64_t parameters() const { return matrix_weights() + untied_embeddings + others; }
 
-  // The weights of matrices, which a backend packs.
-  std::int64_t layer_weights = 0;
+  // The weights of matrices, which a backend packs, by their role.
+  std::int64_t decoder_weights = 0;
+  std::int64_t sensitive_weights = 0;
   std::int64_t head_weights = 0;
   std::int64_t tower_weights = 0;
 

@@ -9,7 +9,7 @@ struct Attention {
   Attention(const DecoderConfig& config, const Weights& weights, int index)
       : layer(index),
         query_width(config.heads * config.head_size),
-        qkv_proj({{weights / "q_proj", query_width},
+        qkv_proj({{weights.as(WeightRole::kSensitive) / "q_proj", query_width},
                   {weights / "k_proj", config.kv_heads * config.head_size},
                   {weights / "v_proj", config.kv_heads * config.head_size}},
                  {config.width}),
@@ -34,7 +34,7 @@ struct Attention {
 struct Mlp {
   Mlp(const DecoderConfig& config, const Weights& weights)
       : gate_up_proj(weights / "gate_proj", weights / "up_proj", config.mlp_width, config.width),
-        down_proj(weights / "down_proj", config.width, config.mlp_width) {}
+        down_proj(weights.as(WeightRole::kSensitive) / "down_proj", config.width, config.mlp_width) {}
 
   Partial operator()(Step& s, Tensor x) const { return down_proj(s, gate_up_proj(s, x)); }
 

@@ -23,7 +23,7 @@ Model::Model(const ModelConfig& config, const Weights& weights, Communicator& ra
       backend_(weights.backend()),
       ranks_(ranks),
       arena_(backend_),
-      head_(load_head(config.decoder, weights)),
+      head_(load_head(config.decoder, weights.as(WeightRole::kHead))),
       decoder_(config.decoder, weights / config.decoder.module),
       tower_(config.tower ? load_tower(*config.tower, weights.as(WeightRole::kTower)) : nullptr) {}
 

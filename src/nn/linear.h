@@ -17,7 +17,8 @@ struct Projection {
 
 class Linear {
  public:
-  /// The projections share their input, so they run as one product with their outputs side by side.
+  /// The projections share their input, so they run as one product with their outputs side by side, in the role
+  /// of the first.
   /// `inputs` has several axes for a convolution whose stride is its size.
   Linear(std::initializer_list<Projection> stacked, const Shape& inputs, Bias bias = Bias::kNo);
   Linear(const Weights& weights, int outputs, int inputs, Bias bias = Bias::kNo)

@@ -1,6 +1,5 @@
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,6 @@ from filelock import FileLock
 from user import User
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.append(str(ROOT / "tests/tools"))
 
 # There is a worker on each core already, and torch's threads spin while they wait.
 if "PYTEST_XDIST_WORKER" in os.environ:

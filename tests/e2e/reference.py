@@ -3,6 +3,7 @@
 import copy
 import functools
 
+import ggml_formats
 import numpy as np
 import torch
 import transformers
@@ -15,26 +16,12 @@ def load_model(folder, dtype=torch.float32):
     return getattr(transformers, architecture).from_pretrained(folder, dtype=dtype)
 
 
-def round_to_q8_0(values):
-    groups = values.unflatten(-1, (-1, 32))
-    step = groups.abs().amax(-1, keepdim=True).div(127).clamp(min=1e-30)
-    return ((groups / step).round() * step.half()).flatten(-2)
-
-
-def simulate_q8_0(model):
-    """llama.cpp's Q8_0 rounds the weights and the inputs of the decoder's linear layers to int8, in groups of 32."""
-    for layer in [*model.get_decoder().modules(), model.lm_head]:
-        if isinstance(layer, torch.nn.Linear):
-            layer.weight.data = round_to_q8_0(layer.weight.data)
-            layer.register_forward_pre_hook(lambda _, inputs: round_to_q8_0(inputs[0]))
-
-
 class Reference:
-    def __init__(self, folder, q8_0=False):
+    def __init__(self, folder, ggml_format=None):
         self.processor = transformers.AutoProcessor.from_pretrained(folder)
         self.model = load_model(folder)
-        if q8_0:
-            simulate_q8_0(self.model)
+        if ggml_format:
+            ggml_formats.simulate(self.model, ggml_format)
 
     def inputs(self, chat, **image_options):
         chat = copy.deepcopy(chat)
@@ -85,9 +72,9 @@ def assert_close(answer, expected, tolerance=TOLERANCE):
     np.testing.assert_allclose(found, -np.sort(-expected)[:, : found.shape[1]], rtol=0, atol=tolerance)
 
 
-def errors_of_int8_and_q8_0(folder, chats, answers):
-    """The root-mean-square errors, over the listed tokens, of foveal's answers and of Q8_0 on the same text."""
-    exact, rounded = reference_of(folder), Reference(folder, q8_0=True)
+def errors_beside(ggml_format, folder, chats, answers):
+    """The root-mean-square errors, over the listed tokens, of foveal's answers and of the format on the same text."""
+    exact, rounded = reference_of(folder), Reference(folder, ggml_format)
     errors = []
     for chat, answer in zip(chats, answers, strict=True):
         expected, peer = (of_listed_tokens(model.follow(chat, answer), answer) for model in (exact, rounded))

@@ -91,7 +91,7 @@ def test_the_manual_has_every_option(user):
         ("run m -p hi --top-p 0,9", "not '0,9'"),
         ("run m -p hi --max-tokens 0", "from 1 up"),
         ("run m -p hi --threads 99999999999", "--threads cannot hold"),
-        ("run m -p hi --precision int3", "use full or int8"),
+        ("run m -p hi --precision int3", "use full or int8 or int4"),
         ("run m -p hi --device tpu", "use cpu or reference"),
         ("run m -p hi --stop ''", "--stop is empty"),
         ("run m -p hi --logprobs 3", "add --json"),
@@ -101,6 +101,7 @@ def test_the_manual_has_every_option(user):
         ("run m missing.jpg -p hi", "cannot open missing.jpg"),
         ("run m . -p hi", "is a folder"),
         ("bench m a.jpg --no-image", "contradict"),
+        ("bench m --profile --device reference", "needs --device cpu"),
     ],
 )
 def test_bad_usage_is_found_before_the_model(user, line, words):
@@ -124,7 +125,16 @@ def test_the_answer_goes_to_stdout_and_one_line_of_timings_to_stderr(user, tiny_
 
 def test_the_json(ask, tiny_vl):
     result = ask(PHOTO, STRIP, "-p", "hi", "--max-image-tokens", 100, "--logprobs", 3, model=tiny_vl)
-    assert list(result) == "text finish_reason prompt_token_ids token_ids notices logprobs media timings".split()
+    assert list(result) == [
+        "text",
+        "finish_reason",
+        "prompt_token_ids",
+        "token_ids",
+        "notices",
+        "logprobs",
+        "media",
+        "timings",
+    ]
     assert result["finish_reason"] == "length"
     assert [step[0]["id"] for step in result["logprobs"]] == result["token_ids"]
     assert {(len(step), *step[0]) for step in result["logprobs"]} == {(3, "id", "token", "logprob")}
@@ -291,7 +301,9 @@ def test_penalties_follow_openais_formula(ask, presence, frequency):
     result = ask("-p", "hi", "--max-tokens", 40, "--logprobs", 1000, *penalties)
     chosen = []
     for step in result["logprobs"]:
-        scores = {c["id"]: c["logprob"] - presence * (c["id"] in chosen) - frequency * chosen.count(c["id"]) for c in step}
+        scores = {
+            c["id"]: c["logprob"] - presence * (c["id"] in chosen) - frequency * chosen.count(c["id"]) for c in step
+        }
         chosen.append(max(scores, key=scores.get))
     assert result["token_ids"] == chosen != ask("-p", "hi", "--max-tokens", 40)["token_ids"]
 
@@ -377,3 +389,28 @@ def test_bench_takes_an_image_or_none(user, tiny_vl):
     assert "(78 of images)" in user.run(*quick, STRIP).stdout
     table = user.run(*quick, "--no-image").stdout
     assert "(0 of images)" in table and re.search(r"^Decode +tokens/s +\d", table, re.MULTILINE)
+
+
+def test_the_profile_counts_the_work_that_the_config_means(user, tiny_qwen3):
+    config = json.loads((tiny_qwen3 / "config.json").read_text())
+    report = user.json("bench", tiny_qwen3, "--rounds", 1, "--max-tokens", 3, "--profile")
+    profile, tokens = report["profile"], report["prompt_tokens"] + 2
+
+    def total(name):
+        return sum(each["operations"] for each in profile["operations"] if each["name"] == name)
+
+    heads, kv_heads, size = config["num_attention_heads"], config["num_key_value_heads"], config["head_dim"]
+    layers, width = config["num_hidden_layers"], config["hidden_size"]
+    layer_weights = width * (2 * (heads + kv_heads) * size + 3 * config["intermediate_size"])
+    assert total("matmul") == 2 * (tokens * layers * layer_weights + 3 * width * config["vocab_size"])
+    assert total("causal attention") == 4 * layers * heads * size * sum(range(1, tokens + 1))
+    for each in profile["operations"]:
+        reading = each["bytes"] / profile["read_bytes_per_s"]
+        computing = each["operations"] / profile["operations_per_s"].get(each["format"], 1)
+        assert each["limit"] == ("compute" if computing > reading else "memory")
+        assert each["share_of_limit"] == pytest.approx(1000 * max(reading, computing) / each["ms"], rel=0.1, abs=1e-3)
+
+
+def test_the_profile_as_a_table(user, tiny_vl):
+    table = user.run("bench", tiny_vl, STRIP, "--rounds", 1, "--max-tokens", 2, "--profile").stdout
+    assert re.search(r"^attention +\d+x64 +int16 .* \d+% of (compute|memory)$", table, re.MULTILINE)

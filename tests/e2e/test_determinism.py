@@ -8,7 +8,7 @@ from chats import SCENE, STRIP, ask, question
 CHAT = question(SCENE, STRIP, "What is the difference between these two images? " * 12)
 
 
-@pytest.mark.parametrize("precision", ["full", "int8"])
+@pytest.mark.parametrize("precision", ["full", "int8", "int4"])
 @pytest.mark.parametrize("tower_head", [64, 72])
 def test_threads_and_chunks_leave_every_log_probability_as_it_is(user, tiny, precision, tower_head):
     model = tiny("vl", tower_head=tower_head)

@@ -403,9 +403,17 @@ def test_certificates_are_checked(user, storage, files):
 @pytest.mark.parametrize(
     ("names", "info", "words"),
     [
-        (["Q8/m.gguf"], {"cardData": {"base_model": ["acme/base"]}}, "only GGUF weights, which foveal cannot read; use acme/base"),
+        (
+            ["Q8/m.gguf"],
+            {"cardData": {"base_model": ["acme/base"]}},
+            "only GGUF weights, which foveal cannot read; use acme/base",
+        ),
         (["m.gguf"], {"cardData": None}, "use the model that it was made from"),
-        (["adapter_config.json", "adapter_model.safetensors"], {"cardData": {"base_model": "acme/base"}}, "merge it into acme/base"),
+        (
+            ["adapter_config.json", "adapter_model.safetensors"],
+            {"cardData": {"base_model": "acme/base"}},
+            "merge it into acme/base",
+        ),
         (["config.json", "pytorch_model.bin"], {}, "save it as safetensors"),
         (["config.json", "onnx/model.onnx"], {}, "only ONNX"),
         (["config.json", "model.safetensors"], {"library_name": "mlx"}, "MLX"),

@@ -6,7 +6,7 @@ import shutil
 import pytest
 import torch
 from chats import HOUSE, PAGE, PIXEL, SCENE, STRIP, ask, question, turn
-from reference import TOLERANCE, assert_close, errors_of_int8_and_q8_0, load_model, reference_of
+from reference import TOLERANCE, assert_close, errors_beside, load_model, reference_of
 from safetensors.torch import load_file, save_file
 from transformers import AutoProcessor
 
@@ -122,5 +122,14 @@ def test_int8_errs_about_as_q8_0_does_without_outliers(user, tiny, family, outli
     groups have steps that much longer. The rest of the factor allows for a sample of this size."""
     model, chats = tiny(family, outliers=outliers), [TURNS[family], TEXT_CHATS["question"]]
     answers = [ask(user, model, chat, "--ignore-eos", precision="int8", tokens=24) for chat in chats]
-    ours, q8_0 = errors_of_int8_and_q8_0(tiny(family), chats, answers)
+    ours, q8_0 = errors_beside("Q8_0", tiny(family), chats, answers)
     assert ours < 1.5 * q8_0
+
+
+@each_family
+@pytest.mark.parametrize("outliers", [False, True])
+def test_int4_errs_no_more_than_q4_0_does_without_outliers(user, tiny, family, outliers):
+    model, chats = tiny(family, outliers=outliers), [TURNS[family], TEXT_CHATS["question"]]
+    answers = [ask(user, model, chat, "--ignore-eos", precision="int4", tokens=24) for chat in chats]
+    ours, q4_0 = errors_beside("Q4_0", tiny(family), chats, answers)
+    assert ours < q4_0

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from chats import HOUSE, PAGE, SCENE, SECOND_PAGE, STRIP, ask, question, turn
-from reference import assert_close, errors_of_int8_and_q8_0, reference_of
+from reference import assert_close, errors_beside, reference_of
 
 NEAR_TIE = 0.01  # In log-probability.
 TEXT_CHATS = {
@@ -45,8 +45,9 @@ def test_smollm(user, smollm, case):
 
 
 @pytest.mark.slow
-def test_int8_is_as_faithful_as_q8_0(user, smollm):
+@pytest.mark.parametrize("precision, ggml_format", [("int8", "Q8_0"), ("int4", "Q4_0")])
+def test_a_precision_is_as_faithful_as_llama_cpps(user, smollm, precision, ggml_format):
     chats = TEXT_CHATS.values()
-    answers = [ask(user, smollm, chat, precision="int8", tokens=48) for chat in chats]
-    ours, q8_0 = errors_of_int8_and_q8_0(smollm, chats, answers)
-    assert ours < q8_0
+    answers = [ask(user, smollm, chat, precision=precision, tokens=48) for chat in chats]
+    ours, theirs = errors_beside(ggml_format, smollm, chats, answers)
+    assert ours < theirs

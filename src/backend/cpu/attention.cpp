@@ -1,29 +1,11 @@
 #include <algorithm>
 
 #include "backend/cpu/cpu_backend.h"
+#include "backend/cpu/formats.h"
 #include "backend/cpu/tiled_cache.h"
 
 namespace foveal::cpu {
 namespace {
-
-constexpr int kQueriesPerTask = 96;
-/// A sequence with no more queries than this for each KV head, as in decoding, gets a task for each segment.
-constexpr int kMostSplitQueries = 16;
-
-/// Queries of one sequence that share a KV head, numbered token by token so that they read that head once.
-struct QueryBlock {
-  const SequenceRows* sequence;
-  int kv_head;
-  int first;
-  int count;
-  int segments;
-  int first_share;  ///< Where its segments' results wait to be merged, or -1 if one task does them all.
-};
-
-struct Task {
-  int block;
-  int segment;
-};
 
 struct Workspace {
   Query queries[kQueriesPerTask];
@@ -33,26 +15,21 @@ struct Workspace {
 class PagedAttention {
  public:
   PagedAttention(const AttentionKernels& kernels, Tensor queries, const TiledCache& cache, int layer,
-                 const Paging& paging)
+                 const Paging& paging, AttentionPlan& plan)
       : kernels_(kernels),
         queries_(queries),
         cache_(cache),
         layer_(layer),
         paging_(paging),
         head_size_(cache.shape.head_size),
-        group_(queries.columns / head_size_ / cache.shape.heads) {
-    for (const SequenceRows& sequence : paging.sequences) {
-      for (int head = 0; head < cache.shape.heads; ++head) plan(sequence, head);
-    }
+        group_(queries.columns / head_size_ / cache.shape.heads),
+        plan_(plan) {
+    plan.make(paging, cache.shape.heads, group_);
   }
 
-  int tasks() const { return static_cast<int>(tasks_.size()); }
-  int blocks() const { return static_cast<int>(blocks_.size()); }
-  int shares() const { return shares_; }
-
   void run_task(int index, Workspace& workspace, Attended* shares, Tensor out) const {
-    const auto [block_index, segment] = tasks_[index];
-    const QueryBlock& block = blocks_[block_index];
+    const auto [block_index, segment] = plan_.tasks[index];
+    const QueryBlock& block = plan_.blocks[block_index];
     for (int i = 0; i < block.count; ++i) {
       kernels_.quantize_query(head_of(queries_, block, i), head_size_, workspace.queries[i]);
       workspace.queries[i].visible = paging_.visible(*block.sequence, (block.first + i) / group_);
@@ -67,7 +44,7 @@ class PagedAttention {
 
   /// Merges left to right, as one task would have.
   void merge_block(int index, Attended* shares, Tensor out) const {
-    const QueryBlock& block = blocks_[index];
+    const QueryBlock& block = plan_.blocks[index];
     if (block.first_share < 0) return;
     Attended* states = shares + block.first_share;
     for (int segment = 1; segment < block.segments; ++segment) {
@@ -77,19 +54,6 @@ class PagedAttention {
   }
 
  private:
-  void plan(const SequenceRows& sequence, int kv_head) {
-    const int total = sequence.rows * group_;
-    // The last blocks see the most keys, so they start first.
-    for (int first = round_up(total, kQueriesPerTask) - kQueriesPerTask; first >= 0; first -= kQueriesPerTask) {
-      const int count = std::min(kQueriesPerTask, total - first);
-      const int segments = ceil_div(paging_.visible(sequence, (first + count - 1) / group_), kSegmentTokens);
-      const bool split = total <= kMostSplitQueries && segments > 1;
-      for (int segment = 0; segment < (split ? segments : 1); ++segment) tasks_.push_back({blocks(), segment});
-      blocks_.push_back({&sequence, kv_head, first, count, segments, split ? shares_ : -1});
-      if (split) shares_ += segments * count;
-    }
-  }
-
   float* head_of(Tensor tensor, const QueryBlock& block, int index) const {
     const int query = block.first + index;
     return tensor.row(block.sequence->first_row + query / group_) +
@@ -128,23 +92,38 @@ class PagedAttention {
   const Paging& paging_;
   int head_size_;
   int group_;
-  std::vector<QueryBlock> blocks_;
-  std::vector<Task> tasks_;
-  int shares_ = 0;
+  const AttentionPlan& plan_;
 };
+
+Profiler::Work work_of(Tensor queries, const KvShape& shape, const Paging& paging) {
+  Profiler::Work work{paging.causal ? "causal attention" : "attention",
+                      kInt16.name,
+                      queries.rows,
+                      {queries.columns / shape.head_size, shape.head_size}};
+  for (const SequenceRows& sequence : paging.sequences) {
+    const double mean_visible = (paging.visible(sequence, 0) + sequence.length) / 2.0;
+    work.operations += 4 * mean_visible * sequence.rows * queries.columns;
+    work.bytes += static_cast<double>(CpuBackend::kv_bytes({1, shape.heads, shape.head_size, sequence.length}));
+  }
+  return work;
+}
 
 }  // namespace
 
 void CpuBackend::attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) {
   invariant(paging.block_size % kBlockUnit == 0 && out.size() == queries.size());
-  const PagedAttention attention(kernels_.attention, queries, static_cast<const TiledCache&>(cache), layer, paging);
-  auto* shares = reinterpret_cast<Attended*>(shared_scratch_.at_least(attention.shares() * sizeof(Attended)));
+  const Profiler::Timer timer(profiler_, work_of(queries, cache.shape, paging));
+  AttentionPlan& plan = attention_plan_;
+  const PagedAttention attention(kernels_.attention, queries, static_cast<const TiledCache&>(cache), layer, paging,
+                                 plan);
+  auto* shares = reinterpret_cast<Attended*>(shared_scratch_.at_least(plan.shares * sizeof(Attended)));
   const auto scratch = thread_scratch(sizeof(Workspace));
-  pool().run(attention.tasks(), [&](int task, int thread) {
+  pool().run(static_cast<int>(plan.tasks.size()), [&](int task, int thread) {
     attention.run_task(task, *reinterpret_cast<Workspace*>(scratch(thread)), shares, out);
   });
-  if (attention.shares() == 0) return;
-  pool().run(attention.blocks(), [&](int block, int /*thread*/) { attention.merge_block(block, shares, out); });
+  if (plan.shares == 0) return;
+  pool().run(static_cast<int>(plan.blocks.size()),
+             [&](int block, int /*thread*/) { attention.merge_block(block, shares, out); });
 }
 
 }  // namespace foveal::cpu

@@ -1,7 +1,9 @@
 #pragma once
 
-#include "backend/cpu/kernels.h"
+#include "backend/cpu/attention_plan.h"
+#include "backend/cpu/dispatch.h"
 #include "backend/host_backend.h"
+#include "backend/profiler.h"
 #include "foveal/options.h"
 
 namespace foveal::cpu {
@@ -11,12 +13,16 @@ struct PackedMatrix;
 /// Splits each operation into tasks, and leaves the arithmetic to one instruction set's kernels.
 class CpuBackend final : public HostBackend {
  public:
-  CpuBackend(const Kernels& kernels, Precision precision, int threads);
+  CpuBackend(const InstructionSet& set, Precision precision, int threads);
 
   static double bytes_per_weight(Precision precision, WeightRole role);
   static std::int64_t kv_bytes(const KvShape& shape);
 
+  Profile profile() const override;
+
   std::unique_ptr<Matrix> pack(const MatrixSource& source) override;
+  std::optional<Packing> packing() const override;
+  std::unique_ptr<Matrix> restore(const MatrixSource& source, std::shared_ptr<const std::byte> packed) override;
   void matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) override;
   void gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) override;
 
@@ -41,10 +47,13 @@ class CpuBackend final : public HostBackend {
     };
   }
 
+  std::string_view set_name_;
   const Kernels& kernels_;
   Precision precision_;
   Scratch shared_scratch_;
   Scratch thread_scratch_;
+  AttentionPlan attention_plan_;
+  Profiler profiler_;
 };
 
 }  // namespace foveal::cpu

@@ -2,6 +2,12 @@
 
 #include <strings.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 #include <cstdlib>
 #include <string>
@@ -16,16 +22,44 @@ struct Candidate {
   bool supported;
 };
 
+bool is_asked_for(std::string_view name) {
+  const char* cap = std::getenv("FOVEAL_ISA");
+  return cap != nullptr && strcasecmp(cap, std::string(name).c_str()) == 0;
+}
+
+#if defined(__x86_64__)
+bool has_avx_vnni() {
+  unsigned eax = 0;
+  unsigned unused = 0;
+  return __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) != 0 && (eax & bit_AVXVNNI) != 0;
+}
+
+/// Linux lends the tile registers only to a process that asks, and refuses on a CPU without them.
+bool may_use_amx() {
+  constexpr int kRequestPermission = 0x1023;
+  constexpr int kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+}
+#endif
+
 std::vector<Candidate> candidates() {
   std::vector<Candidate> all = {{{"portable", &kPortableKernels}, true}};
 #if defined(__x86_64__)
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  const bool avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+  const bool avx512bw = avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                        __builtin_cpu_supports("avx512vl");
+  const bool avx512 = avx512bw && __builtin_cpu_supports("avx512vnni");
   all.push_back({{"avx2", &kAvx2Kernels}, avx2});
-  all.push_back({{"avx512", &kAvx512Kernels}, avx2 && avx512});
+  all.push_back({{"avxvnni", &kAvxVnniKernels}, avx2 && has_avx_vnni()});
+  all.push_back({{"avx512bw", &kAvx512BwKernels}, avx512bw});
+  all.push_back({{"avx512", &kAvx512Kernels}, avx512});
+  // Opt-in until it has run on a CPU that has it.
+  all.push_back({{"amx", &kAmxKernels}, avx512 && is_asked_for("amx") && may_use_amx()});
 #elif defined(__aarch64__)
-  all.push_back({{"neon", &kNeonKernels}, (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0});
+  constexpr unsigned long kMatrixInstructions = HWCAP2_I8MM | HWCAP2_BF16;
+  const bool neon = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  all.push_back({{"neon", &kNeonKernels}, neon});
+  all.push_back({{"i8mm", &kI8mmKernels}, neon && (getauxval(AT_HWCAP2) & kMatrixInstructions) == kMatrixInstructions});
 #endif
   return all;
 }
@@ -47,7 +81,7 @@ InstructionSet choose_instruction_set() {
   std::string names;
   for (const auto& [set, supported] : candidates()) {
     if (supported) best = set;
-    if (strcasecmp(cap, std::string(set.name).c_str()) == 0) return best;
+    if (is_asked_for(set.name)) return best;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", set.name);
   }
   refuse("FOVEAL_ISA is \"{}\"; unset it, or use one of {}", cap, names);

@@ -46,12 +46,14 @@ struct MatmulKernels {
   int panel_columns;
   int tile_rows;
   int group;  ///< Inputs that share a step.
-  int weight_bytes;
+  int weight_bits;
   int input_bytes;
   /// `weights` has a row of `padded_inputs` for each column.
   void (*pack_panel)(const float* weights, const float* input_scales, int padded_inputs, std::byte* panel);
   void (*quantize_row)(const float* values, const float* input_scales, int inputs, const QuantizedRows& out, int row);
   void (*multiply)(const PanelProduct& product);
+  /// Runs the product's instructions at their peak rate, and says how many operations that was.
+  double (*spin)(int rounds);
 };
 
 /// The KV cache is made of tiles, each one head's keys and values for this many tokens.
@@ -119,17 +121,25 @@ struct NormRow {
 
 struct Kernels {
   MatmulKernels int16;
+  MatmulKernels tower;  ///< The fastest 16-bit format, which may be less exact.
   MatmulKernels int8;
+  MatmulKernels int5;
+  MatmulKernels int4;
   AttentionKernels attention;
   void (*add_rms_norm)(const NormRow& row);
   void (*add_layer_norm)(const NormRow& row);
   /// Adds the squares of `row`, scaled to a sum of one, to `energies`.
   void (*add_energies)(const float* row, int size, float* energies);
+  void (*read_streams)(const std::byte* start, std::size_t bytes, int streams);
 };
 
 extern const Kernels kPortableKernels;
 extern const Kernels kAvx2Kernels;
+extern const Kernels kAvxVnniKernels;
+extern const Kernels kAvx512BwKernels;
 extern const Kernels kAvx512Kernels;
+extern const Kernels kAmxKernels;
 extern const Kernels kNeonKernels;
+extern const Kernels kI8mmKernels;
 
 }  // namespace foveal::cpu

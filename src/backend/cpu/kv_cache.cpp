@@ -16,6 +16,10 @@ void CpuBackend::norm_rope_cache(const Projections& input, KvCache& cache, int l
   const AttentionKernels& kernels = kernels_.attention;
   const int size = cache.shape.head_size;
   invariant(input.keys.columns == cache.shape.heads * size && std::ssize(input.slots) == queries.rows);
+  const int width = queries.columns + 2 * input.keys.columns;
+  const Profiler::Timer timer(
+      profiler_,
+      {.name = "norm, RoPE, cache", .rows = queries.rows, .shape = {width}, .bytes = 4.0 * queries.rows * width});
   for_rows(queries.rows, [&](int row) {
     const float* rotation = input.rotation ? input.rotation.row(row) : nullptr;
     const HeadTransform for_queries{input.query_gain.data, input.epsilon, rotation, size};

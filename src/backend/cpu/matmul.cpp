@@ -44,13 +44,20 @@ QuantizedRows CpuBackend::quantize(Tensor x, const PackedMatrix& matrix) {
   std::byte* memory = shared_scratch_.at_least(value_bytes + groups * sizeof(GroupScale));
   const QuantizedRows rows{memory, reinterpret_cast<GroupScale*>(memory + value_bytes), x.rows, matrix.padded_inputs};
   for_rows(x.rows,
-           [&](int row) { matrix.kernels.quantize_row(x.row(row), matrix.input_scales.data(), x.columns, rows, row); });
+           [&](int row) { matrix.kernels.quantize_row(x.row(row), matrix.input_scales(), x.columns, rows, row); });
   return rows;
 }
 
 void CpuBackend::multiply(Tensor x, const PackedMatrix& matrix, Epilogue epilogue, Tensor out) {
   invariant(x.columns == matrix.inputs && out.columns == matrix.outputs && x.rows == out.rows);
   if (x.rows == 0) return;
+  const int weight_rows = epilogue == Epilogue::kSiluGate ? 2 * matrix.outputs : matrix.outputs;
+  const Profiler::Timer timer(profiler_, {.name = "matmul",
+                                          .format = matrix.format_name,
+                                          .rows = x.rows,
+                                          .shape = {matrix.inputs, weight_rows},
+                                          .operations = 2.0 * x.rows * matrix.inputs * weight_rows,
+                                          .bytes = static_cast<double>(matrix.packed().size())});
   const QuantizedRows input = quantize(x, matrix);
   const int columns = matrix.kernels.panel_columns;
   const int task_rows = rows_per_task(x.rows, matrix);
@@ -67,7 +74,7 @@ void CpuBackend::multiply(Tensor x, const PackedMatrix& matrix, Epilogue epilogu
                                .first_row = first_row,
                                .rows = std::min(task_rows, x.rows - first_row),
                                .panel = matrix.panel(panel),
-                               .bias = matrix.bias.empty() ? nullptr : &matrix.bias[panel * columns],
+                               .bias = matrix.bias(panel),
                                .epilogue = epilogue,
                                .sums = reinterpret_cast<float*>(scratch(thread)),
                                .out = out.row(first_row) + first_output,

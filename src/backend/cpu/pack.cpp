@@ -9,24 +9,25 @@
 namespace foveal::cpu {
 namespace {
 
-const MatmulKernels& format(const Kernels& kernels, Precision precision, WeightRole role) {
-  return precision == Precision::kInt8 && role == WeightRole::kDecoder ? kernels.int8 : kernels.int16;
-}
+/// Cached weights are kept under this number. Raise it whenever `pack` would give other bytes.
+constexpr int kLayoutVersion = 1;
 
 }  // namespace
 
-PackedMatrix::PackedMatrix(const MatrixSource& source, const MatmulKernels& matmul_kernels)
+PackedMatrix::PackedMatrix(const MatrixSource& source, const Kernels& all_kernels, Format format)
     : Matrix(source),
-      kernels(matmul_kernels),
+      format_name(format.name),
+      kernels(all_kernels.*format.kernels),
       padded_inputs(round_up(inputs, kInputUnit)),
       groups(ceil_div(padded_inputs, kernels.group)),
       outputs_per_panel(source.gated ? kernels.panel_columns / 2 : kernels.panel_columns),
       panels(ceil_div(outputs, outputs_per_panel)),
-      panel_bytes(kernels.panel_columns *
-                  (groups * sizeof(float) + std::size_t{1} * padded_inputs * kernels.weight_bytes)),
-      memory(allocate_memory(panels * panel_bytes)),
-      input_scales(padded_inputs),
-      bias(source.bias.empty() ? 0 : panels * kernels.panel_columns) {}
+      biases(source.bias.empty() ? 0 : round_up(panels * kernels.panel_columns, kInputUnit)),
+      panel_bytes(kernels.panel_columns * (groups * sizeof(float) + padded_inputs * kernels.weight_bits / 8)) {}
+
+std::size_t PackedMatrix::panel_offset(int index) const {
+  return (padded_inputs + biases) * sizeof(float) + index * panel_bytes;
+}
 
 int PackedMatrix::source_row(int panel_index, int column) const {
   const int output = panel_index * outputs_per_panel + column % outputs_per_panel;
@@ -34,8 +35,18 @@ int PackedMatrix::source_row(int panel_index, int column) const {
 }
 
 double CpuBackend::bytes_per_weight(Precision precision, WeightRole role) {
-  const MatmulKernels& kernels = format(kPortableKernels, precision, role);
-  return kernels.weight_bytes + 4.0 / kernels.group;
+  const MatmulKernels& kernels = kPortableKernels.*format_of(precision, role).kernels;
+  return kernels.weight_bits / 8.0 + 4.0 / kernels.group;
+}
+
+std::optional<Packing> CpuBackend::packing() const {
+  return Packing{fmt::format("{}-{}", set_name_, name_of(precision_)), kLayoutVersion};
+}
+
+std::unique_ptr<Matrix> CpuBackend::restore(const MatrixSource& source, std::shared_ptr<const std::byte> packed) {
+  auto matrix = std::make_unique<PackedMatrix>(source, kernels_, format_of(precision_, source.role));
+  matrix->memory = std::move(packed);
+  return matrix;
 }
 
 /// Every row counts the same, since each has steps of its own. The partial sums do not depend on the threads.
@@ -62,18 +73,25 @@ std::vector<float> CpuBackend::column_norms(const MatrixSource& source) {
 }
 
 std::unique_ptr<Matrix> CpuBackend::pack(const MatrixSource& source) {
-  auto matrix = std::make_unique<PackedMatrix>(source, format(kernels_, precision_, source.role));
+  auto matrix = std::make_unique<PackedMatrix>(source, kernels_, format_of(precision_, source.role));
+  const Memory memory = allocate_memory(matrix->panel_offset(matrix->panels));
+  matrix->memory = memory;
+  auto* input_scales = reinterpret_cast<float*>(memory.get());
+  float* bias = input_scales + matrix->padded_inputs;
+  std::fill(input_scales, bias + matrix->biases, 0.0F);
   const int columns = matrix->kernels.panel_columns;
   const std::size_t stride = matrix->padded_inputs;
 
   // Trained models pair huge input channels with tiny weights. With every column of weights brought to one norm,
-  // an input is as large as its effect. Random signs keep the rotation from gathering a common mean into one value.
-  const std::vector<float> norms = column_norms(source);
+  // an input is as large as its effect. A head is the exception: its large columns meet its large inputs.
+  const bool equalizes = source.role != WeightRole::kHead || precision_ == Precision::kFull;
+  const std::vector<float> norms = equalizes ? column_norms(source) : std::vector<float>(matrix->inputs, 1);
+  // Random signs keep the rotation from gathering a common mean into one value.
   std::vector<float> weight_scales(stride);
   std::mt19937 signs;
   for (int i = 0; i < matrix->inputs; ++i) {
-    matrix->input_scales[i] = signs() % 2 == 0 ? norms[i] : -norms[i];
-    weight_scales[i] = norms[i] == 0 ? 0 : 1 / matrix->input_scales[i];
+    input_scales[i] = signs() % 2 == 0 ? norms[i] : -norms[i];
+    weight_scales[i] = norms[i] == 0 ? 0 : 1 / input_scales[i];
   }
 
   const auto scratch = thread_scratch(columns * stride * sizeof(float));
@@ -85,9 +103,10 @@ std::unique_ptr<Matrix> CpuBackend::pack(const MatrixSource& source) {
       std::fill(values + (row < 0 ? 0 : matrix->inputs), values + stride, 0.0F);
       if (row < 0) continue;
       source.read_row(row, values);
-      if (!source.bias.empty()) matrix->bias[panel * columns + column] = source.bias[row];
+      if (!source.bias.empty()) bias[panel * columns + column] = source.bias[row];
     }
-    matrix->kernels.pack_panel(weights, weight_scales.data(), matrix->padded_inputs, matrix->panel(panel));
+    matrix->kernels.pack_panel(weights, weight_scales.data(), matrix->padded_inputs,
+                               memory.get() + matrix->panel_offset(panel));
   });
   return matrix;
 }

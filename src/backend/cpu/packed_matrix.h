@@ -1,31 +1,40 @@
 #pragma once
 
-#include <vector>
+#include <memory>
 
-#include "backend/cpu/kernels.h"
-#include "backend/matrix.h"
-#include "base/memory.h"
+#include "backend/cpu/formats.h"
 
 namespace foveal::cpu {
 
 /// Weights as panels of a few columns, each contiguous. A gated panel is half gate columns and half up columns.
+/// One run of bytes holds the input scales, then the bias, then the panels.
 struct PackedMatrix final : Matrix {
-  PackedMatrix(const MatrixSource& source, const MatmulKernels& matmul_kernels);
+  /// Has the layout, and no memory yet.
+  PackedMatrix(const MatrixSource& source, const Kernels& all_kernels, Format format);
 
-  std::byte* panel(int index) const { return memory.get() + index * panel_bytes; }
+  std::span<const std::byte> packed() const override { return {memory.get(), panel_offset(panels)}; }
 
+  /// What each input is multiplied by. Its weights were divided by it.
+  const float* input_scales() const { return reinterpret_cast<const float*>(memory.get()); }
+  /// In the order of the panel's columns, or null.
+  const float* bias(int panel_index) const {
+    return biases == 0 ? nullptr : input_scales() + padded_inputs + panel_index * kernels.panel_columns;
+  }
+  const std::byte* panel(int index) const { return memory.get() + panel_offset(index); }
+
+  std::size_t panel_offset(int index) const;
   /// The source's row behind a column of a panel, or -1 for padding.
   int source_row(int panel_index, int column) const;
 
+  std::string_view format_name;
   const MatmulKernels& kernels;
   int padded_inputs;
   int groups;
   int outputs_per_panel;
   int panels;
+  int biases;
   std::size_t panel_bytes;
-  Memory memory;
-  std::vector<float> input_scales;  ///< What each input is multiplied by. Its weights were divided by it.
-  std::vector<float> bias;          ///< In the order of the panels' columns, or empty.
+  std::shared_ptr<const std::byte> memory;
 };
 
 }  // namespace foveal::cpu

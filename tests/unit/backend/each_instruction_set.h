@@ -64,14 +64,17 @@ inline double relative_error(const std::vector<float>& found, const std::vector<
 class EachInstructionSet : public testing::TestWithParam<cpu::InstructionSet> {
  protected:
   cpu::CpuBackend backend(Precision precision = Precision::kFull, int threads = 2) {
-    return {*GetParam().kernels, precision, threads};
+    return {GetParam(), precision, threads};
   }
 
   ReferenceBackend reference{1};
 };
 
-#define FOVEAL_ON_EACH_INSTRUCTION_SET(Suite)                                             \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(cpu::supported_instruction_sets()), \
-                           [](const auto& test) { return std::string(test.param.name); })
+inline std::string name_of_set(const testing::TestParamInfo<cpu::InstructionSet>& test) {
+  return std::string(test.param.name);
+}
+
+#define FOVEAL_ON_EACH_INSTRUCTION_SET(Suite) \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(cpu::supported_instruction_sets()), name_of_set)
 
 }  // namespace foveal

@@ -1,5 +1,6 @@
 #include <tuple>
 
+#include "backend/amx_stand_in.h"
 #include "backend/each_instruction_set.h"
 
 namespace foveal {
@@ -7,10 +8,15 @@ namespace {
 
 struct Format {
   Precision precision;
-  /// Rounding normal values in steps of 1/127 of a group's largest errs by 0.65% in each operand.
+  WeightRole role;
   double tolerance;
 };
-constexpr Format kFormats[] = {{Precision::kFull, 3e-4}, {Precision::kInt8, 1.5e-2}};
+/// Rounding normal values in steps of 1/127 of a group's largest errs by 0.65% in each operand. The best fixed grids
+/// of 32 and 16 levels err by 5.0% and 9.7% (Max, 1960). Small products stray from these means by a fifth.
+constexpr Format kFormats[] = {{Precision::kFull, WeightRole::kDecoder, 3e-4},
+                               {Precision::kInt8, WeightRole::kDecoder, 1.5e-2},
+                               {Precision::kInt4, WeightRole::kSensitive, 1.2 * 0.050},
+                               {Precision::kInt4, WeightRole::kDecoder, 1.2 * 0.097}};
 
 std::vector<float> product(Backend& backend, Rows& x, const MatrixSource& source,
                            Activation activation = Activation::kNone) {
@@ -30,13 +36,13 @@ HostTensor random_weights(int outputs, int inputs, unsigned seed) {
 
 class Matmul : public EachInstructionSet {
  protected:
-  void expect_as_reference(Rows& x, const MatrixSource& source, Activation activation = Activation::kNone,
-                           double slack = 1) {
+  void expect_as_reference(Rows& x, MatrixSource source, Activation activation = Activation::kNone, double slack = 1) {
     const std::vector<float> expected = product(reference, x, source, activation);
-    for (const auto& [precision, tolerance] : kFormats) {
+    for (const auto& [precision, role, tolerance] : kFormats) {
+      source.role = role;
       auto cpu = backend(precision);
       EXPECT_LT(relative_error(product(cpu, x, source, activation), expected), slack * tolerance)
-          << "precision " << static_cast<int>(precision);
+          << name_of(precision) << ", role " << static_cast<int>(role);
     }
   }
 };
@@ -98,21 +104,32 @@ TEST_P(Matmul, DoesNotOverflowWhenInputsLieAlongTheWeights) {
 }
 
 TEST_P(Matmul, KeepsTowersAtSixteenBits) {
-  Rows x = Rows::random(3, 256, 1);
-  const MatrixSource source{.parts = {random_weights(64, 256, 2)}, .role = WeightRole::kTower};
-  auto full = backend();
+  Rows x = Rows::random(9, 320, 1);
+  const MatrixSource source{.parts = {random_weights(64, 320, 2)}, .role = WeightRole::kTower};
   for (const Format& format : kFormats) {
+    // Rounding to bfloat16 errs by 0.17% in each operand.
+    const bool is_bfloat16 = GetParam().name == "i8mm" && format.precision != Precision::kFull;
     auto cpu = backend(format.precision);
-    EXPECT_EQ(product(cpu, x, source), product(full, x, source));
+    EXPECT_LT(relative_error(product(cpu, x, source), product(reference, x, source)), is_bfloat16 ? 3e-3 : 3e-4);
   }
+}
+
+TEST_P(Matmul, SearchesForStepsThatBeatAFixedGrid) {
+  Rows x = Rows::random(17, 256, 1);
+  MatrixSource source{.parts = {random_weights(256, 256, 2)}};
+  const std::vector<float> expected = product(reference, x, source);
+  auto cpu = backend(Precision::kInt4);
+  EXPECT_LT(relative_error(product(cpu, x, source), expected), 0.097);
+  source.role = WeightRole::kHead;
+  EXPECT_LT(relative_error(product(cpu, x, source), expected), 0.050);
 }
 
 TEST_P(Matmul, GivesARowTheSameBitsInAnyCompany) {
   constexpr int kRows = 41;
   constexpr int kOutputs = 70;
   Rows x = Rows::random(kRows, 704, 1);
-  const MatrixSource source{.parts = {random_weights(kOutputs, 704, 2)}};
   for (const Format& format : kFormats) {
+    const MatrixSource source{.parts = {random_weights(kOutputs, 704, 2)}, .role = format.role};
     auto many_threads = backend(format.precision, 7);
     auto cpu = backend(format.precision, 1);
     const auto matrix = cpu.pack(source);
@@ -130,13 +147,24 @@ TEST_P(Matmul, PassesNanOnAndGivesZeroForZero) {
   std::fill_n(&x.at(1, 0), 128, 0.0F);
   for (const Format& format : kFormats) {
     auto cpu = backend(format.precision);
-    const std::vector<float> out = product(cpu, x, {.parts = {random_weights(1, 128, 2)}});
+    const std::vector<float> out = product(cpu, x, {.parts = {random_weights(1, 128, 2)}, .role = format.role});
     EXPECT_TRUE(std::isnan(out[0]));
     EXPECT_EQ(out[1], 0);
   }
 }
 
+TEST_P(Matmul, PassesOnANanAmongTheWeights) {
+  Rows x = Rows::random(1, 128, 1);
+  Rows weights = Rows::random(1, 128, 2);
+  weights.at(0, 5) = NAN;
+  for (const Format& format : kFormats) {
+    auto cpu = backend(format.precision);
+    EXPECT_TRUE(std::isnan(product(cpu, x, {.parts = {weights.host()}, .role = format.role})[0]));
+  }
+}
+
 FOVEAL_ON_EACH_INSTRUCTION_SET(Matmul);
+INSTANTIATE_TEST_SUITE_P(Looped, Matmul, testing::Values(cpu::amx_stand_in()), name_of_set);
 
 }  // namespace
 }  // namespace foveal

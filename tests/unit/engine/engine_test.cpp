@@ -36,6 +36,8 @@ Result last_of(Stream& stream) {
 
 class Engines : public testing::Test {
  protected:
+  void SetUp() override { setenv("FOVEAL_CACHE", (model.folder.path() / "packed").c_str(), 1); }
+
   Engine load(const EngineOptions& options = {}) const { return Engine(model.folder.path(), options); }
 
   TinyModel model;
@@ -91,6 +93,7 @@ TEST_F(Engines, FitTheContextToTheMemoryOrNameWhatWouldFit) {
   const auto failure = [](const char* words) { return testing::ThrowsMessage<Error>(testing::HasSubstr(words)); };
   EXPECT_EQ(fit_context(config, {}, 1'000'000'000), 9000);
   EXPECT_THAT([&] { fit_context(config, {.precision = Precision::kFull}, 150'000'000); }, failure("--precision int8"));
+  EXPECT_THAT([&] { fit_context(config, {}, 90'000'000); }, failure("--precision int4"));
   EXPECT_THAT([&] { fit_context(config, {}, 10'000'000); }, failure("smaller model"));
   EXPECT_THAT([&] { fit_context(config, {.context = 9001}, 1'000'000'000); }, Refuses("limit is 9000"));
 }

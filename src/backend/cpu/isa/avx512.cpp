@@ -1,45 +1,47 @@
-#include <immintrin.h>
-
-#include "backend/cpu/kernels/table.h"
+#include "backend/cpu/isa/x86.h"
+#include "backend/cpu/kernels/amx.h"
 
 namespace foveal::cpu {
 namespace {
 
-struct Avx512 {
-  using Floats = Vector<float, 16>;
-  using Ints = Vector<std::int32_t, 16>;
-  static FOVEAL_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
-  // GCC 12 finds an uninitialised value inside the unmasked forms (GCC bug 105593).
-  static FOVEAL_INLINE Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(0xFFFF, a, b); }
-  static FOVEAL_INLINE Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(0xFFFF, a, b); }
-};
+/// Assembly, since GCC's intrinsics do not tell it that tiles read and write memory.
+struct AmxTiles {
+  /// A thread keeps its configuration, unless other code in it has released or reshaped the tiles.
+  static FOVEAL_INLINE void configure() {
+    struct alignas(64) Shapes {
+      std::uint8_t palette;
+      std::uint8_t unused[15];
+      std::uint16_t row_bytes[16];
+      std::uint8_t rows[16];
+    };
+    static constexpr Shapes kWanted{1, {}, {64, 64, 64, 64, 64, 64, 64, 64}, {16, 16, 16, 16, 16, 16, 16, 16}};
+    Shapes current;
+    asm volatile("sttilecfg %0" : "=m"(current));
+    if (__builtin_memcmp(&current, &kWanted, sizeof current) != 0) asm volatile("ldtilecfg %0" : : "m"(kWanted));
+  }
 
-template <class StoredWeight, class StoredInput>
-struct VnniDot {
-  using Isa = Avx512;
-  using Weight = StoredWeight;
-  using Input = StoredInput;
-  using Sums = Isa::Ints;
-  static constexpr int kRows = 6;
-  static constexpr int kVectors = 4;
-
-  static FOVEAL_INLINE Sums load(const Weight* weights) { return cpu::load<Sums>(weights); }
-  static FOVEAL_INLINE Sums spread(const Input* inputs) { return splat<Sums>(cpu::load<std::int32_t>(inputs)); }
-
-  // With the intrinsics, GCC copies every accumulator at every step.
-  static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
-    if constexpr (sizeof(Weight) == 1) {
-      asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(inputs));
-    } else {
-      asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(inputs));
-    }
-    return sums;
+  template <int Tile>
+  static FOVEAL_INLINE void zero() {
+    asm volatile("tilezero %%tmm%c0" : : "i"(Tile));
+  }
+  template <int Tile>
+  static FOVEAL_INLINE void load(const void* from, std::ptrdiff_t stride) {
+    asm volatile("tileloadd (%1,%2,1), %%tmm%c0" : : "i"(Tile), "r"(from), "r"(stride) : "memory");
+  }
+  template <int Tile>
+  static FOVEAL_INLINE void store(void* to, std::ptrdiff_t stride) {
+    asm volatile("tilestored %%tmm%c0, (%1,%2,1)" : : "i"(Tile), "r"(to), "r"(stride) : "memory");
+  }
+  /// Inputs are signed, and weights are not.
+  template <int Sums, int Inputs, int Weights>
+  static FOVEAL_INLINE void multiply() {
+    asm volatile("tdpbsud %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Inputs), "i"(Weights));
   }
 };
 
 }  // namespace
 
-constinit const Kernels kAvx512Kernels =
-    make_kernels<VnniDot<std::int16_t, std::int16_t>, VnniDot<std::uint8_t, std::int8_t>>();
+constinit const Kernels kAvx512Kernels = make_kernels<VnniPairDot, VnniByteDot>();
+constinit const Kernels kAmxKernels = make_kernels<VnniPairDot, AmxDot<VnniByteDot, AmxTiles>>();
 
 }  // namespace foveal::cpu

@@ -1,18 +1,7 @@
-#include <arm_neon.h>
-
-#include "backend/cpu/kernels/table.h"
+#include "backend/cpu/isa/arm.h"
 
 namespace foveal::cpu {
 namespace {
-
-struct Neon {
-  using Floats = Vector<float, 4>;
-  using Ints = Vector<std::int32_t, 4>;
-  static FOVEAL_INLINE Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
-  static FOVEAL_INLINE Floats max(Floats a, Floats b) { return vmaxq_f32(a, b); }
-  static FOVEAL_INLINE Floats min(Floats a, Floats b) { return vminq_f32(a, b); }
-  static FOVEAL_INLINE Ints widen(const std::int16_t* values) { return vmovl_s16(vld1_s16(values)); }
-};
 
 struct ByteDot {
   using Isa = Neon;
@@ -33,7 +22,6 @@ struct ByteDot {
 
 }  // namespace
 
-// NEON multiplies int16 no faster than float32.
-constinit const Kernels kNeonKernels = make_kernels<FloatDot<Neon, std::int16_t, 5, 4>, ByteDot>();
+constinit const Kernels kNeonKernels = make_kernels<WidenedDot, ByteDot>();
 
 }  // namespace foveal::cpu

@@ -84,7 +84,7 @@ class Attention {
                   [&](int r) { return reinterpret_cast<const Input*>(queries[r].values) + i; });
         i += kStep;
       } while (i < segment.head_size);
-      tile.for_each([&](int r, int v) {
+      for_each_cell<Rows, Dot::kVectors>([&](int r, int v) {
         const TileScales& scales = scales_of(tile_at(v));
         const Floats steps = load<Floats>(scales.key_step + token_at(v)) * queries[r].step;
         store(Isa::fma(tile.floats(r, v), steps, load<Floats>(scales.value_log_step + token_at(v))),
@@ -154,7 +154,8 @@ class Attention {
       }
       token += kTileTokens;
     } while (token < tokens);
-    tile.for_each([&](int r, int v) { store(tile.floats(r, v) * steps[r], shares[r].sums + column + v * kWidth); });
+    for_each_cell<Rows, Vectors>(
+        [&](int r, int v) { store(tile.floats(r, v) * steps[r], shares[r].sums + column + v * kWidth); });
   }
 
   template <int Rows>

@@ -11,17 +11,20 @@ inline constexpr float kLongestGroup = 46000;
 template <class T>
 constexpr float kLargest = sizeof(T) == 1 ? 127 : 32767;
 
-/// Unsigned bytes hold their value plus this.
-template <class T>
-constexpr int kZeroPoint = std::is_same_v<T, std::uint8_t> ? 128 : 0;
+/// The upper half of a float32.
+enum class BFloat16 : std::uint16_t {};
 
-/// Stores `values * factor` as T, rounded to nearest.
+/// Stores `values * factor` as T, rounded to nearest. An unsigned byte holds its value plus 128.
 template <class T, class V>
 FOVEAL_INLINE void store_scaled(V values, float factor, T* out) {
   if constexpr (std::is_same_v<T, float>) {
     store(values * factor, out);
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    const auto bits = bits_as<Vector<std::uint32_t, kLanes<V>>>(values * factor);
+    store(__builtin_convertvector((bits + 0x8000) >> 16, Vector<std::uint16_t, kLanes<V>>), out);
   } else {
-    const auto integers = bits_as<Vector<std::int32_t, kLanes<V>>>(values * factor + (kRounder + kZeroPoint<T>));
+    constexpr float kOffset = kRounder + (std::is_unsigned_v<T> ? 128 : 0);
+    const auto integers = bits_as<Vector<std::int32_t, kLanes<V>>>(values * factor + kOffset);
     store(__builtin_convertvector(integers, Vector<T, kLanes<V>>), out);
   }
 }

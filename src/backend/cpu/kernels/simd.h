@@ -8,12 +8,10 @@
 // instruction set. All of it has internal linkage, so that no copy can stand in for another's.
 //
 // An instruction set is a struct with:
-//   Floats, Ints      its vector types
-//   fma, max, min     max and min give their second operand if it is NaN
-// and a `Dot` for each format, with:
-//   Isa, Weight, Input, Sums     a lane of Sums takes four bytes of Input, and as many Weights, at each step
-//   kRows, kVectors              the tile that fills the registers
-//   load(weights), add(sums, loaded weights, inputs)
+//   Floats, Ints, Bytes     its vector types
+//   fma, max, min           max and min give their second operand if it is NaN
+//   lookup(table, nibbles)  the table repeats every 16 bytes
+// and a `Dot` for each format, as tile.h describes.
 
 #define FOVEAL_INLINE inline __attribute__((always_inline))
 #define FOVEAL_UNROLL _Pragma("GCC unroll 16")

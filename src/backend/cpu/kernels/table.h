@@ -7,12 +7,21 @@
 namespace foveal::cpu {
 namespace {
 
-/// Every kernel, for the instruction set that has these dot products of 16-bit and 8-bit weights.
-template <class Dot16, class Dot8>
+/// Every kernel, for the instruction set that has these dot products: of 16-bit weights, of 8-bit ones, of ones that
+/// need only 7 bits, and for towers below full precision.
+template <class Dot16, class Dot8, class Dot7 = Dot8, class TowerDot = Dot16>
 constexpr Kernels make_kernels() {
   using Isa = typename Dot16::Isa;
-  return {Matmul<Dot16>::kernels(), Matmul<Dot8>::kernels(), Attention<Dot16>::kernels(),
-          add_rms_norm<Isa>,        add_layer_norm<Isa>,     add_energies<Isa>};
+  return {.int16 = Matmul<Dot16>::kernels(),
+          .tower = Matmul<TowerDot>::kernels(),
+          .int8 = Matmul<Dot8>::kernels(),
+          .int5 = Matmul<Dot7, Grid<Dot7, 5>>::kernels(),
+          .int4 = Matmul<Dot7, Grid<Dot7, 4>>::kernels(),
+          .attention = Attention<Dot16>::kernels(),
+          .add_rms_norm = add_rms_norm<Isa>,
+          .add_layer_norm = add_layer_norm<Isa>,
+          .add_energies = add_energies<Isa>,
+          .read_streams = read_streams<Isa>};
 }
 
 }  // namespace

@@ -2,12 +2,37 @@
 
 #include "backend/cpu/kernels/simd.h"
 
+// A `Dot` is an instruction set's product of one kind of weight and input. It has:
+//   Isa, Weight, Input, Sums     a lane of Sums takes four bytes of Input, and as many Weights, at each step
+//   kRows, kVectors              the tile that fills the registers
+//   load(weights), spread(inputs), add(sums, loaded weights, spread inputs)
+//   kZeroPoint                   only if its weights are unsigned: they hold their value plus this
+
 namespace foveal::cpu {
 namespace {
 
+/// Arm's matrix instructions multiply two rows by two columns, over eight bytes of each.
+template <class Dot>
+concept PairsRows = Dot::kPairsRows;
+
 /// How many inputs one step of a dot product takes. Weights are interleaved to match: [step][column][depth].
 template <class Dot>
-constexpr int kDepth = 4 / sizeof(typename Dot::Input);
+constexpr int kDepth = (PairsRows<Dot> ? 8 : 4) / sizeof(typename Dot::Input);
+
+template <class Dot>
+constexpr int zero_point() {
+  if constexpr (std::is_unsigned_v<typename Dot::Weight>) return Dot::kZeroPoint;
+  return 0;
+}
+
+template <int Rows, int Vectors, class Body>
+FOVEAL_INLINE void for_each_cell(Body body) {
+  FOVEAL_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    FOVEAL_UNROLL
+    for (int v = 0; v < Vectors; ++v) body(r, v);
+  }
+}
 
 /// Dot products in registers: `Rows` rows of inputs by `Vectors` vectors of columns. Matmuls and both of
 /// attention's products are made of these.
@@ -29,18 +54,39 @@ struct Tile {
     }
   }
 
-  template <class Body>
-  FOVEAL_INLINE void for_each(Body body) {
-    FOVEAL_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      FOVEAL_UNROLL
-      for (int v = 0; v < Vectors; ++v) body(r, v);
-    }
-  }
-
   FOVEAL_INLINE Floats floats(int row, int vector) const { return __builtin_convertvector(sums[row][vector], Floats); }
 
   typename Dot::Sums sums[Rows][Vectors];
+};
+
+/// Each register holds two columns of one row, then the same two of the next. An odd row pairs with itself.
+template <PairsRows Dot, int Rows, int Vectors>
+struct Tile<Dot, Rows, Vectors> {
+  using Floats = typename Dot::Isa::Floats;
+  static constexpr int kPairs = (Rows + 1) / 2;
+
+  template <class Weights, class Inputs>
+  FOVEAL_INLINE void step(Weights weights, Inputs inputs) {
+    decltype(Dot::spread(nullptr, nullptr)) pairs[kPairs];
+    FOVEAL_UNROLL
+    for (int p = 0; p < kPairs; ++p) pairs[p] = Dot::spread(inputs(2 * p), inputs(smaller(2 * p + 1, Rows - 1)));
+    FOVEAL_UNROLL
+    for (int half = 0; half < 2 * Vectors; ++half) {
+      const auto loaded = Dot::load(weights(half / 2) + half % 2 * 2 * kDepth<Dot>);
+      FOVEAL_UNROLL
+      for (int p = 0; p < kPairs; ++p) sums[p][half] = Dot::add(sums[p][half], loaded, pairs[p]);
+    }
+  }
+
+  FOVEAL_INLINE Floats floats(int row, int vector) const {
+    const auto left = sums[row / 2][2 * vector];
+    const auto right = sums[row / 2][2 * vector + 1];
+    return __builtin_convertvector(row % 2 == 0 ? __builtin_shufflevector(left, right, 0, 1, 4, 5)
+                                                : __builtin_shufflevector(left, right, 2, 3, 6, 7),
+                                   Floats);
+  }
+
+  typename Dot::Sums sums[kPairs][2 * Vectors];
 };
 
 /// For instruction sets without a faster integer product: the weights are widened, and the inputs stay float32.
@@ -56,6 +102,26 @@ struct FloatDot {
   static FOVEAL_INLINE Sums load(const Weight* weights) { return __builtin_convertvector(Isa::widen(weights), Sums); }
   static FOVEAL_INLINE Sums spread(const Input* input) { return splat<Sums>(*input); }
   static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums input) { return Isa::fma(weights, input, sums); }
+};
+
+/// What the x86 integer products share. Their tile fills 16 registers of 8 lanes, or 32 of 16.
+template <class InstructionSet, class StoredWeight, class StoredInput>
+struct IntegerDot {
+  using Isa = InstructionSet;
+  using Weight = StoredWeight;
+  using Input = StoredInput;
+  using Sums = typename Isa::Ints;
+  static constexpr int kRows = 6;
+  static constexpr int kVectors = kLanes<Sums> / 4;
+
+  static FOVEAL_INLINE Sums load(const Weight* weights) {
+    if constexpr (sizeof(Weight) < sizeof(Input)) {
+      return Isa::widen_pairs(weights);
+    } else {
+      return cpu::load<Sums>(weights);
+    }
+  }
+  static FOVEAL_INLINE Sums spread(const Input* inputs) { return splat<Sums>(cpu::load<std::int32_t>(inputs)); }
 };
 
 }  // namespace

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "backend/attention.h"
+
+namespace foveal::cpu {
+
+inline constexpr int kQueriesPerTask = 96;
+
+/// Queries of one sequence that share a KV head, numbered token by token so that they read that head once.
+struct QueryBlock {
+  const SequenceRows* sequence;
+  int kv_head;
+  int first;
+  int count;
+  int segments;
+  int first_share;  ///< Where its segments' results wait to be merged, or -1 if one task does them all.
+};
+
+/// How one call of attention is divided. It keeps its memory from call to call.
+struct AttentionPlan {
+  struct Task {
+    int block;
+    int segment;
+  };
+
+  /// `group` query heads share each of the `kv_heads`.
+  void make(const Paging& paging, int kv_heads, int group);
+
+  std::vector<QueryBlock> blocks;
+  std::vector<Task> tasks;
+  int shares = 0;
+};
+
+}  // namespace foveal::cpu

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+
+#include "backend/cpu/kernels.h"
+#include "backend/matrix.h"
+#include "foveal/options.h"
+
+namespace foveal::cpu {
+
+struct Format {
+  std::string_view name;
+  MatmulKernels Kernels::* kernels;
+};
+
+inline constexpr Format kInt16{"int16", &Kernels::int16};
+inline constexpr Format kTower{"tower", &Kernels::tower};
+inline constexpr Format kInt8{"int8", &Kernels::int8};
+inline constexpr Format kInt5{"int5", &Kernels::int5};
+inline constexpr Format kInt4{"int4", &Kernels::int4};
+inline constexpr Format kFormats[] = {kInt16, kTower, kInt8, kInt5, kInt4};
+
+constexpr Format format_of(Precision precision, WeightRole role) {
+  if (precision == Precision::kFull) return kInt16;
+  if (role == WeightRole::kTower) return kTower;
+  if (precision == Precision::kInt8) return kInt8;
+  return role == WeightRole::kDecoder ? kInt4 : kInt5;
+}
+
+}  // namespace foveal::cpu

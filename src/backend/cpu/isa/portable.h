@@ -1,0 +1,31 @@
+#pragma once
+
+#include "backend/cpu/kernels/table.h"
+
+namespace foveal::cpu {
+namespace {
+
+/// Whatever the compiler makes of this many lanes.
+template <int Lanes>
+struct Portable {
+  using Floats = Vector<float, Lanes>;
+  using Ints = Vector<std::int32_t, Lanes>;
+  using Bytes = Vector<std::int8_t, 4 * Lanes>;
+  static FOVEAL_INLINE Floats fma(Floats a, Floats b, Floats c) { return a * b + c; }
+  static FOVEAL_INLINE Floats max(Floats a, Floats b) { return a > b ? a : b; }
+  static FOVEAL_INLINE Floats min(Floats a, Floats b) { return a < b ? a : b; }
+
+  static __attribute__((noinline)) Bytes lookup(Bytes table, Bytes nibbles) {
+    Bytes found{};
+    for (int lane = 0; lane < 4 * Lanes; ++lane) found[lane] = table[nibbles[lane]];
+    return found;
+  }
+
+  template <class T>
+  static FOVEAL_INLINE Ints widen(const T* values) {
+    return __builtin_convertvector(load<Vector<T, Lanes>>(values), Ints);
+  }
+};
+
+}  // namespace
+}  // namespace foveal::cpu

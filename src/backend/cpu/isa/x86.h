@@ -1,0 +1,95 @@
+#pragma once
+
+#include <immintrin.h>
+
+#include "backend/cpu/kernels/table.h"
+
+// The vectors of the x86 files, as wide as each one's target flags allow, and their products.
+// The products are assembly since, given the intrinsics, GCC copies or spills accumulators at every step.
+
+namespace foveal::cpu {
+namespace {
+
+#ifdef __AVX512F__
+struct X86 {
+  using Floats = Vector<float, 16>;
+  using Ints = Vector<std::int32_t, 16>;
+  using Bytes = Vector<std::int8_t, 64>;
+  static FOVEAL_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+  // GCC 12 finds an uninitialised value inside the unmasked forms (GCC bug 105593).
+  static FOVEAL_INLINE Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(0xFFFF, a, b); }
+  static FOVEAL_INLINE Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(0xFFFF, a, b); }
+  static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
+    return bits_as<Bytes>(_mm512_shuffle_epi8(bits_as<__m512i>(table), bits_as<__m512i>(nibbles)));
+  }
+  static FOVEAL_INLINE Ints widen_pairs(const std::int8_t* bytes) {
+    return bits_as<Ints>(_mm512_cvtepi8_epi16(load<__m256i>(bytes)));
+  }
+};
+#else
+struct X86 {
+  using Floats = Vector<float, 8>;
+  using Ints = Vector<std::int32_t, 8>;
+  using Bytes = Vector<std::int8_t, 32>;
+  static FOVEAL_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+  static FOVEAL_INLINE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+  static FOVEAL_INLINE Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+  static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
+    return bits_as<Bytes>(_mm256_shuffle_epi8(bits_as<__m256i>(table), bits_as<__m256i>(nibbles)));
+  }
+  static FOVEAL_INLINE Ints widen_pairs(const std::int8_t* bytes) {
+    return bits_as<Ints>(_mm256_cvtepi8_epi16(load<__m128i>(bytes)));
+  }
+};
+#endif
+
+/// 8-bit weights are widened as they load. The byte product would saturate, and avoiding that costs as much.
+template <class Weight>
+struct PairDot : IntegerDot<X86, Weight, std::int16_t> {
+  static FOVEAL_INLINE X86::Ints add(X86::Ints sums, X86::Ints weights, X86::Ints inputs) {
+    X86::Ints products;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sums), "=&v"(products) : "v"(weights), "v"(inputs));
+    return sums;
+  }
+};
+
+struct SevenBitDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
+  static constexpr int kZeroPoint = 64;
+  static constexpr Sums kOnes = 0x10001 - Sums{};
+
+  static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
+    Sums products;
+    asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+        : "+v"(sums), "=&v"(products)
+        : "v"(weights), "v"(inputs), "vm"(kOnes));
+    return sums;
+  }
+};
+
+// Without this prefix the assembler picks AVX-512's encoding, which CPUs with only AVX-VNNI lack.
+#ifdef __AVX512F__
+#define FOVEAL_VNNI(instruction) instruction " %2, %1, %0"
+#else
+#define FOVEAL_VNNI(instruction) "%{vex%} " instruction " %2, %1, %0"
+#endif
+
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+struct VnniPairDot : IntegerDot<X86, std::int16_t, std::int16_t> {
+  static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
+    asm(FOVEAL_VNNI("vpdpwssd") : "+v"(sums) : "v"(weights), "v"(inputs));
+    return sums;
+  }
+};
+
+struct VnniByteDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
+  static constexpr int kZeroPoint = 128;
+
+  static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
+    asm(FOVEAL_VNNI("vpdpbusd") : "+v"(sums) : "v"(weights), "v"(inputs));
+    return sums;
+  }
+};
+#endif
+
+}  // namespace
+}  // namespace foveal::cpu

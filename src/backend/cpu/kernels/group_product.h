@@ -1,0 +1,82 @@
+#pragma once
+
+#include "backend/cpu/kernels.h"
+#include "backend/cpu/kernels/storage.h"
+
+namespace foveal::cpu {
+namespace {
+
+inline constexpr int kCacheLine = 64;
+
+template <class Dot>
+constexpr bool kRotated = sizeof(typename Dot::Weight) == 1;
+
+/// Inputs that share a step.
+template <class Dot>
+constexpr int kGroup = kRotated<Dot> ? 2 * kInputUnit : 4 * kInputUnit;
+
+FOVEAL_INLINE void prefetch(const std::byte* start, int bytes) {
+  for (int offset = 0; offset < bytes; offset += kCacheLine) __builtin_prefetch(start + offset, 0, 2);
+}
+
+/// Some rows of one group of inputs, which add their products with a panel's weights to `sums`.
+template <class Dot>
+struct GroupProduct {
+  using Isa = typename Dot::Isa;
+  using Floats = typename Isa::Floats;
+  using Weight = typename Dot::Weight;
+  static constexpr int kWidth = kLanes<Floats>;
+
+  /// Adds `Rows` rows from `row` on. If `Ahead` is not zero, it asks for the weights that far ahead as it goes.
+  template <int Rows, class Storage, int Ahead = 0>
+  FOVEAL_INLINE void add(int row, const std::byte* stored) const {
+    constexpr int kStepWeights = kColumns<Dot> * kDepth<Dot>;
+    constexpr int kChunkBytes = Storage::kChunk * Storage::kBits / 8;
+    Tile<Dot, Rows, Dot::kVectors> tile{};
+    if constexpr (zero_point<Dot>() != 0) {
+      for_each_cell<Rows, Dot::kVectors>(
+          [&](int r, int v) { tile.sums[r][v] = splat<typename Dot::Sums>(scales[row + r].offset); });
+    }
+    const auto* next = inputs + row * kGroup<Dot>;
+    const auto* end = next + size;
+    do {
+      if constexpr (Ahead != 0) prefetch(stored + Ahead, kChunkBytes);
+      alignas(64) Weight chunk[Storage::kChunk];
+      const Weight* weights = Storage::read(stored, chunk);
+      FOVEAL_UNROLL
+      for (int first = 0; first < Storage::kChunk; first += kStepWeights, next += kDepth<Dot>) {
+        tile.step([&](int v) { return weights + first + v * kWidth * kDepth<Dot>; },
+                  [&](int r) { return next + r * kGroup<Dot>; });
+      }
+      stored += kChunkBytes;
+    } while (next != end);
+    for_each_cell<Rows, Dot::kVectors>([&](int r, int v) { add_scaled(row + r, v, tile.floats(r, v)); });
+  }
+
+  FOVEAL_INLINE void add_scaled(int row, int vector, Floats products) const {
+    float* sum = sums + row * kColumns<Dot> + vector * kWidth;
+    store(Isa::fma(products, load<Floats>(steps + vector * kWidth) * scales[row].step, load<Floats>(sum)), sum);
+  }
+
+  const typename Dot::Input* inputs;
+  const GroupScale* scales;
+  int size;
+  const float* steps;  ///< Of the weights, one for each column.
+  float* sums;
+};
+
+/// Adds `rows` rows, a tile at a time. Each tile first asks for its share of the `next_bytes` at `next`.
+template <class Dot>
+__attribute__((noinline)) void add_tiles(const GroupProduct<Dot> group, int rows, const std::byte* weights,
+                                         const std::byte* next, int next_bytes) {
+  const int share = padded(next_bytes * Dot::kRows / padded(rows, Dot::kRows), kCacheLine);
+  int row = 0;
+  if constexpr (requires { typename Dot::Wide; }) row = Dot::Wide::add(group, rows, weights, next, next_bytes);
+  for (; row < rows; row += Dot::kRows) {
+    prefetch(next + row / Dot::kRows * share, share);
+    with_constant<Dot::kRows>(rows - row, [&](auto count) { group.template add<count, Plain<Dot>>(row, weights); });
+  }
+}
+
+}  // namespace
+}  // namespace foveal::cpu

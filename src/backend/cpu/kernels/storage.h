@@ -1,0 +1,156 @@
+#pragma once
+
+#include <cstddef>
+
+#include "backend/cpu/kernels/norm.h"
+#include "backend/cpu/kernels/quantize.h"
+#include "backend/cpu/kernels/tile.h"
+
+// How a panel holds the weights of a `Dot`. A storage has:
+//   kBits, kChunk            the bits of a weight, and how many weights are read at once
+//   quantize                 turns a group into one Weight-sized code each, and gives its step
+//   write, read              turn a chunk's codes into bytes, and those bytes into the Dot's weights
+
+namespace foveal::cpu {
+namespace {
+
+template <class Dot>
+constexpr int kColumns = Dot::kVectors * kLanes<typename Dot::Isa::Floats>;
+
+/// As the dot product reads them.
+template <class Dot>
+struct Plain {
+  using Weight = typename Dot::Weight;
+  static constexpr int kBits = 8 * sizeof(Weight);
+  static constexpr int kChunk = 2 * kColumns<Dot> * kDepth<Dot>;
+
+  static FOVEAL_INLINE float quantize(const float* values, int size, Weight* codes) {
+    return cpu::quantize<typename Dot::Isa>(values, size, codes);
+  }
+  static FOVEAL_INLINE void write(const Weight* codes, std::byte* stored) {
+    __builtin_memcpy(stored, codes, kChunk * sizeof(Weight));
+  }
+  static FOVEAL_INLINE const Weight* read(const std::byte* stored, Weight* /*chunk*/) {
+    return reinterpret_cast<const Weight*>(stored);
+  }
+};
+
+/// The magnitudes that round normal values best, as rotated weights are. They stop at 63 so that x86's byte product,
+/// which adds pairs in 16 bits, cannot saturate.
+template <int Bits>
+constexpr int kLevels[1 << (Bits - 1)] = {3, 9, 15, 22, 29, 38, 48, 63};
+template <>
+inline constexpr int kLevels<5>[16] = {1, 4, 7, 10, 13, 16, 19, 22, 25, 29, 33, 37, 42, 47, 54, 63};
+
+/// A weight is a sign and one of `kLevels`. A chunk is eight vectors of codes: four vectors hold their low nibbles,
+/// and for five bits one more holds their signs.
+template <class Dot, int Bits>
+class Grid {
+ public:
+  using Weight = typename Dot::Weight;
+  static constexpr int kBits = Bits;
+  static constexpr int kChunk = 8 * sizeof(typename Dot::Isa::Floats);
+
+  /// Tries several steps around the one that suits a normal distribution, and keeps the one that errs least.
+  static float quantize(const float* values, int size, Weight* codes) {
+    const float deviation = __builtin_sqrtf(sum_of_squares<Isa>(values, size) / size);
+    const float usual = deviation > 1e-30F ? kUsualDeviation / deviation : 0;
+    float best_factor = 0;
+    float best_step = deviation;
+    float best_fit = 0;
+    for (const float stretch : {0.84F, 0.895F, 0.95F, 1.0F, 1.05F, 1.105F, 1.16F}) {
+      Floats products{};
+      Floats squares{};
+      for (int i = 0; i < size; i += kLanes<Floats>) {
+        const Floats x = magnitude<Isa>(load<Floats>(values + i));
+        const Floats level = nearest<Floats>(x * (usual * stretch), [](int k) { return kLevels<Bits>[k]; });
+        products = Isa::fma(level, x, products);
+        squares = Isa::fma(level, level, squares);
+      }
+      const float product = sum_of_lanes(products);
+      const float step = product / sum_of_lanes(squares);
+      if (step * product > best_fit) {
+        best_fit = step * product;
+        best_step = step;
+        best_factor = usual * stretch;
+      }
+    }
+    for (int i = 0; i < size; i += kLanes<Floats>) {
+      const Floats x = load<Floats>(values + i) * best_factor;
+      const Ints code = nearest<Ints>(magnitude<Isa>(x), [](int k) { return k; }) | ((x < 0.0F) & kMagnitudes);
+      store(__builtin_convertvector(code, Vector<Weight, kLanes<Ints>>), codes + i);
+    }
+    return best_step;
+  }
+
+  static FOVEAL_INLINE void write(const Weight* codes, std::byte* stored) {
+    Words signs{};
+    for (int pair = 0; pair < 4; ++pair) {
+      const auto low = load<Words>(codes + 2 * pair * sizeof(Words));
+      const auto high = load<Words>(codes + (2 * pair + 1) * sizeof(Words));
+      store((low & kNibbles) | (high & kNibbles) << 4, stored + pair * sizeof(Words));
+      signs = signs << 2 | (low & ~kNibbles) >> 3 | (high & ~kNibbles) >> 4;
+    }
+    if constexpr (Bits == 5) store(signs, stored + 4 * sizeof(Words));
+  }
+
+  static FOVEAL_INLINE const Weight* read(const std::byte* stored, Weight* chunk) {
+    static constexpr Table kFirst = table(0);
+    static constexpr Table kSecond = table(Bits == 5 ? 16 : 0);
+    Bytes signs{};
+    if constexpr (Bits == 5) signs = load<Bytes>(stored + 4 * sizeof(Words));
+    FOVEAL_UNROLL
+    for (int v = 0; v < 8; ++v) {
+      const auto nibbles = bits_as<Bytes>(load<Words>(stored + v / 2 * sizeof(Words)) >> v % 2 * 4 & kNibbles);
+      Bytes weights = Isa::lookup(load<Bytes>(&kFirst), nibbles);
+      if constexpr (Bits == 5) {
+        weights = signs < 0 ? Isa::lookup(load<Bytes>(&kSecond), nibbles) : weights;
+        signs = bits_as<Bytes>(bits_as<Words>(signs) << 1);
+      }
+      store(weights, chunk + v * sizeof(Bytes));
+    }
+    return chunk;
+  }
+
+ private:
+  using Isa = typename Dot::Isa;
+  using Floats = typename Isa::Floats;
+  using Ints = typename Isa::Ints;
+  using Bytes = typename Isa::Bytes;
+  using Words = Vector<std::uint32_t, kLanes<Ints>>;
+
+  static constexpr int kMagnitudes = 1 << (Bits - 1);
+  static constexpr std::uint32_t kNibbles = 0x0F0F0F0F;
+  /// A group's standard deviation, in steps.
+  static constexpr float kUsualDeviation = Bits == 4 ? 23.5F : 21.5F;
+
+  struct alignas(64) Table {
+    Weight weights[sizeof(Bytes)];
+  };
+
+  /// The weights of sixteen codes, repeated to fill a vector.
+  static constexpr Table table(int first_code) {
+    Table table{};
+    for (int i = 0; i < int{sizeof(Bytes)}; ++i) {
+      const int code = first_code + i % 16;
+      table.weights[i] = zero_point<Dot>() + (code < kMagnitudes ? 1 : -1) * kLevels<Bits>[code % kMagnitudes];
+    }
+    return table;
+  }
+
+  /// `value_of(k)` for the level k that lies nearest to each lane.
+  template <class V, class ValueOf>
+  static FOVEAL_INLINE V nearest(Floats x, ValueOf value_of) {
+    using Lane = std::remove_cvref_t<decltype(V{}[0])>;
+    V result = splat<V>(static_cast<Lane>(value_of(0)));
+    FOVEAL_UNROLL
+    for (int k = 1; k < kMagnitudes; ++k) {
+      const float boundary = static_cast<float>(kLevels<Bits>[k - 1] + kLevels<Bits>[k]) / 2;
+      result = x > boundary ? splat<V>(static_cast<Lane>(value_of(k))) : result;
+    }
+    return result;
+  }
+};
+
+}  // namespace
+}  // namespace foveal::cpu

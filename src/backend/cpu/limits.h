@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backend/cpu/kernels.h"
+#include "foveal/profile.h"
+
+namespace foveal::cpu {
+
+/// The best of several tries at each limit. It takes about two seconds and, for that time, 1 GB.
+MachineLimits measure_limits(const Kernels& kernels, int threads);
+
+}  // namespace foveal::cpu

@@ -1,0 +1,79 @@
+#include "checkpoint/packed_cache.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/units.h"
+#include "checkpoint/packed_files.h"
+#include "foveal/packed.h"
+
+namespace foveal {
+
+PackedCache::PackedCache(const std::filesystem::path& model, std::string_view fingerprint, Backend& backend,
+                         const Packing& packing, int threads)
+    : model_(canonical(model)),
+      file_(packed_file(model_, packing.name)),
+      key_(hash_of(packing.name, hash_of(fingerprint, packing.version))),
+      backend_(backend),
+      pool_(threads) {
+  try {
+    const File file(file_);
+    const std::int64_t bytes = file.size() - kPackedHeaderBytes;
+    if (bytes <= 0) return;
+    mapped_ = file.map(kPackedHeaderBytes, bytes);
+    unread_ = {mapped_.get(), static_cast<std::size_t>(bytes)};
+  } catch (const Error&) {
+    outdated_ = true;
+  }
+}
+
+PackedCache::Checksum PackedCache::checksum_of(const Matrix& matrix, std::uint64_t seed) {
+  constexpr std::size_t kPiece = 256 << 10;
+  const std::span<const std::byte> bytes = matrix.packed();
+  std::atomic<std::uint64_t> sum = 0;
+  pool_.run(static_cast<int>(ceil_div(bytes.size(), kPiece)), [&](int piece, int /*thread*/) {
+    const std::span<const std::byte> rest = bytes.subspan(piece * kPiece);
+    sum += hash_of(rest.first(std::min(kPiece, rest.size())), seed + piece);
+  });
+  return {sum};
+}
+
+std::unique_ptr<Matrix> PackedCache::next(const std::string& name, const MatrixSource& source) {
+  const std::uint64_t seed = hash_of(fmt::format("{} {} {} {} {}", name, source.rows(), source.inputs(),
+                                                 source.bias.size(), static_cast<int>(source.role)),
+                                     key_);
+  Checksum& checksum = checksums_.emplace_back();
+  std::unique_ptr<Matrix> matrix;
+  if (unread_.size() > sizeof checksum) {
+    matrix = backend_.restore(source, {mapped_, &unread_[sizeof checksum]});
+    const std::size_t bytes = sizeof checksum + matrix->packed().size();
+    std::memcpy(&checksum, unread_.data(), sizeof checksum);
+    const bool intact = bytes <= unread_.size() && checksum == checksum_of(*matrix, seed);
+    unread_ = unread_.subspan(std::min(bytes, unread_.size()));
+    if (!intact) matrix = nullptr;
+  }
+  if (matrix == nullptr) {
+    matrix = backend_.pack(source);
+    checksum = checksum_of(*matrix, seed);
+    outdated_ = true;
+  }
+  pieces_.push_back(std::as_bytes(std::span(checksum)));
+  pieces_.push_back(matrix->packed());
+  return matrix;
+}
+
+std::optional<std::string> PackedCache::save() const {
+  try {
+    if (outdated_) write_packed_file(file_, model_, pieces_);
+    return {};
+  } catch (const std::system_error& error) {
+    return fmt::format(
+        "the next start will be no quicker, as {} cannot keep the packed weights: {}; "
+        "set FOVEAL_CACHE to a folder on a local disk, or use --no-cache",
+        packed_cache_folder().string(), error.code().message());
+  }
+}
+
+}  // namespace foveal

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <filesystem>
+#include <optional>
+
+#include "backend/backend.h"
+#include "base/thread_pool.h"
+
+namespace foveal {
+
+/// A model's packed matrices, kept in one file in the order that it asks for them, each after its checksum.
+/// The checksum is seeded with all that the matrix was made from, so a stale one fails just as a damaged one does.
+class PackedCache {
+ public:
+  /// `fingerprint` changes whenever the weights in the folder `model` may have.
+  PackedCache(const std::filesystem::path& model, std::string_view fingerprint, Backend& backend,
+              const Packing& packing, int threads);
+
+  /// Maps the next matrix if the file has it intact, and otherwise packs it. It must live until `save`.
+  std::unique_ptr<Matrix> next(const std::string& name, const MatrixSource& source);
+
+  /// Writes the file again if it lacked anything. Gives a notice if it cannot.
+  std::optional<std::string> save() const;
+
+ private:
+  /// As long as a cache line, which keeps the matrices aligned.
+  using Checksum = std::array<std::uint64_t, 8>;
+
+  Checksum checksum_of(const Matrix& matrix, std::uint64_t seed);
+
+  std::filesystem::path model_;
+  std::filesystem::path file_;
+  std::uint64_t key_;
+  Backend& backend_;
+  ThreadPool pool_;
+  std::shared_ptr<const std::byte> mapped_;
+  std::span<const std::byte> unread_;
+  std::deque<Checksum> checksums_;
+  std::vector<std::span<const std::byte>> pieces_;
+  bool outdated_ = false;
+};
+
+}  // namespace foveal

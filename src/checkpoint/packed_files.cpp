@@ -1,0 +1,97 @@
+#include "checkpoint/packed_files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <memory>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "foveal/packed.h"
+
+namespace foveal {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kMagic = "foveal packed weights of\n";
+constexpr std::string_view kExtension = ".packed";
+/// A cache is not worth filling the disk for.
+constexpr std::uintmax_t kSpareBytes = 500'000'000;
+
+fs::path folder_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
+void check(bool succeeded) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category());
+}
+
+fs::path model_of(const fs::path& file) {
+  std::string header(kPackedHeaderBytes, '\0');
+  std::ifstream(file).read(header.data(), kPackedHeaderBytes - 1);
+  const char* model = header.c_str() + kMagic.size();
+  return header.starts_with(kMagic) && *model == '/' ? model : file;
+}
+
+}  // namespace
+
+fs::path packed_cache_folder() {
+  if (const fs::path named = folder_in("FOVEAL_CACHE"); !named.empty()) return fs::absolute(named);
+  if (const fs::path caches = folder_in("XDG_CACHE_HOME"); !caches.empty()) return caches / "foveal";
+  const fs::path home = folder_in("HOME");
+  return home.empty() ? home : home / ".cache/foveal";
+}
+
+fs::path packed_file(const fs::path& model, std::string_view packing) {
+  return packed_cache_folder() / fmt::format("{:016x}-{}{}", hash_of(model.native()), packing, kExtension);
+}
+
+void write_packed_file(const fs::path& file, const fs::path& model,
+                       const std::vector<std::span<const std::byte>>& pieces) {
+  fs::create_directories(file.parent_path());
+  fs::remove(file);
+  std::uintmax_t bytes = kSpareBytes;
+  for (const auto piece : pieces) bytes += piece.size();
+  if (fs::space(file.parent_path()).available < bytes) throw std::system_error(ENOSPC, std::generic_category());
+
+  const int descriptor = open(file.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  check(descriptor >= 0);
+  const std::unique_ptr<FILE, int (*)(FILE*)> stream(fdopen(descriptor, "w"), std::fclose);
+  check(stream != nullptr);
+  const auto append = [&](auto piece) {
+    check(std::fwrite(piece.data(), 1, piece.size(), stream.get()) == piece.size());
+  };
+  std::string header = std::string(kMagic) + model.native();
+  header.resize(kPackedHeaderBytes);
+  append(header);
+  std::ranges::for_each(pieces, append);
+  // There is no need to sync: what a power cut loses fails its checksum.
+  check(std::fflush(stream.get()) == 0);
+  const std::string unnamed = fmt::format("/proc/self/fd/{}", descriptor);
+  check(linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, file.c_str(), AT_SYMLINK_FOLLOW) == 0 || errno == EEXIST);
+}
+
+std::vector<PackedWeights> list_packed_weights() {
+  std::vector<PackedWeights> all;
+  std::error_code gone;
+  for (const fs::path& file : fs::directory_iterator(packed_cache_folder(), gone)) {
+    const std::uintmax_t bytes = fs::file_size(file, gone);
+    if (!gone && file.extension() == kExtension)
+      all.push_back({file, model_of(file), static_cast<std::int64_t>(bytes)});
+  }
+  std::ranges::sort(all, {}, &PackedWeights::model);
+  return all;
+}
+
+void remove_packed_weights(const PackedWeights& weights) {
+  std::error_code cause;
+  fs::remove(weights.file, cause);
+  if (cause) fail("cannot remove {}: {}; check the cache's permissions", weights.file.string(), cause.message());
+}
+
+}  // namespace foveal
