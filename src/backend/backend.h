@@ -48,7 +48,8 @@ class Backend {
   /// Empty if packed matrices are not worth keeping.
   virtual std::optional<Packing> packing() const { return {}; }
   /// The matrix whose `packed()` bytes start at `packed`. It reads none of them yet.
-  virtual std::unique_ptr<Matrix> restore(const MatrixSource& /*source*/, std::shared_ptr<const std::byte> /*packed*/) {
+  virtual std::unique_ptr<Matrix> restore(const MatrixSource& /*source*/,
+                                          const std::shared_ptr<const std::byte>& /*packed*/) {
     return nullptr;
   }
 

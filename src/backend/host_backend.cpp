@@ -7,7 +7,9 @@ namespace {
 
 /// Stays as the checkpoint has it: lookups are exact, and of a mapped file only the rows in use take memory.
 struct HostTable final : Table {
-  explicit HostTable(HostTensor source) : rows(std::move(source)) {}
+  explicit HostTable(HostTensor source) : rows(std::move(source)) {
+    expect_random_reads(rows.bytes.get(), rows.rows * rows.stride_bytes);
+  }
   HostTensor rows;
 };
 

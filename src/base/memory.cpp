@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -40,6 +41,11 @@ Memory allocate_memory(std::size_t bytes) {
 }
 
 Memory reserve_memory(std::size_t bytes) { return map_anonymous(bytes, MADV_NOHUGEPAGE); }
+
+void expect_random_reads(const std::byte* start, std::size_t bytes) {
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(start) % getpagesize();
+  madvise(const_cast<std::byte*>(start - lead), lead + bytes, MADV_RANDOM);
+}
 
 std::byte* Scratch::at_least(std::size_t bytes) {
   if (bytes > bytes_) {

@@ -13,6 +13,9 @@ Memory allocate_memory(std::size_t bytes);
 /// Zeroed address space that takes memory only page by page, as it is written.
 Memory reserve_memory(std::size_t bytes);
 
+/// Keeps the first use of a mapped page from reading its neighbours from the disk too.
+void expect_random_reads(const std::byte* start, std::size_t bytes);
+
 /// Memory that is kept from one use to the next, so that a steady workload allocates nothing.
 class Scratch {
  public:

@@ -338,7 +338,7 @@ def test_ctrl_c_ends_a_run(user, tiny_qwen3):
         assert process.stdout.read(1)
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE) == -signal.SIGINT
-    assert list(user.home.iterdir()) == []
+    assert [file.suffix for file in user.home.rglob("*") if file.is_file()] == [".packed"]
 
 
 def test_a_reader_that_leaves_ends_a_run(user, tiny_qwen3):

@@ -92,7 +92,7 @@ def wait_for_half(user):
 
 
 def states(user):
-    return {model["id"]: model["state"] for model in user.json("list")}
+    return {model["id"]: model["state"] for model in user.json("list") if model["state"] != "folder"}
 
 
 def index_of(*shards):

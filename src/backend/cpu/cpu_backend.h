@@ -22,7 +22,7 @@ class CpuBackend final : public HostBackend {
 
   std::unique_ptr<Matrix> pack(const MatrixSource& source) override;
   std::optional<Packing> packing() const override;
-  std::unique_ptr<Matrix> restore(const MatrixSource& source, std::shared_ptr<const std::byte> packed) override;
+  std::unique_ptr<Matrix> restore(const MatrixSource& source, const std::shared_ptr<const std::byte>& packed) override;
   void matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) override;
   void gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) override;
 

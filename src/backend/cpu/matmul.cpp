@@ -7,13 +7,20 @@
 namespace foveal::cpu {
 namespace {
 
-constexpr int kColumnsPerTask = 64;
-
 /// A task's rows should stay in the second-level cache from panel to panel, yet be enough to pay for fetching one.
 int rows_per_task(int rows, const PackedMatrix& matrix) {
   constexpr int kCachedBytes = 512 << 10;
   const int most = std::clamp(kCachedBytes / (matrix.padded_inputs * matrix.kernels.input_bytes), 96, 384);
   return round_up(ceil_div(rows, ceil_div(rows, most)), matrix.kernels.tile_rows);
+}
+
+/// With one tile of rows a task only waits for memory, and each starts without its weights prefetched, so they are
+/// long.
+int panels_per_task(int rows, const PackedMatrix& matrix, int threads) {
+  constexpr int kLeastColumns = 64;
+  constexpr int kTasksPerThread = 8;
+  const int least = kLeastColumns / matrix.kernels.panel_columns;
+  return rows > matrix.kernels.tile_rows ? least : std::max(least, matrix.panels / (kTasksPerThread * threads));
 }
 
 Epilogue epilogue_of(Activation activation) {
@@ -61,7 +68,7 @@ void CpuBackend::multiply(Tensor x, const PackedMatrix& matrix, Epilogue epilogu
   const QuantizedRows input = quantize(x, matrix);
   const int columns = matrix.kernels.panel_columns;
   const int task_rows = rows_per_task(x.rows, matrix);
-  const int task_panels = kColumnsPerTask / columns;
+  const int task_panels = panels_per_task(x.rows, matrix, threads());
   const int tasks_across = ceil_div(matrix.panels, task_panels);
   const auto scratch = thread_scratch(sizeof(float) * task_rows * columns);
 

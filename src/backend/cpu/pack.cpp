@@ -43,9 +43,10 @@ std::optional<Packing> CpuBackend::packing() const {
   return Packing{fmt::format("{}-{}", set_name_, name_of(precision_)), kLayoutVersion};
 }
 
-std::unique_ptr<Matrix> CpuBackend::restore(const MatrixSource& source, std::shared_ptr<const std::byte> packed) {
+std::unique_ptr<Matrix> CpuBackend::restore(const MatrixSource& source,
+                                            const std::shared_ptr<const std::byte>& packed) {
   auto matrix = std::make_unique<PackedMatrix>(source, kernels_, format_of(precision_, source.role));
-  matrix->memory = std::move(packed);
+  matrix->memory = packed;
   return matrix;
 }
 

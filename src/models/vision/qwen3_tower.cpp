@@ -7,7 +7,7 @@ namespace {
 
 constexpr float kRopeBase = 10000;
 
-VisionBlock load_block(const TowerConfig& tower, const Weights& weights) {
+VisionBlock load_qwen3_block(const TowerConfig& tower, const Weights& weights) {
   return {.attention_norm = {weights / "norm1", tower.width, tower.epsilon},
           .qkv_proj = {weights / "attn.qkv", 3 * tower.width, tower.width, Bias::kYes},
           .o_proj = {weights / "attn.proj", tower.width, tower.width, Bias::kYes},
@@ -55,7 +55,7 @@ Qwen3Tower::Qwen3Tower(const TowerConfig& tower, const Weights& weights)
           weights.read("pos_embed.weight", {tower.position_side * tower.position_side, tower.width}).to_floats()),
       merger_(tower, weights / "merger", 1) {
   rope = Rope::axial(tower.head_size(), kRopeBase);
-  for (int i = 0; i < tower.layers; ++i) blocks.push_back(load_block(tower, weights / "blocks" / i));
+  for (int i = 0; i < tower.layers; ++i) blocks.push_back(load_qwen3_block(tower, weights / "blocks" / i));
   for (int i = 0; i < std::ssize(tower.deepstack_taps); ++i) {
     deepstack_mergers_.emplace_back(tower, weights / "deepstack_merger_list" / i, tower.patches_per_token());
   }

@@ -3,7 +3,7 @@
 namespace foveal {
 namespace {
 
-VisionBlock load_block(const TowerConfig& tower, const Weights& weights) {
+VisionBlock load_siglip_block(const TowerConfig& tower, const Weights& weights) {
   const Weights attention = weights / "self_attn";
   return {.attention_norm = {weights / "layer_norm1", tower.width, tower.epsilon},
           .qkv_proj = {{{attention / "q_proj", tower.width},
@@ -30,7 +30,7 @@ SiglipTower::SiglipTower(const TowerConfig& tower, const Weights& weights)
       connector_(weights / "connector.modality_projection.proj", tower.out_width,
                  tower.width * tower.patches_per_token()) {
   for (int i = 0; i < tower.layers; ++i)
-    blocks.push_back(load_block(tower, weights / "vision_model.encoder.layers" / i));
+    blocks.push_back(load_siglip_block(tower, weights / "vision_model.encoder.layers" / i));
 }
 
 // Patches arrive row by row. Taking them in token order here leaves the pixel shuffle only rows to join.

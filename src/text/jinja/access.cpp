@@ -49,7 +49,7 @@ struct Stride {
   std::int64_t end;
 };
 
-bool is_sequence(const Value& value) {
+bool is_indexed_by_number(const Value& value) {
   return value.is(Value::kList) || value.is(Value::kTuple) || value.is(Value::kString);
 }
 
@@ -69,7 +69,7 @@ Value get_item(const Value& value, const Value& key) {
   if (value.is(Value::kUndefined)) value.reject_kind("a value with items");
   if (const Value* found = value.is(Value::kDict) ? value.dict().find(key) : nullptr) return *found;
   if (key.is(Value::kString)) return get_attribute(value, key.string());
-  if (key.is_whole() && is_sequence(value)) {
+  if (key.is_whole() && is_indexed_by_number(value)) {
     const std::int64_t size = length(value);
     const std::int64_t index = key.integer() + (key.integer() < 0 ? size : 0);
     if (index >= 0 && index < size) {
@@ -80,7 +80,7 @@ Value get_item(const Value& value, const Value& key) {
 }
 
 Value get_slice(const Value& value, const Value& start, const Value& stop, const Value& step) {
-  if (!is_sequence(value)) value.reject_kind("a list or a string to slice");
+  if (!is_indexed_by_number(value)) value.reject_kind("a list or a string to slice");
   if (value.has_items()) {
     const Stride stride(length(value), start, stop, step);
     List items;

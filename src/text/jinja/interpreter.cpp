@@ -79,7 +79,7 @@ class Interpreter {
       case Statement::kSetBlock:
         assign(parts[0], filter_block(parts[1], statement.blocks[0]));
         break;
-      case Statement::kFilter:
+      case Statement::kFilterBlock:
         out << to_text(filter_block(parts[0], statement.blocks[0]));
         break;
       case Statement::kWith:

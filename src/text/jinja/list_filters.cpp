@@ -160,7 +160,7 @@ Value count(const Value& subject, const Arguments& /*arguments*/) { return lengt
 
 Value list(const Value& subject, const Arguments& /*arguments*/) { return items_of(subject); }
 
-constexpr auto kFilters = std::to_array<NamedBuiltin>({
+constexpr auto kListFilters = std::to_array<NamedBuiltin>({
     {"count", count},
     {"dictsort", dictsort},
     {"first", end_item<false>},
@@ -184,6 +184,6 @@ constexpr auto kFilters = std::to_array<NamedBuiltin>({
 
 }  // namespace
 
-Builtin find_list_filter(std::string_view name) { return find_builtin(kFilters, name); }
+Builtin find_list_filter(std::string_view name) { return find_builtin(kListFilters, name); }
 
 }  // namespace foveal::jinja

@@ -74,17 +74,19 @@ Value replace_method(const Value& self, const Arguments& arguments) {
   return replace(self.string(), old_text.string(), new_text.string(), integer_or(count, -1));
 }
 
-Value join(const Value& self, const Arguments& arguments) {
+Value join_method(const Value& self, const Arguments& arguments) {
   return apply_filter("join", arguments.bind("iterable")[0], {{self}});
 }
 
-Value format(const Value& self, const Arguments& arguments) { return format_with_braces(self.string(), arguments); }
+Value format_method(const Value& self, const Arguments& arguments) {
+  return format_with_braces(self.string(), arguments);
+}
 
 Value splitlines(const Value& self, const Arguments& arguments) {
   return split_lines(self.string(), arguments.bind("keepends")[0].is_true());
 }
 
-Value count(const Value& self, const Arguments& arguments) {
+Value count_method(const Value& self, const Arguments& arguments) {
   const auto [wanted] = arguments.bind("value");
   if (self.is(Value::kString)) return std::ssize(find_all(self.string(), wanted.string()));
   return std::ranges::count_if(self.items(), [&](const Value& item) { return equal(item, wanted); });
@@ -120,12 +122,12 @@ Value cycle(const Value& self, const Arguments& arguments) {
 
 constexpr auto kStringMethods = std::to_array<NamedBuiltin>({
     {"capitalize", case_method<Case::kCapitalize>},
-    {"count", count},
+    {"count", count_method},
     {"endswith", has_any_affix<Side::kRight>},
     {"find", find<Side::kLeft>},
-    {"format", format},
+    {"format", format_method},
     {"index", index},
-    {"join", join},
+    {"join", join_method},
     {"lower", case_method<Case::kLower>},
     {"lstrip", strip_method<Side::kLeft>},
     {"partition", partition<Side::kLeft>},
@@ -144,7 +146,7 @@ constexpr auto kStringMethods = std::to_array<NamedBuiltin>({
     {"upper", case_method<Case::kUpper>},
 });
 
-constexpr auto kListMethods = std::to_array<NamedBuiltin>({{"count", count}, {"index", index}});
+constexpr auto kListMethods = std::to_array<NamedBuiltin>({{"count", count_method}, {"index", index}});
 
 constexpr auto kDictMethods = std::to_array<NamedBuiltin>({
     {"copy", [](const Value& self, const Arguments&) { return self; }},

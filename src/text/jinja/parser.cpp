@@ -126,7 +126,7 @@ class Parser {
   }
 
   Statement filter_tag() {
-    Statement statement = {kFilter};
+    Statement statement = {kFilterBlock};
     statement.expressions.push_back(block_filters(true));
     return with_closed_body(std::move(statement), "endfilter");
   }

@@ -129,7 +129,7 @@ Value round(const Value& subject, const Arguments& arguments) {
   return to_number(fmt::format("{:.{}f}", subject.number(), digits)).number();
 }
 
-constexpr auto kFilters = std::to_array<NamedBuiltin>({
+constexpr auto kScalarFilters = std::to_array<NamedBuiltin>({
     {"abs", absolute},
     {"capitalize", case_filter<Case::kCapitalize>},
     {"d", fall_back},
@@ -153,6 +153,6 @@ constexpr auto kFilters = std::to_array<NamedBuiltin>({
 
 }  // namespace
 
-Builtin find_scalar_filter(std::string_view name) { return find_builtin(kFilters, name); }
+Builtin find_scalar_filter(std::string_view name) { return find_builtin(kScalarFilters, name); }
 
 }  // namespace foveal::jinja

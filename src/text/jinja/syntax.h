@@ -43,14 +43,14 @@ using Block = std::vector<Statement>;
 
 struct Statement {
   enum Kind {
-    kPrint,     ///< Expressions: the value.
-    kIf,        ///< A condition for each of the blocks.
-    kFor,       ///< The target, the items and a condition. Blocks: the body and the `else`.
-    kSet,       ///< The target and the value.
-    kSetBlock,  ///< The target and a filter on the block's text.
-    kFilter,    ///< A filter on the block's text.
-    kWith,      ///< Targets and values in turn, which only the block sees.
-    kMacro,     ///< A default for each of the `parameters`.
+    kPrint,        ///< Expressions: the value.
+    kIf,           ///< A condition for each of the blocks.
+    kFor,          ///< The target, the items and a condition. Blocks: the body and the `else`.
+    kSet,          ///< The target and the value.
+    kSetBlock,     ///< The target and a filter on the block's text.
+    kFilterBlock,  ///< A filter on the block's text.
+    kWith,         ///< Targets and values in turn, which only the block sees.
+    kMacro,        ///< A default for each of the `parameters`.
     kBreak,
     kContinue,
   };

@@ -18,7 +18,6 @@ std::int32_t dot_of_four(const void* unsigned_bytes, const void* signed_bytes) {
 }
 
 struct LoopedVnni : IntegerDot<Portable<16>, std::uint8_t, std::int8_t> {
-  static constexpr int kZeroPoint = 128;
   static constexpr int kRows = 1;
 
   static __attribute__((noinline)) Sums add(const Sums& sums, const Sums& weights, const Sums& inputs) {

@@ -2,6 +2,6 @@
 
 namespace foveal::cpu {
 
-constinit const Kernels kAvx512BwKernels = make_kernels<PairDot<std::int16_t>, PairDot<std::int8_t>, SevenBitDot>();
+constinit const Kernels kAvx512BwKernels = make_kernels<PairDot, ByteDot>();
 
 }  // namespace foveal::cpu

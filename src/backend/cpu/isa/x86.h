@@ -22,9 +22,6 @@ struct X86 {
   static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
     return bits_as<Bytes>(_mm512_shuffle_epi8(bits_as<__m512i>(table), bits_as<__m512i>(nibbles)));
   }
-  static FOVEAL_INLINE Ints widen_pairs(const std::int8_t* bytes) {
-    return bits_as<Ints>(_mm512_cvtepi8_epi16(load<__m256i>(bytes)));
-  }
 };
 #else
 struct X86 {
@@ -37,24 +34,19 @@ struct X86 {
   static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
     return bits_as<Bytes>(_mm256_shuffle_epi8(bits_as<__m256i>(table), bits_as<__m256i>(nibbles)));
   }
-  static FOVEAL_INLINE Ints widen_pairs(const std::int8_t* bytes) {
-    return bits_as<Ints>(_mm256_cvtepi8_epi16(load<__m128i>(bytes)));
-  }
 };
 #endif
 
-/// 8-bit weights are widened as they load. The byte product would saturate, and avoiding that costs as much.
-template <class Weight>
-struct PairDot : IntegerDot<X86, Weight, std::int16_t> {
-  static FOVEAL_INLINE X86::Ints add(X86::Ints sums, X86::Ints weights, X86::Ints inputs) {
-    X86::Ints products;
+struct PairDot : IntegerDot<X86, std::int16_t, std::int16_t> {
+  static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
+    Sums products;
     asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sums), "=&v"(products) : "v"(weights), "v"(inputs));
     return sums;
   }
 };
 
-struct SevenBitDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
-  static constexpr int kZeroPoint = 64;
+struct ByteDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
+  static constexpr bool kAddsPairsInInt16 = true;
   static constexpr Sums kOnes = 0x10001 - Sums{};
 
   static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
@@ -82,8 +74,6 @@ struct VnniPairDot : IntegerDot<X86, std::int16_t, std::int16_t> {
 };
 
 struct VnniByteDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
-  static constexpr int kZeroPoint = 128;
-
   static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
     asm(FOVEAL_VNNI("vpdpbusd") : "+v"(sums) : "v"(weights), "v"(inputs));
     return sums;

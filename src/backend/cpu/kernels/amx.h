@@ -25,7 +25,7 @@ struct AmxDot : Dot {
       const int share = padded(next_bytes / tiles, kCacheLine);
       for (int tile = 0; tile < tiles; ++tile) {
         prefetch(next + tile * share, share);
-        add_tile(group, tile * kRows, weights);
+        add_tile(group.from(tile * kRows), weights);
       }
       return tiles * kRows;
     }
@@ -42,11 +42,11 @@ struct AmxDot : Dot {
       body(Constant<3>());
     }
 
-    static FOVEAL_INLINE void add_tile(const GroupProduct<AmxDot>& group, int row, const std::byte* weights) {
+    static FOVEAL_INLINE void add_tile(const GroupProduct<AmxDot> group, const std::byte* weights) {
       using Ints = typename Dot::Isa::Ints;
       for_each_vector([](auto v) { Tiles::template zero<v>(); });
       for (int first = 0; first < group.size; first += kRowBytes) {
-        Tiles::template load<kInputs>(group.inputs + row * kGroup<Dot> + first, kGroup<Dot>);
+        Tiles::template load<kInputs>(group.inputs + first, kGroup<Dot>);
         for_each_vector([&](auto v) {
           Tiles::template load<kWeights + v % 2>(weights + first * kColumns<Dot> + v * kRowBytes, kStride);
           Tiles::template multiply<v, kInputs, kWeights + v % 2>();
@@ -56,8 +56,8 @@ struct AmxDot : Dot {
       for_each_vector([&](auto v) { Tiles::template store<v>(&products[0][v], kStride); });
       for (int r = 0; r < kRows; ++r) {
         for (int v = 0; v < 4; ++v) {
-          const Ints sums = products[r][v] + group.scales[row + r].offset;
-          group.add_scaled(row + r, v, __builtin_convertvector(sums, typename Dot::Isa::Floats));
+          const Ints sums = products[r][v] + group.scales[r].offset;
+          group.add_scaled(r, v, __builtin_convertvector(sums, typename Dot::Isa::Floats));
         }
       }
     }

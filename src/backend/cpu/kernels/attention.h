@@ -70,8 +70,12 @@ class Attention {
     out.step = step * kLog2E / __builtin_sqrtf(head_size);
   }
 
-  template <int Rows>
-  static void score(const Segment& segment, const Query* queries, int tokens, Scores* scores) {
+  /// With `Streams`, these rows are the only ones, and wait for memory. So beside each key it asks for as much of the
+  /// values, and of the keys that come next.
+  template <int Rows, bool Streams>
+  static void score(const Segment& segment, const Query* queries, int tokens, Scores* __restrict scores) {
+    constexpr int kTiles = padded(Dot::kVectors * kWidth, kTileTokens) / kTileTokens;
+    const int head_size = segment.head_size;
     for (int first = 0; first < tokens; first += Dot::kVectors * kWidth) {
       const auto tile_at = [&](int v) { return segment.tiles[first / kTileTokens + v * kWidth / kTileTokens]; };
       const auto token_at = [&](int v) {
@@ -80,10 +84,18 @@ class Attention {
       Tile<Dot, Rows, Dot::kVectors> tile{};
       std::ptrdiff_t i = 0;
       do {
+        if constexpr (Streams) {
+          FOVEAL_UNROLL
+          for (int t = first / kTileTokens; t < first / kTileTokens + kTiles; ++t) {
+            const std::byte* later = segment.tiles[smaller(t + kTiles, kSegmentTokens / kTileTokens - 1)];
+            prefetch(values_of(segment.tiles[t], padded(head_size, kHeadUnit)) + i * kTileTokens, kCacheLine);
+            prefetch(keys_of(later) + i * kTileTokens, kCacheLine);
+          }
+        }
         tile.step([&](int v) { return keys_of(tile_at(v)) + i * kTileTokens + token_at(v) * kStep; },
                   [&](int r) { return reinterpret_cast<const Input*>(queries[r].values) + i; });
         i += kStep;
-      } while (i < segment.head_size);
+      } while (i < head_size);
       for_each_cell<Rows, Dot::kVectors>([&](int r, int v) {
         const TileScales& scales = scales_of(tile_at(v));
         const Floats steps = load<Floats>(scales.key_step + token_at(v)) * queries[r].step;
@@ -159,7 +171,7 @@ class Attention {
   }
 
   template <int Rows>
-  static void attend_rows(const Segment& segment, const Query* queries, Attended* states) {
+  static void attend_rows(const Segment& segment, const Query* queries, bool alone, Attended* states) {
     // Later queries see at least as far as earlier ones.
     const int shown = smaller(queries[Rows - 1].visible - segment.first_token, kSegmentTokens);
     if (shown <= 0) return;
@@ -169,7 +181,7 @@ class Attention {
     Attended shares[Rows];
     float steps[Rows];
 
-    score<Rows>(segment, queries, tokens, scores);
+    (alone ? score<Rows, true> : score<Rows, false>)(segment, queries, tokens, scores);
     if (queries[0].visible - segment.first_token < tokens) {
       weigh<Rows, true>(segment, queries, tokens, scores, weights, shares, steps);
     } else {
@@ -189,8 +201,9 @@ class Attention {
 
   static void attend(const Segment& segment, const Query* queries, int count, Attended* states) {
     for (int row = 0; row < count; row += Dot::kRows) {
-      with_constant<Dot::kRows>(count - row,
-                                [&](auto rows) { attend_rows<rows>(segment, queries + row, states + row); });
+      with_constant<Dot::kRows>(count - row, [&](auto rows) {
+        attend_rows<rows>(segment, queries + row, count <= Dot::kRows, states + row);
+      });
     }
   }
 

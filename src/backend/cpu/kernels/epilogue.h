@@ -8,7 +8,7 @@ namespace {
 
 /// Moves a finished panel of `Columns` columns from its sums to the output, through the epilogue.
 template <class Isa, int Columns>
-__attribute__((noinline)) void write_out(const PanelProduct& product) {
+__attribute__((noinline)) void write_out(const PanelProduct product) {
   using Floats = typename Isa::Floats;
   const auto write = [&](auto value_at) {
     for (int row = 0; row < product.rows; ++row) {

@@ -6,18 +6,12 @@
 namespace foveal::cpu {
 namespace {
 
-inline constexpr int kCacheLine = 64;
-
 template <class Dot>
 constexpr bool kRotated = sizeof(typename Dot::Weight) == 1;
 
 /// Inputs that share a step.
 template <class Dot>
 constexpr int kGroup = kRotated<Dot> ? 2 * kInputUnit : 4 * kInputUnit;
-
-FOVEAL_INLINE void prefetch(const std::byte* start, int bytes) {
-  for (int offset = 0; offset < bytes; offset += kCacheLine) __builtin_prefetch(start + offset, 0, 2);
-}
 
 /// Some rows of one group of inputs, which add their products with a panel's weights to `sums`.
 template <class Dot>
@@ -27,17 +21,23 @@ struct GroupProduct {
   using Weight = typename Dot::Weight;
   static constexpr int kWidth = kLanes<Floats>;
 
+  FOVEAL_INLINE GroupProduct from(std::ptrdiff_t row) const {
+    return {inputs + row * kGroup<Dot>, scales + row, size, steps, sums + row * kColumns<Dot>};
+  }
+
   /// Adds `Rows` rows from `row` on. If `Ahead` is not zero, it asks for the weights that far ahead as it goes.
   template <int Rows, class Storage, int Ahead = 0>
   FOVEAL_INLINE void add(int row, const std::byte* stored) const {
+    // As a copy, its pointers are not read again after each store.
+    const GroupProduct rows = from(row);
     constexpr int kStepWeights = kColumns<Dot> * kDepth<Dot>;
     constexpr int kChunkBytes = Storage::kChunk * Storage::kBits / 8;
     Tile<Dot, Rows, Dot::kVectors> tile{};
-    if constexpr (zero_point<Dot>() != 0) {
+    if constexpr (kZeroPoint<Weight> != 0) {
       for_each_cell<Rows, Dot::kVectors>(
-          [&](int r, int v) { tile.sums[r][v] = splat<typename Dot::Sums>(scales[row + r].offset); });
+          [&](int r, int v) { tile.sums[r][v] = splat<typename Dot::Sums>(rows.scales[r].offset); });
     }
-    const auto* next = inputs + row * kGroup<Dot>;
+    const auto* next = rows.inputs;
     const auto* end = next + size;
     do {
       if constexpr (Ahead != 0) prefetch(stored + Ahead, kChunkBytes);
@@ -50,7 +50,7 @@ struct GroupProduct {
       }
       stored += kChunkBytes;
     } while (next != end);
-    for_each_cell<Rows, Dot::kVectors>([&](int r, int v) { add_scaled(row + r, v, tile.floats(r, v)); });
+    for_each_cell<Rows, Dot::kVectors>([&](int r, int v) { rows.add_scaled(r, v, tile.floats(r, v)); });
   }
 
   FOVEAL_INLINE void add_scaled(int row, int vector, Floats products) const {

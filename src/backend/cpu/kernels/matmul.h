@@ -64,12 +64,12 @@ class Matmul {
       Input* group = reinterpret_cast<Input*>(out.values) + index * kSize;
       alignas(64) float values[kSize];
       transform(row_values + first, input_scales + first, inputs - first, size, values);
-      const float step = quantize<Isa>(values, size, group);
+      const float step = quantize<Isa, AddsPairsInInt16<Dot>>(values, size, group);
       std::int32_t total = 0;
-      if constexpr (zero_point<Dot>() != 0) {
+      if constexpr (kZeroPoint<Weight> != 0) {
         for (int i = 0; i < size; ++i) total += group[i];
       }
-      out.scales[index] = {step, -zero_point<Dot>() * total};
+      out.scales[index] = {step, -kZeroPoint<Weight> * total};
     }
   }
 
@@ -90,7 +90,8 @@ class Matmul {
     }
   }
 
-  static void multiply(const PanelProduct& product) {
+  static void multiply(const PanelProduct& given) {
+    const PanelProduct product = given;  // NOLINT(performance-unnecessary-copy-initialization): no store can alias it.
     for (int row = 0; row < product.rows; ++row) {
       for (int column = 0; column < kPanel; column += kWidth) {
         store(product.bias ? load<Floats>(product.bias + column) : Floats{}, product.sums + row * kPanel + column);

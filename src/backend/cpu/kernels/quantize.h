@@ -11,10 +11,14 @@ inline constexpr float kLongestGroup = 46000;
 template <class T>
 constexpr float kLargest = sizeof(T) == 1 ? 127 : 32767;
 
+/// Unsigned bytes hold their value plus this.
+template <class T>
+constexpr int kZeroPoint = std::is_unsigned_v<T> ? 128 : 0;
+
 /// The upper half of a float32.
 enum class BFloat16 : std::uint16_t {};
 
-/// Stores `values * factor` as T, rounded to nearest. An unsigned byte holds its value plus 128.
+/// Stores `values * factor` as T, rounded to nearest.
 template <class T, class V>
 FOVEAL_INLINE void store_scaled(V values, float factor, T* out) {
   if constexpr (std::is_same_v<T, float>) {
@@ -23,14 +27,14 @@ FOVEAL_INLINE void store_scaled(V values, float factor, T* out) {
     const auto bits = bits_as<Vector<std::uint32_t, kLanes<V>>>(values * factor);
     store(__builtin_convertvector((bits + 0x8000) >> 16, Vector<std::uint16_t, kLanes<V>>), out);
   } else {
-    constexpr float kOffset = kRounder + (std::is_unsigned_v<T> ? 128 : 0);
-    const auto integers = bits_as<Vector<std::int32_t, kLanes<V>>>(values * factor + kOffset);
+    const auto integers = bits_as<Vector<std::int32_t, kLanes<V>>>(values * factor + (kRounder + kZeroPoint<T>));
     store(__builtin_convertvector(integers, Vector<T, kLanes<V>>), out);
   }
 }
 
 /// Quantises `size` values, a multiple of the lanes, and gives their step. A NaN among them makes the step NaN.
-template <class Isa, class T>
+/// With `LimitPairs`, `largest` also bounds the sum of each pair.
+template <class Isa, bool LimitPairs = false, class T>
 FOVEAL_INLINE float quantize(const float* values, int size, T* out, float largest = kLargest<T>) {
   using Floats = typename Isa::Floats;
   Floats peaks{};
@@ -38,6 +42,7 @@ FOVEAL_INLINE float quantize(const float* values, int size, T* out, float larges
   for (int i = 0; i < size; i += kLanes<Floats>) {
     const auto x = load<Floats>(values + i);
     peaks = Isa::max(peaks, magnitude<Isa>(x));
+    if constexpr (LimitPairs) peaks = Isa::max(peaks, magnitude<Isa>(x + swap_lanes<1>(x)));
     squares = Isa::fma(x, x, squares);
   }
   const float for_peak = max_of_lanes<Isa>(peaks) * (1 / largest);

@@ -60,6 +60,13 @@ FOVEAL_INLINE void store_first(V vector, float* to, int count) {
   for (int lane = 0; lane < count; ++lane) to[lane] = vector[lane];
 }
 
+inline constexpr int kCacheLine = 64;
+
+FOVEAL_INLINE void prefetch(const void* start, int bytes) {
+  for (int offset = 0; offset < bytes; offset += kCacheLine)
+    __builtin_prefetch(static_cast<const char*>(start) + offset, 0, 2);
+}
+
 template <class V, class T>
 FOVEAL_INLINE V splat(T value) {
   return value - V{};

@@ -35,12 +35,12 @@ struct Plain {
   }
 };
 
-/// The magnitudes that round normal values best, as rotated weights are. They stop at 63 so that x86's byte product,
-/// which adds pairs in 16 bits, cannot saturate.
+/// The magnitudes that round normal values best, as rotated weights are. They come from Lloyd's algorithm, run
+/// in turn with the search for steps below.
 template <int Bits>
-constexpr int kLevels[1 << (Bits - 1)] = {3, 9, 15, 22, 29, 38, 48, 63};
+constexpr int kLevels[1 << (Bits - 1)] = {6, 18, 30, 44, 58, 75, 96, 127};
 template <>
-inline constexpr int kLevels<5>[16] = {1, 4, 7, 10, 13, 16, 19, 22, 25, 29, 33, 37, 42, 47, 54, 63};
+inline constexpr int kLevels<5>[16] = {3, 8, 13, 19, 24, 30, 36, 42, 49, 56, 63, 72, 81, 92, 106, 127};
 
 /// A weight is a sign and one of `kLevels`. A chunk is eight vectors of codes: four vectors hold their low nibbles,
 /// and for five bits one more holds their signs.
@@ -122,7 +122,7 @@ class Grid {
   static constexpr int kMagnitudes = 1 << (Bits - 1);
   static constexpr std::uint32_t kNibbles = 0x0F0F0F0F;
   /// A group's standard deviation, in steps.
-  static constexpr float kUsualDeviation = Bits == 4 ? 23.5F : 21.5F;
+  static constexpr float kUsualDeviation = Bits == 4 ? 48.5F : 45;
 
   struct alignas(64) Table {
     Weight weights[sizeof(Bytes)];
@@ -133,7 +133,7 @@ class Grid {
     Table table{};
     for (int i = 0; i < int{sizeof(Bytes)}; ++i) {
       const int code = first_code + i % 16;
-      table.weights[i] = zero_point<Dot>() + (code < kMagnitudes ? 1 : -1) * kLevels<Bits>[code % kMagnitudes];
+      table.weights[i] = kZeroPoint<Weight> + (code < kMagnitudes ? 1 : -1) * kLevels<Bits>[code % kMagnitudes];
     }
     return table;
   }

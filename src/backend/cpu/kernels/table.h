@@ -7,16 +7,16 @@
 namespace foveal::cpu {
 namespace {
 
-/// Every kernel, for the instruction set that has these dot products: of 16-bit weights, of 8-bit ones, of ones that
-/// need only 7 bits, and for towers below full precision.
-template <class Dot16, class Dot8, class Dot7 = Dot8, class TowerDot = Dot16>
+/// Every kernel, for the instruction set that has these dot products: of 16-bit weights, of 8-bit ones, and for
+/// towers below full precision.
+template <class Dot16, class Dot8, class TowerDot = Dot16>
 constexpr Kernels make_kernels() {
   using Isa = typename Dot16::Isa;
   return {.int16 = Matmul<Dot16>::kernels(),
           .tower = Matmul<TowerDot>::kernels(),
           .int8 = Matmul<Dot8>::kernels(),
-          .int5 = Matmul<Dot7, Grid<Dot7, 5>>::kernels(),
-          .int4 = Matmul<Dot7, Grid<Dot7, 4>>::kernels(),
+          .int5 = Matmul<Dot8, Grid<Dot8, 5>>::kernels(),
+          .int4 = Matmul<Dot8, Grid<Dot8, 4>>::kernels(),
           .attention = Attention<Dot16>::kernels(),
           .add_rms_norm = add_rms_norm<Isa>,
           .add_layer_norm = add_layer_norm<Isa>,

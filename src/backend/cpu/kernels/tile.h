@@ -6,7 +6,6 @@
 //   Isa, Weight, Input, Sums     a lane of Sums takes four bytes of Input, and as many Weights, at each step
 //   kRows, kVectors              the tile that fills the registers
 //   load(weights), spread(inputs), add(sums, loaded weights, spread inputs)
-//   kZeroPoint                   only if its weights are unsigned: they hold their value plus this
 
 namespace foveal::cpu {
 namespace {
@@ -19,11 +18,9 @@ concept PairsRows = Dot::kPairsRows;
 template <class Dot>
 constexpr int kDepth = (PairsRows<Dot> ? 8 : 4) / sizeof(typename Dot::Input);
 
+/// Without VNNI, x86 adds neighbouring byte products in 16 bits, and saturates unless the inputs leave it room.
 template <class Dot>
-constexpr int zero_point() {
-  if constexpr (std::is_unsigned_v<typename Dot::Weight>) return Dot::kZeroPoint;
-  return 0;
-}
+concept AddsPairsInInt16 = Dot::kAddsPairsInInt16;
 
 template <int Rows, int Vectors, class Body>
 FOVEAL_INLINE void for_each_cell(Body body) {
@@ -114,13 +111,7 @@ struct IntegerDot {
   static constexpr int kRows = 6;
   static constexpr int kVectors = kLanes<Sums> / 4;
 
-  static FOVEAL_INLINE Sums load(const Weight* weights) {
-    if constexpr (sizeof(Weight) < sizeof(Input)) {
-      return Isa::widen_pairs(weights);
-    } else {
-      return cpu::load<Sums>(weights);
-    }
-  }
+  static FOVEAL_INLINE Sums load(const Weight* weights) { return cpu::load<Sums>(weights); }
   static FOVEAL_INLINE Sums spread(const Input* inputs) { return splat<Sums>(cpu::load<std::int32_t>(inputs)); }
 };
 

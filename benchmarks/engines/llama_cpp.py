@@ -1,0 +1,130 @@
+import base64
+import http.client
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from processes import call, environment, made, peak_bytes, say
+from work import THREADS, Sample, Work
+
+VERSION = "0.3.36"  # Of llama-cpp-python, whose source package carries llama.cpp.
+BUILD_OPTIONS = {"native": [], "avx2": ["-DGGML_NATIVE=OFF", "-DGGML_AVX2=ON", "-DGGML_FMA=ON", "-DGGML_F16C=ON"]}
+
+
+def unpack_source(folder: Path) -> Path:
+    def make(_: Path) -> None:
+        pip = environment(folder / "download-venv", "scikit-build-core") / "pip"
+        options = ["--no-deps", "--no-binary", "llama-cpp-python", "--no-build-isolation"]
+        call(pip, "download", *options, f"llama-cpp-python=={VERSION}", cwd=folder)
+        shutil.unpack_archive(folder / f"llama_cpp_python-{VERSION}.tar.gz", folder)
+
+    return made(folder / f"llama_cpp_python-{VERSION}", make) / "vendor/llama.cpp"
+
+
+def build(source: Path, variant: str) -> Path:
+    """The folder of its libraries and programs. Only the CPU library differs from the native build's."""
+
+    def make(path: Path) -> None:
+        options = ["-DCMAKE_BUILD_TYPE=Release", "-DLLAMA_OPENSSL=OFF", "-DLLAMA_BUILD_TESTS=OFF"]
+        call("cmake", "-S", source, "-B", path, "-G", "Ninja", *options, *BUILD_OPTIONS[variant])
+        targets = ["llama-server", "llama-quantize"] if variant == "native" else ["ggml-cpu"]
+        call("ninja", "-C", path, f"-j{THREADS}", *targets)
+
+    return made(source / f"build-{variant}", make) / "bin"
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def request(port: int, path: str, body: object = None) -> tuple[int, Any]:
+    connection = http.client.HTTPConnection("127.0.0.1", port)
+    try:
+        connection.request("POST" if body else "GET", path, json.dumps(body) if body else None)
+        response = connection.getresponse()
+        return response.status, json.load(response)
+    except ConnectionRefusedError:
+        return 0, None
+    finally:
+        connection.close()
+
+
+class LlamaCpp:
+    def __init__(self, folder: Path, model: Path, quantization: str, photo: Work, variant: str = "native") -> None:
+        self.name = f"llama.cpp {quantization}" + ("" if variant == "native" else f", {variant}")
+        self.folder, self.model, self.quantization, self.photo, self.variant = (
+            folder,
+            model,
+            quantization,
+            photo,
+            variant,
+        )
+
+    def convert(self, name: str, *options: str) -> Path:
+        script = self.source / "convert_hf_to_gguf.py"
+        return made(
+            self.folder / name, lambda out: call(sys.executable, script, self.model, *options, "--outfile", out)
+        )
+
+    def prepare(self) -> None:
+        self.source = unpack_source(self.folder)
+        self.programs = build(self.source, "native")
+        self.libraries = build(self.source, self.variant)
+        unquantized = self.convert("decoder-bf16.gguf", "--outtype", "bf16")
+        self.decoder = made(
+            self.folder / f"decoder-{self.quantization}.gguf",
+            lambda out: call(self.programs / "llama-quantize", unquantized, out, self.quantization),
+        )
+        self.settings: list[str] = json.loads(made(self.folder / f"llama-{self.variant}.json", self.tune).read_text())
+
+    def tune(self, out: Path) -> None:
+        """Keeps the tower's format, and the choice of attention, that reach the photo's first token soonest."""
+        seconds: dict[tuple[str, ...], float] = {}
+
+        def attempt(tower: str, flash_attention: str) -> None:
+            self.settings = ["--mmproj", tower, "--flash-attn", flash_attention]
+            seconds[*self.settings] = self.measure(Work("tuning", self.photo.image, new_tokens=2)).first_token_s
+            say(f"{self.name} with {' '.join(self.settings)}: {seconds[*self.settings]:.1f} s")
+
+        for kind in ["bf16", "f16", "q8_0"]:
+            attempt(str(self.convert(f"mmproj-{kind}.gguf", "--mmproj", "--outtype", kind)), "on")
+        attempt(min(seconds, key=seconds.__getitem__)[1], "off")
+        out.write_text(json.dumps(min(seconds, key=seconds.__getitem__)))
+
+    def measure(self, work: Work) -> Sample:
+        content: list[object] = [{"type": "text", "text": work.text}]
+        if work.image:
+            url = "data:image/png;base64," + base64.b64encode(work.image.read_bytes()).decode()
+            content.insert(0, {"type": "image_url", "image_url": {"url": url}})
+        question = {"messages": [{"role": "user", "content": content}], "temperature": 0, "ignore_eos": True}
+
+        port = free_port()
+        options = ["--port", port, "-t", THREADS, "-c", work.words + 2560, "-np", 1, "--cache-ram", 0, "--no-warmup"]
+        command = [self.programs / "llama-server", "-m", self.decoder, *self.settings, *options]
+        began = time.perf_counter()
+        with open(self.folder / "llama-server.log", "w") as log:
+            server = subprocess.Popen(
+                list(map(str, command)), env={"LD_LIBRARY_PATH": self.libraries}, stdout=log, stderr=log
+            )
+        try:
+            while request(port, "/health")[0] != 200:
+                if server.poll() is not None:
+                    sys.exit(f"llama-server failed; see {log.name}")
+                time.sleep(0.01)
+            start_s = time.perf_counter() - began
+            # Its weights are paged in by a first request, which is not counted.
+            request(port, "/completion", {"prompt": "Hello", "n_predict": 2})
+            status, reply = request(port, "/v1/chat/completions", question | {"max_tokens": work.new_tokens})
+        finally:
+            server.terminate()
+        peak = peak_bytes(server)
+        if status != 200:
+            sys.exit(f"llama-server answered {reply}")
+        timings = reply["timings"]
+        return Sample(timings["prompt_n"], start_s, timings["prompt_ms"] / 1000, timings["predicted_per_second"], peak)

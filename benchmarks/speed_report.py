@@ -1,0 +1,132 @@
+"""Turns the samples of one run into the tables and the chart."""
+
+import json
+import subprocess
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from document import PAGE, bar_chart, replace_section, table
+from work import FOVEAL, THREADS, Sample
+
+TITLES = {"photo": "640x536 photo", "page": "1216x1696 page", "long": "8,000 tokens of text"}
+LOWER_IS_BETTER = {"start_s", "first_token_s", "peak_bytes"}
+OPENVINO = "OpenVINO GenAI int8"
+
+# What is compared, the work, the figure, our engine, the peer, and how many times better ours should be.
+RATIOS = [
+    ("First token, photo", "photo", "first_token_s", "int8", "llama.cpp Q8_0", 3),
+    ("First token, page", "page", "first_token_s", "int4", "llama.cpp Q4_0", 3),
+    ("First token, photo", "photo", "first_token_s", "int8", OPENVINO, 1.4),
+    ("First token, page", "page", "first_token_s", "int4", OPENVINO, 1.4),
+    ("First token, photo", "photo", "first_token_s", "full", "transformers", 1.7),
+    ("First token, photo", "photo", "first_token_s", "int8, avx2", "llama.cpp Q8_0, avx2", 2.5),
+    ("Decode", "photo", "tokens_per_s", "int8", "llama.cpp Q8_0", 1.1),
+    ("Decode", "photo", "tokens_per_s", "int4", "llama.cpp Q4_0", 1.2),
+    ("Decode at 8,000 tokens", "long", "tokens_per_s", "int4", "llama.cpp Q4_0", 1.5),
+    ("Second start", "start", "start_s", "int8", "llama.cpp Q8_0", 1),
+    ("Peak memory, page", "page", "peak_bytes", "int4", "llama.cpp Q4_0", 1),
+]
+
+
+class Results:
+    def __init__(self) -> None:
+        self.samples: dict[tuple[str, str], list[Sample]] = {}
+
+    def of(self, work: str, engine: str) -> list[Sample]:
+        return self.samples.setdefault((work, engine), [])
+
+    def best(self, work: str, engine: str, figure: str) -> float:
+        """Noise only ever slows an engine down, so each is given its best round."""
+        values: list[float] = [getattr(sample, figure) for sample in self.of(work, engine)]
+        return min(values) if figure in LOWER_IS_BETTER else max(values)
+
+    def measured(self) -> list[tuple[str, str]]:
+        return [key for key, samples in self.samples.items() if samples]
+
+    def profiles(self) -> list[dict[str, Any]]:
+        return [sample.profile for samples in self.samples.values() for sample in samples if sample.profile]
+
+
+def figure_rows(results: Results) -> Iterator[list[str]]:
+    for work, engine in results.measured():
+        if work in TITLES:
+            first, decode, peak, tokens = (
+                results.best(work, engine, figure)
+                for figure in ["first_token_s", "tokens_per_s", "peak_bytes", "prompt_tokens"]
+            )
+            yield [TITLES[work], f"{tokens:,}", engine, f"{first:.1f}", f"{decode:.1f}", f"{peak / 1e9:.2f}"]
+
+
+def verdict(found: float, target: float) -> str:
+    return "met" if found >= target else "**missed**"
+
+
+def ratio_rows(results: Results) -> Iterator[list[str]]:
+    for title, work, figure, precision, peer, target in RATIOS:
+        if results.of(work, f"foveal {precision}") and results.of(work, peer):
+            ratio = results.best(work, f"foveal {precision}", figure) / results.best(work, peer, figure)
+            ratio = 1 / ratio if figure in LOWER_IS_BETTER else ratio
+            yield [f"{title}, {precision}", peer, f"{ratio:.2f}x", f"{target}x", verdict(ratio, target)]
+
+
+def share_rows(results: Results) -> Iterator[list[str]]:
+    """Shares are of the highest limits that any of the run's processes measured with the same kernels."""
+    native = [sample.profile for (_, name), each in results.samples.items() if "," not in name for sample in each]
+    limits = [profile for profile in native if profile]
+    bandwidth = max(profile["read_bytes_per_s"] for profile in limits)
+
+    def of_peak(sample: Sample, name: str) -> float:
+        assert sample.profile
+        chosen = [op for op in sample.profile["operations"] if op["name"] == name and op["rows"] > op["calls"]]
+        peaks = [max(profile["operations_per_s"][op["format"]] for profile in limits) for op in chosen]
+        least_s = sum(op["operations"] / peak for op, peak in zip(chosen, peaks, strict=True))
+        return float(1000 * least_s / sum(op["ms"] for op in chosen))
+
+    def of_bandwidth(sample: Sample) -> float:
+        assert sample.profile
+        chosen = [op for op in sample.profile["operations"] if op["rows"] == op["calls"] and op["format"]]
+        head = max(chosen, key=lambda op: op["bytes"] / op["calls"])  # It also gives the first token.
+        step_bytes = sum(op["bytes"] / (head["calls"] - (op is not head)) for op in chosen)
+        return float(step_bytes * sample.tokens_per_s / bandwidth)
+
+    shares: list[tuple[str, str, str, str, Callable[[Sample], float], float]] = [
+        ("Large matmuls", "photo", "int8", "The instructions' peak", lambda s: of_peak(s, "matmul"), 0.75),
+        ("Tower attention, page", "page", "int4", "The instructions' peak", lambda s: of_peak(s, "attention"), 0.55),
+        ("Decode", "photo", "int8", "Read bandwidth", of_bandwidth, 0.85),
+        ("Decode", "photo", "int4", "Read bandwidth", of_bandwidth, 0.85),
+    ]
+    for title, work, precision, limit, share_of, target in shares:
+        if samples := results.of(work, f"foveal {precision}"):
+            share = max(map(share_of, samples))
+            yield [f"{title}, {precision}", limit, f"{share:.0%}", f"{target:.0%}", verdict(share, target)]
+
+
+def describe_machine(results: Results) -> str:
+    machine = json.loads(subprocess.check_output([FOVEAL, "info", "--json"]))["machine"]
+    profiles = results.profiles()
+    int16, int8, int4 = (max(p["operations_per_s"][name] for p in profiles) / 1e9 for name in ["int16", "int8", "int4"])
+    return (
+        f"{THREADS} cores of an {machine['cpu']}, with the `{machine['kernels']}` kernels. They read "
+        f"{max(profile['read_bytes_per_s'] for profile in profiles) / 1e9:.1f} GB/s, and peak at\n"
+        f"{int16:.0f} Gop/s with 16-bit weights, {int8:.0f} with 8-bit and {int4:.0f} with 4-bit ones."
+    )
+
+
+def write_report(results: Results) -> None:
+    groups: dict[str, dict[str, float]] = {}
+    for work, engine in results.measured():
+        if work in ("photo", "page"):
+            groups.setdefault(f"{TITLES[work]}: first token", {})[engine] = results.best(work, engine, "first_token_s")
+    PAGE.with_suffix(".svg").write_text(bar_chart(groups))
+
+    paragraphs = [
+        describe_machine(results),
+        "![Seconds to the first token](performance.svg)",
+        table(["Work", "Tokens", "Engine", "First token, s", "Decode, tokens/s", "Peak GB"], figure_rows(results)),
+        table(["foveal", "Against", "Measured", "Target", ""], [*ratio_rows(results), *share_rows(results)]),
+    ]
+    if sizes := [key for key in results.measured() if key[0].startswith("memory")]:
+        heading = ["Image tokens", *(f"{int(work.split()[1]):,}" for work, _ in sizes)]
+        peaks = [f"{results.best(*key, 'peak_bytes') / 1e9:.2f}" for key in sizes]
+        paragraphs.append(table(heading, [["Peak GB, with one block and one layer", *peaks]]))
+    replace_section("speed", *paragraphs)
