@@ -95,7 +95,8 @@ def measure(subject: Subject, folder: Path, precision: str, tokens: int) -> list
                 break
             options = f"--precision {precision} --temperature 0.8 --seed {seed} --max-tokens {ANSWER_TOKENS}"
             options += f" --max-image-tokens 64 --logprobs {LISTED} --json --quiet"
-            command = [FOVEAL, "run", folder, *filter(None, [picture]), "-p", question, *options.split()]
+            files = [picture] if picture else []
+            command: list[str | Path] = [FOVEAL, "run", folder, *files, "-p", question, *options.split()]
             run = subprocess.run(command, env=os.environ | {"FOVEAL_CACHE": cache}, capture_output=True, check=True)
             answer = json.loads(run.stdout)
             expected = subject.follow(subject.exact, picture, answer)

@@ -109,8 +109,8 @@ class Fetch {
     return shards;
   }
 
-  void get_small_files(HubClient& client, const Commit& commit, Names names) const {
-    const Names wanted = names;
+  void get_small_files(HubClient& client, const Commit& commit, const Names& wanted) const {
+    Names names = wanted;
     std::erase_if(names, [&](const std::string& name) { return !commit.listing.files.contains(name); });
     download(client, cache_, find_files(client, commit, names),
              {.refresh = options_.refresh, .on_notice = options_.on_notice});

@@ -29,7 +29,7 @@ const Json& field(const Json& object, std::string_view key) {
   return found == object.end() ? null : *found;
 }
 
-bool is_set(const Json& value) { return !value.is_null() && value != false && value != "" && value != 0; }
+bool is_set(const Json& value) { return !value.is_null() && value != false && value != Json("") && value != 0; }
 
 std::string type_of(const Json& step) { return field(step, "type").dump(); }
 

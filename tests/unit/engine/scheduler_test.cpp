@@ -58,7 +58,8 @@ TEST(Scheduler, FinishesAnyLoadWithoutSharingABlock) {
         if (sequence->encoded < std::ssize(sequence->span_offsets)) {
           ASSERT_LE(sequence->computed, sequence->span_offsets[0]);
         }
-        if (sequence->computed < sequence->length || ++sequence->length <= kLongest) continue;
+        if (sequence->computed < sequence->length) continue;
+        if (++sequence->length <= kLongest) continue;
         scheduler.remove(*sequence);
         --left;
       }
