@@ -14,6 +14,10 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi)
 # GCC 12 reports overlaps that cannot happen inside std::string's operator+ (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+if(CMAKE_UNITY_BUILD)
+  # GCC takes the joined sources for headers.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 if(FOVEAL_WERROR)
   add_compile_options(-Werror)
 endif()

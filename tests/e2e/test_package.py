@@ -23,7 +23,8 @@ def prefix(build, tmp_path_factory):
     return (root / "first").rename(root / "moved")
 
 
-def test_the_example_answers_as_the_command_does(prefix, tiny_vl, tmp_path):
+def test_the_example_answers_as_the_command_does(prefix, tiny_vl, tmp_path, monkeypatch):
+    monkeypatch.setenv("FOVEAL_CACHE", str(tmp_path / "packed"))
     source = shutil.copytree(PHOTO.parent / "ask", tmp_path / "ask")
     run("cmake", "-S", source, "-B", tmp_path / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path / "build")

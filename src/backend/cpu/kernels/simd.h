@@ -14,7 +14,12 @@
 // and a `Dot` for each format, as tile.h describes.
 
 #define FOVEAL_INLINE inline __attribute__((always_inline))
+// Unrolled and instrumented, the kernels would take ten times as long to compile.
+#ifdef FOVEAL_SANITIZED
+#define FOVEAL_UNROLL
+#else
 #define FOVEAL_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 namespace foveal::cpu {
 namespace {
