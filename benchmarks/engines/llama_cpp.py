@@ -67,10 +67,10 @@ class LlamaCpp:
         )
 
     def convert(self, name: str, *options: str) -> Path:
-        script = self.source / "convert_hf_to_gguf.py"
-        return made(
-            self.folder / name, lambda out: call(sys.executable, script, self.model, *options, "--outfile", out)
-        )
+        install = [sys.executable, "-m", "pip", "install", "sentencepiece", "--target"]
+        packages = made(self.folder / "converter-packages", lambda out: call(*install, out))
+        command = ["env", f"PYTHONPATH={packages}", sys.executable, str(self.source / "convert_hf_to_gguf.py")]
+        return made(self.folder / name, lambda out: call(*command, self.model, *options, "--outfile", out))
 
     def prepare(self) -> None:
         self.source = unpack_source(self.folder)
