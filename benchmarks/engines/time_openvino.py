@@ -15,7 +15,7 @@ pipeline = openvino_genai.VLMPipeline(folder, "CPU", INFERENCE_NUM_THREADS=int(t
 start_s = time.perf_counter() - began
 
 
-def ask(image: Image.Image, tokens: int) -> openvino_genai.VLMPerfMetrics:
+def ask(image: Image.Image, tokens: int) -> openvino_genai.PerfMetrics:
     pixels = openvino.Tensor(np.array(image.convert("RGB"))[None])
     return pipeline.generate(text, image=pixels, max_new_tokens=tokens, ignore_eos=True, do_sample=False).perf_metrics
 
