@@ -26,6 +26,11 @@ Memory map_anonymous(std::size_t bytes, int advice) {
   return {static_cast<std::byte*>(start), [bytes](std::byte* mapped) { munmap(mapped, bytes); }};
 }
 
+void advise(const std::byte* start, std::size_t bytes, int advice) {
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(start) % getpagesize();
+  madvise(const_cast<std::byte*>(start - lead), lead + bytes, advice);
+}
+
 }  // namespace
 
 Memory allocate_memory(std::size_t bytes) {
@@ -42,10 +47,9 @@ Memory allocate_memory(std::size_t bytes) {
 
 Memory reserve_memory(std::size_t bytes) { return map_anonymous(bytes, MADV_NOHUGEPAGE); }
 
-void expect_random_reads(const std::byte* start, std::size_t bytes) {
-  const std::size_t lead = reinterpret_cast<std::uintptr_t>(start) % getpagesize();
-  madvise(const_cast<std::byte*>(start - lead), lead + bytes, MADV_RANDOM);
-}
+void expect_random_reads(const std::byte* start, std::size_t bytes) { advise(start, bytes, MADV_RANDOM); }
+
+void expect_whole_reads(const std::byte* start, std::size_t bytes) { advise(start, bytes, MADV_HUGEPAGE); }
 
 std::byte* Scratch::at_least(std::size_t bytes) {
   if (bytes > bytes_) {

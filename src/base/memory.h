@@ -16,6 +16,9 @@ Memory reserve_memory(std::size_t bytes);
 /// Keeps the first use of a mapped page from reading its neighbours from the disk too.
 void expect_random_reads(const std::byte* start, std::size_t bytes);
 
+/// Has a mapped file read into huge pages, where its file system can do that.
+void expect_whole_reads(const std::byte* start, std::size_t bytes);
+
 /// Memory that is kept from one use to the next, so that a steady workload allocates nothing.
 class Scratch {
  public:

@@ -24,6 +24,7 @@ PackedCache::PackedCache(const std::filesystem::path& model, std::string_view fi
     if (bytes <= 0) return;
     mapped_ = file.map(kPackedHeaderBytes, bytes);
     unread_ = {mapped_.get(), static_cast<std::size_t>(bytes)};
+    expect_whole_reads(unread_.data(), unread_.size());
   } catch (const Error&) {
     outdated_ = true;
   }
