@@ -24,11 +24,11 @@ class Foveal:
         began = time.perf_counter()
         with subprocess.Popen(command, env=self.variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             assert process.stderr
-            loading = b"".join(itertools.takewhile(lambda line: not line.startswith(b"Loaded"), process.stderr))
+            loading = list(itertools.takewhile(lambda line: not line.startswith(b"Loaded"), process.stderr))
             start_s = time.perf_counter() - began
             output, errors = process.communicate()
         if process.returncode != 0:
-            sys.exit((loading + errors).decode())
+            sys.exit(b"".join([*loading, errors]).decode())
         report = json.loads(output)
         return Sample(
             prompt_tokens=report["prompt_tokens"],
