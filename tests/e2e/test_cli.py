@@ -408,7 +408,8 @@ def test_the_profile_counts_the_work_that_the_config_means(user, tiny_qwen3):
         reading = each["bytes"] / profile["read_bytes_per_s"]
         computing = each["operations"] / profile["operations_per_s"].get(each["format"], 1)
         assert each["limit"] == ("compute" if computing > reading else "memory")
-        assert each["share_of_limit"] == pytest.approx(1000 * max(reading, computing) / each["ms"], rel=0.1, abs=1e-3)
+        share, ms = each["share_of_limit"], each["ms"]  # Both are rounded to three places.
+        assert share * ms == pytest.approx(1000 * max(reading, computing), abs=0.0005 * (share + ms + 0.002))
 
 
 def test_the_profile_as_a_table(user, tiny_vl):
