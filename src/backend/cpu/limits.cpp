@@ -47,9 +47,14 @@ double read_bandwidth(const Kernels& kernels, ThreadPool& pool) {
 MachineLimits measure_limits(const Kernels& kernels, int threads) {
   ThreadPool pool(threads);
   MachineLimits limits{.read_bytes_per_s = read_bandwidth(kernels, pool)};
+  // Formats that share an instruction share its best rate.
+  std::map<double (*)(int), double> rates;
   for (const Format& format : kFormats) {
     const auto spin = (kernels.*format.kernels).spin;
-    limits.operations_per_s[std::string(format.name)] = best_rate(pool, 64 * threads, [=](int) { return spin(50000); });
+    rates[spin] = std::max(rates[spin], best_rate(pool, 64 * threads, [=](int) { return spin(50000); }));
+  }
+  for (const Format& format : kFormats) {
+    limits.operations_per_s[std::string(format.name)] = rates[(kernels.*format.kernels).spin];
   }
   return limits;
 }

@@ -10,7 +10,7 @@ namespace foveal::cpu {
 namespace {
 
 /// Cached weights are kept under this number. Raise it whenever `pack` would give other bytes.
-constexpr int kLayoutVersion = 1;
+constexpr int kLayoutVersion = 2;
 
 }  // namespace
 

@@ -45,6 +45,13 @@ struct PairDot : IntegerDot<X86, std::int16_t, std::int16_t> {
   }
 };
 
+// With 16 registers a tile leaves none for a constant, and GCC would spill sums to make room.
+#ifdef __AVX512F__
+#define FOVEAL_SPARE "v"
+#else
+#define FOVEAL_SPARE "m"
+#endif
+
 struct ByteDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
   static constexpr bool kAddsPairsInInt16 = true;
   static constexpr Sums kOnes = 0x10001 - Sums{};
@@ -53,7 +60,7 @@ struct ByteDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
     Sums products;
     asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
         : "+v"(sums), "=&v"(products)
-        : "v"(weights), "v"(inputs), "vm"(kOnes));
+        : "v"(weights), "v"(inputs), FOVEAL_SPARE(kOnes));
     return sums;
   }
 };
