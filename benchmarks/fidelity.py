@@ -15,7 +15,7 @@ import ggml_formats
 import torch
 import transformers
 from document import replace_section, table
-from huggingface_hub import snapshot_download
+from hub_models import column, download, load_model
 from processes import say
 from safetensors.torch import load_file, save_file
 from standin import plant_outliers
@@ -42,18 +42,11 @@ class Subject:
     """A model, as transformers runs it in float32 or with its decoder rounded."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        self.folder = Path(
-            snapshot_download(f"HuggingFaceTB/{name}", allow_patterns=["*.json", "*.txt", "model.safetensors"])
-        )
+        self.folder = download(f"HuggingFaceTB/{name}")
         self.processor = transformers.AutoProcessor.from_pretrained(self.folder)
         self.sees = hasattr(self.processor, "image_processor")
-        self.exact = self.load()
+        self.exact = load_model(self.folder)
         self.features: dict[Path, torch.Tensor] = {}
-
-    def load(self) -> Any:
-        architecture = transformers.AutoConfig.from_pretrained(self.folder).architectures[0]
-        return getattr(transformers, architecture).from_pretrained(self.folder, dtype=torch.float32)
 
     def requests(self) -> Iterator[tuple[Path | None, str]]:
         if self.sees:
@@ -70,11 +63,7 @@ class Subject:
                 self.features[picture] = self.exact.model.get_image_features(pixels["pixel_values"]).pooler_output
             embeddings[ids == model.config.image_token_id] = self.features[picture].flatten(0, -2)
         logits = model(inputs_embeds=embeddings, logits_to_keep=len(answer["token_ids"])).logits[0]
-        return logits.double().softmax(-1).gather(1, listed(answer, "id"))
-
-
-def listed(answer: dict[str, Any], key: str) -> torch.Tensor:
-    return torch.tensor([[token[key] for token in step] for step in answer["logprobs"]])
+        return logits.double().softmax(-1).gather(1, torch.from_numpy(column(answer, "id")))
 
 
 def divergences(expected: torch.Tensor, found: torch.Tensor) -> list[float]:
@@ -85,7 +74,7 @@ def divergences(expected: torch.Tensor, found: torch.Tensor) -> list[float]:
 
 
 def measure(subject: Subject, folder: Path, precision: str, tokens: int) -> list[str]:
-    rounded = subject.load()
+    rounded = load_model(subject.folder)
     ggml_formats.simulate(rounded, PEERS[precision])
     ours: list[float] = []
     theirs: list[float] = []
@@ -100,7 +89,7 @@ def measure(subject: Subject, folder: Path, precision: str, tokens: int) -> list
             run = subprocess.run(command, env=os.environ | {"FOVEAL_CACHE": cache}, capture_output=True, check=True)
             answer = json.loads(run.stdout)
             expected = subject.follow(subject.exact, picture, answer)
-            ours += divergences(expected, listed(answer, "logprob").double().exp())
+            ours += divergences(expected, torch.from_numpy(column(answer, "logprob")).exp())
             theirs += divergences(expected, subject.follow(rounded, picture, answer))
         our_bytes = sum(file.stat().st_size for file in Path(cache).iterdir())
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from work import THREADS, Sample, Work
+from work import ROOT, THREADS, Sample, Work
 
 
 def say(text: str) -> None:
@@ -29,6 +29,11 @@ def made(path: Path, make: Callable[[Path], object]) -> Path:
         make(path)
         marker.touch()
     return path
+
+
+def standin(folder: Path, name: str, *flags: str) -> Path:
+    """Made in another process, since Linux counts this one's peak memory towards each of its children's."""
+    return made(folder, lambda out: call(sys.executable, ROOT / "tests/tools/standin.py", name, out, *flags))
 
 
 def environment(folder: Path, *packages: str) -> Path:

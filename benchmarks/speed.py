@@ -1,19 +1,18 @@
 """Times foveal and its peers in alternation on a full-size Qwen3-VL-2B stand-in, and rewrites docs/performance.md."""
 
 import argparse
-import dataclasses
 import json
 import platform
-import sys
 from pathlib import Path
 
 from engines.llama_cpp import LlamaCpp
 from engines.ours import Foveal
 from engines.python_peers import OpenVino, Transformers
 from PIL import Image, ImageDraw
-from processes import call, made, say
-from speed_report import Results, write_report
-from work import ROOT, Engine, Sample, Work
+from processes import made, standin
+from rounds import alternate
+from speed_report import write_report
+from work import ROOT, Engine, Work
 
 PEERS = ["llama.cpp", "OpenVINO", "transformers"]
 WORKS = ["start", "photo", "page", "long", "memory"]
@@ -27,11 +26,6 @@ def page_of(folder: Path, width: int, height: int) -> Path:
         page.save(path)
 
     return made(folder / f"page-{width}x{height}.png", draw)
-
-
-def make_standin(out: Path) -> None:
-    """In another process, since Linux counts this one's peak memory towards each of its children's."""
-    call(sys.executable, ROOT / "tests/tools/standin.py", "Qwen3-VL-2B-Instruct", out)
 
 
 def shallow_copy(model: Path, out: Path) -> None:
@@ -49,9 +43,9 @@ def shallow_copy(model: Path, out: Path) -> None:
 def plan(folder: Path, model: Path) -> dict[Work, list[Engine]]:
     photo = Work("photo", ROOT / "examples/house.jpg")
     full, int8, int4 = (Foveal(folder, model, precision) for precision in ["full", "int8", "int4"])
-    q8_0, q4_0 = (LlamaCpp(folder, model, quantization, photo) for quantization in ["Q8_0", "Q4_0"])
+    q8_0, q4_0 = (LlamaCpp(folder, folder, model, quantization, photo) for quantization in ["Q8_0", "Q4_0"])
     openvino = OpenVino(folder, model)
-    avx2: list[Engine] = [Foveal(folder, model, "int8", "avx2"), LlamaCpp(folder, model, "Q8_0", photo, "avx2")]
+    avx2: list[Engine] = [Foveal(folder, model, "int8", "avx2"), LlamaCpp(folder, folder, model, "Q8_0", photo, "avx2")]
     engines: dict[Work, list[Engine]] = {
         Work("start", words=1, new_tokens=2): [int8, q8_0],
         photo: [int8, q8_0, openvino, int4, q4_0, full, Transformers(model), *avx2 * (platform.machine() == "x86_64")],
@@ -79,37 +73,14 @@ def main() -> None:
     arguments = parse_arguments()
     folder = arguments.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    model = arguments.model or made(folder / "standin", make_standin)
+    model = arguments.model or standin(folder / "standin", "Qwen3-VL-2B-Instruct")
     chosen = {
         work: [engine for engine in engines if engine.name.startswith(("foveal", *arguments.peers))]
         for work, engines in plan(folder, model.resolve()).items()
         if work.name.split()[0] in arguments.works
     }
-    for engine in dict.fromkeys(engine for engines in chosen.values() for engine in engines):
-        engine.prepare()
-
-    log = folder / "samples.jsonl"
-    if not arguments.resume:
-        log.write_text("")
-    results = Results()
-    for line in log.read_text().splitlines():
-        work_name, engine_name, figures = json.loads(line)
-        results.of(work_name, engine_name).append(Sample(**figures))
-
-    for work, engines in chosen.items():
-        for done in range(arguments.rounds if work.name in ("start", "photo") else 1):
-            for engine in engines:
-                if len(results.of(work.name, engine.name)) > done:
-                    continue
-                sample = engine.measure(work)
-                say(f"{work.name}, {engine.name}: {dataclasses.replace(sample, profile=None)}")
-                results.of(work.name, engine.name).append(sample)
-                with log.open("a") as file:
-                    print(json.dumps([work.name, engine.name, dataclasses.asdict(sample)]), file=file)
-        lengths = {engine.name: results.of(work.name, engine.name)[0].prompt_tokens for engine in engines}
-        if len(set(lengths.values())) > 1:
-            sys.exit(f"the engines read the {work.name} as different numbers of tokens: {lengths}")
-    write_report(results)
+    rounds = {work: arguments.rounds if work.name in ("start", "photo") else 1 for work in chosen}
+    write_report(alternate(chosen, rounds, folder / "samples.jsonl", arguments.resume))
 
 
 if __name__ == "__main__":

@@ -3,13 +3,12 @@
 import json
 import subprocess
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from document import PAGE, bar_chart, replace_section, table
+from rounds import LOWER_IS_BETTER, Results
 from work import FOVEAL, THREADS, Sample
 
 TITLES = {"photo": "640x536 photo", "page": "1216x1696 page", "long": "8,000 tokens of text"}
-LOWER_IS_BETTER = {"start_s", "first_token_s", "peak_bytes"}
 OPENVINO = "OpenVINO GenAI int8"
 
 # What is compared, the work, the figure, our engine, the peer, and how many times better ours should be.
@@ -26,25 +25,6 @@ RATIOS = [
     ("Second start", "start", "start_s", "int8", "llama.cpp Q8_0", 1),
     ("Peak memory, page", "page", "peak_bytes", "int4", "llama.cpp Q4_0", 1),
 ]
-
-
-class Results:
-    def __init__(self) -> None:
-        self.samples: dict[tuple[str, str], list[Sample]] = {}
-
-    def of(self, work: str, engine: str) -> list[Sample]:
-        return self.samples.setdefault((work, engine), [])
-
-    def best(self, work: str, engine: str, figure: str) -> float:
-        """Noise only ever slows an engine down, so each is given its best round."""
-        values: list[float] = [getattr(sample, figure) for sample in self.of(work, engine)]
-        return min(values) if figure in LOWER_IS_BETTER else max(values)
-
-    def measured(self) -> list[tuple[str, str]]:
-        return [key for key, samples in self.samples.items() if samples]
-
-    def profiles(self) -> list[dict[str, Any]]:
-        return [sample.profile for samples in self.samples.values() for sample in samples if sample.profile]
 
 
 def figure_rows(results: Results) -> Iterator[list[str]]:
@@ -69,6 +49,14 @@ def ratio_rows(results: Results) -> Iterator[list[str]]:
             yield [f"{title}, {precision}", peer, f"{ratio:.2f}x", f"{target}x", verdict(ratio, target)]
 
 
+def decode_bytes_per_s(sample: Sample) -> float:
+    assert sample.profile
+    chosen = [op for op in sample.profile["operations"] if op["rows"] == op["calls"] and op["format"]]
+    head = max(chosen, key=lambda op: op["bytes"] / op["calls"])  # It also gives the first token.
+    step_bytes = sum(op["bytes"] / (head["calls"] - (op is not head)) for op in chosen)
+    return float(step_bytes * sample.tokens_per_s)
+
+
 def share_rows(results: Results) -> Iterator[list[str]]:
     """Shares are of the highest limits that any of the run's processes measured with the same kernels."""
     native = [sample.profile for (_, name), each in results.samples.items() if "," not in name for sample in each]
@@ -83,11 +71,7 @@ def share_rows(results: Results) -> Iterator[list[str]]:
         return float(1000 * least_s / sum(op["ms"] for op in chosen))
 
     def of_bandwidth(sample: Sample) -> float:
-        assert sample.profile
-        chosen = [op for op in sample.profile["operations"] if op["rows"] == op["calls"] and op["format"]]
-        head = max(chosen, key=lambda op: op["bytes"] / op["calls"])  # It also gives the first token.
-        step_bytes = sum(op["bytes"] / (head["calls"] - (op is not head)) for op in chosen)
-        return float(step_bytes * sample.tokens_per_s / bandwidth)
+        return float(decode_bytes_per_s(sample) / bandwidth)
 
     shares: list[tuple[str, str, str, str, Callable[[Sample], float], float]] = [
         ("Large matmuls", "photo", "int8", "The instructions' peak", lambda s: of_peak(s, "matmul"), 0.75),

@@ -27,7 +27,7 @@ install_packages() {
 }
 
 install_build_packages() {
-  install_packages ca-certificates cmake g++ ninja-build pkgconf libcli11-dev libcurl4-openssl-dev libedit-dev \
+  install_packages ca-certificates cmake ffmpeg g++ ninja-build pkgconf libcli11-dev libcurl4-openssl-dev libedit-dev \
     libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev libvips-dev libxxhash-dev nlohmann-json3-dev
   # libvips brings its modules for HEIC, AVIF and BMP. From 1.16 on, libheif's decoders are packaged apart.
   local heif

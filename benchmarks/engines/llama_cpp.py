@@ -1,4 +1,5 @@
 import base64
+import dataclasses
 import http.client
 import json
 import shutil
@@ -56,24 +57,22 @@ def request(port: int, path: str, body: object = None) -> tuple[int, Any]:
 
 
 class LlamaCpp:
-    def __init__(self, folder: Path, model: Path, quantization: str, photo: Work, variant: str = "native") -> None:
+    def __init__(
+        self, tools: Path, folder: Path, model: Path, quantization: str, trial: Work, variant: str = "native"
+    ) -> None:
+        """It is built in `tools`, and `folder` gets the converted model. Its settings are chosen on the `trial`."""
         self.name = f"llama.cpp {quantization}" + ("" if variant == "native" else f", {variant}")
-        self.folder, self.model, self.quantization, self.photo, self.variant = (
-            folder,
-            model,
-            quantization,
-            photo,
-            variant,
-        )
+        self.tools, self.folder, self.model = tools, folder, model
+        self.quantization, self.trial, self.variant = quantization, trial, variant
 
     def convert(self, name: str, *options: str) -> Path:
         install = [sys.executable, "-m", "pip", "install", "sentencepiece", "--target"]
-        packages = made(self.folder / "converter-packages", lambda out: call(*install, out))
+        packages = made(self.tools / "converter-packages", lambda out: call(*install, out))
         command = ["env", f"PYTHONPATH={packages}", sys.executable, str(self.source / "convert_hf_to_gguf.py")]
         return made(self.folder / name, lambda out: call(*command, self.model, *options, "--outfile", out))
 
     def prepare(self) -> None:
-        self.source = unpack_source(self.folder)
+        self.source = unpack_source(self.tools)
         self.programs = build(self.source, "native")
         self.libraries = build(self.source, self.variant)
         unquantized = self.convert("decoder-bf16.gguf", "--outtype", "bf16")
@@ -84,17 +83,21 @@ class LlamaCpp:
         self.settings: list[str] = json.loads(made(self.folder / f"llama-{self.variant}.json", self.tune).read_text())
 
     def tune(self, out: Path) -> None:
-        """Keeps the tower's format, and the choice of attention, that reach the photo's first token soonest."""
+        """Keeps the tower's format, and the choice of attention, that reach the trial's first token soonest."""
         seconds: dict[tuple[str, ...], float] = {}
 
-        def attempt(tower: str, flash_attention: str) -> None:
-            self.settings = ["--mmproj", tower, "--flash-attn", flash_attention]
-            seconds[*self.settings] = self.measure(Work("tuning", self.photo.image, new_tokens=2)).first_token_s
-            say(f"{self.name} with {' '.join(self.settings)}: {seconds[*self.settings]:.1f} s")
+        def attempt(*settings: str) -> None:
+            self.settings = list(settings)
+            seconds[settings] = self.measure(dataclasses.replace(self.trial, new_tokens=2)).first_token_s
+            say(f"{self.name} with {' '.join(settings)}: {seconds[settings]:.1f} s")
 
-        for kind in ["bf16", "f16", "q8_0"]:
-            attempt(str(self.convert(f"mmproj-{kind}.gguf", "--mmproj", "--outtype", kind)), "on")
-        attempt(min(seconds, key=seconds.__getitem__)[1], "off")
+        if self.trial.image:
+            for kind in ["bf16", "f16", "q8_0"]:
+                tower = self.convert(f"mmproj-{kind}.gguf", "--mmproj", "--outtype", kind)
+                attempt("--mmproj", str(tower), "--flash-attn", "on")
+        else:
+            attempt("--flash-attn", "on")
+        attempt(*min(seconds, key=seconds.__getitem__)[:-1], "off")
         out.write_text(json.dumps(min(seconds, key=seconds.__getitem__)))
 
     def measure(self, work: Work) -> Sample:

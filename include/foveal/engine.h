@@ -45,6 +45,8 @@ class Engine {
 
   /// Decodes the request's files and queues it. Throws `InputError` for a bad request.
   Stream submit(const Request& request);
+  /// Also tells `on_decoding` what share of each video and sound file is done. What that throws ends the call.
+  Stream submit(const Request& request, const std::function<void(double)>& on_decoding);
 
   /// Submits the request and waits for its result.
   Result generate(const Request& request);

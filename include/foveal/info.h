@@ -46,6 +46,9 @@ struct ModelInfo {
   std::int64_t parameters = 0;
   std::int64_t kv_bytes_per_token = 0;
   std::vector<MemoryNeed> memory;
+  int experts = 0;  ///< In each layer, each of `mlp_width`. 0 in a dense model.
+  int experts_per_token = 0;
+  std::optional<TowerInfo> audio_encoder;
 };
 
 /// Reads only config.json. Throws `InputError` for a model that foveal cannot run.

@@ -16,6 +16,8 @@ using TokenId = std::int32_t;
 struct Media {
   std::string name;
   std::shared_ptr<const std::string> bytes;
+  /// Video and sound stay on disk, where they must remain until `submit` returns. Then `bytes` is only their start.
+  std::filesystem::path path;
 
   static Media from_file(const std::filesystem::path& path);
 };
@@ -50,6 +52,17 @@ struct Sampling {
   bool ignore_eos = false;
 };
 
+/// What is taken of each video and sound file.
+struct ClipOptions {
+  std::optional<double> fps;      ///< Frames for each second. Empty is 2, or fewer if the tokens would not last.
+  std::optional<int> max_frames;  ///< Empty is the model's own limit.
+  int max_video_tokens = 4096;    ///< For a video's frames. 0 is the model's own limit.
+  double start = 0;               ///< In seconds.
+  std::optional<double> end;
+  bool audio = true;  ///< Whether a video's sound is taken.
+  bool video = true;  ///< Whether its frames are.
+};
+
 struct Request {
   std::vector<Message> messages;
   Sampling sampling;
@@ -57,6 +70,7 @@ struct Request {
   std::optional<bool> think;    ///< The template's `enable_thinking`.
   int max_image_tokens = 2048;  ///< For each image. 0 is the model's own limit.
   int logprobs = 0;             ///< How many of the likeliest tokens to report at each step.
+  ClipOptions clips;
 };
 
 }  // namespace foveal

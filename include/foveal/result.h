@@ -16,12 +16,15 @@ struct TokenLogprob {
 
 /// How a file was shown to the model.
 struct MediaInfo {
-  std::string kind;
+  std::string kind;  ///< "image", "video" or "audio".
   int source_width = 0;
   int source_height = 0;
   int width = 0;
   int height = 0;
   int tokens = 0;
+  int frames = 0;        ///< Taken from a video.
+  double seconds = 0;    ///< Taken from a video or a sound file.
+  int audio_tokens = 0;  ///< Those of `tokens` that are sound.
 };
 
 struct Timings {

@@ -28,6 +28,27 @@ struct NormWeights {
   float epsilon = 0;
 };
 
+/// Each row's experts, likeliest first, and what their outputs are multiplied by.
+struct Routing {
+  Tensor experts;  ///< Their numbers.
+  Tensor weights;
+};
+
+/// A convolution's windows on a plane that has a row of channels for each point. Points lie column after column.
+struct Windows {
+  struct Axis {
+    int points = 0;
+    int window = 1;
+    int stride = 1;
+    int padding = 0;
+
+    int places() const { return (points + 2 * padding - window) / stride + 1; }
+  };
+
+  Axis down;
+  Axis across;
+};
+
 /// The layout of a backend's packed matrices, for a cache of them. A later version replaces an earlier one.
 struct Packing {
   std::string name;
@@ -41,7 +62,17 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual Memory allocate(std::size_t bytes) = 0;
-  virtual std::unique_ptr<Matrix> pack(const MatrixSource& source) = 0;
+
+  /// A matrix of the source's shape, each of whose experts must then be filled, in any order.
+  virtual std::unique_ptr<Matrix> reserve(const MatrixSource& source) = 0;
+  virtual void fill(Matrix& matrix, int expert, const MatrixSource& source) = 0;
+
+  std::unique_ptr<Matrix> pack(const MatrixSource& source) {
+    std::unique_ptr<Matrix> matrix = reserve(source);
+    for (int expert = 0; expert < source.experts; ++expert) fill(*matrix, expert, source.expert(expert));
+    return matrix;
+  }
+
   virtual std::unique_ptr<Table> make_table(HostTensor rows) = 0;
   virtual std::unique_ptr<KvCache> make_kv_cache(const KvShape& shape) = 0;
 
@@ -62,11 +93,19 @@ class Backend {
   virtual void add(Tensor addend, Tensor sum) = 0;
   virtual void gather_rows(Tensor from, std::span<const int> rows, Tensor to) = 0;
   virtual void embed(const Table& table, std::span<const std::int32_t> ids, Tensor out) = 0;
+  /// Gives each window a row, ordered as a convolution's weights are: by channel, then down, then across.
+  virtual void unfold(Tensor plane, const Windows& windows, Tensor out) = 0;
 
   /// out = activation(x Wᵀ + bias)
   virtual void matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) = 0;
   /// out = silu(x Gᵀ) * x Uᵀ
   virtual void gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) = 0;
+
+  /// Keeps the top of each row's softmax. With `rescale`, what is kept sums to one.
+  virtual void route(Tensor logits, bool rescale, const Routing& out) = 0;
+  /// out = the weighted sum, over a row's experts, of (silu(x Gᵀ) * x Uᵀ) Dᵀ
+  virtual void mix_experts(Tensor x, const Routing& routing, const Matrix& gate_and_up, const Matrix& down,
+                           Tensor out) = 0;
 
   /// x += addend, unless that is null; then out = norm(x).
   virtual void add_rms_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) = 0;

@@ -1,6 +1,7 @@
 #include "backend/host_backend.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace foveal {
 namespace {
@@ -12,6 +13,22 @@ struct HostTable final : Table {
   }
   HostTensor rows;
 };
+
+/// Of equal logits, the first wins.
+void keep_highest(std::span<const float> logits, int count, float* numbers, float* highest) {
+  for (int number = 0; number < std::ssize(logits); ++number) {
+    const float logit = logits[number];
+    int place = std::min(number, count);
+    for (; place > 0 && logit > highest[place - 1]; --place) {
+      if (place == count) continue;
+      highest[place] = highest[place - 1];
+      numbers[place] = numbers[place - 1];
+    }
+    if (place == count) continue;
+    highest[place] = logit;
+    numbers[place] = static_cast<float>(number);
+  }
+}
 
 }  // namespace
 
@@ -50,6 +67,37 @@ void HostBackend::embed(const Table& table, std::span<const std::int32_t> ids, T
   const HostTensor& rows = static_cast<const HostTable&>(table).rows;
   invariant(std::ssize(ids) == out.rows && rows.columns == out.columns);
   for_rows(out.rows, [&](int row) { rows.read_row(ids[row], out.row(row)); });
+}
+
+void HostBackend::unfold(Tensor plane, const Windows& windows, Tensor out) {
+  const Windows::Axis down = windows.down;
+  const Windows::Axis across = windows.across;
+  const int area = down.window * across.window;
+  invariant(plane.rows == down.points * across.points && out.rows == down.places() * across.places() &&
+            out.columns == plane.columns * area);
+  for_rows(out.rows, [&](int row) {
+    for (int i = 0; i < area; ++i) {
+      const int y = row % down.places() * down.stride - down.padding + i / across.window;
+      const int x = row / down.places() * across.stride - across.padding + i % across.window;
+      const bool inside = y >= 0 && y < down.points && x >= 0 && x < across.points;
+      for (int channel = 0; channel < plane.columns; ++channel) {
+        out.row(row)[channel * area + i] = inside ? plane.row(x * down.points + y)[channel] : 0;
+      }
+    }
+  });
+}
+
+void HostBackend::route(Tensor logits, bool rescale, const Routing& out) {
+  invariant(out.experts.rows == logits.rows && out.experts.columns <= logits.columns);
+  for_rows(logits.rows, [&](int row) {
+    const std::span<const float> all(logits.row(row), logits.columns);
+    const std::span<float> kept(out.weights.row(row), out.weights.columns);
+    keep_highest(all, out.experts.columns, out.experts.row(row), kept.data());
+    const float peak = kept.front();
+    float total = 0;
+    for (const float logit : rescale ? std::span<const float>(kept) : all) total += std::exp(logit - peak);
+    for (float& weight : kept) weight = std::exp(weight - peak) / total;
+  });
 }
 
 }  // namespace foveal

@@ -5,7 +5,7 @@
 
 namespace foveal {
 
-/// What the backends whose tensors lie in ordinary memory share: threads, and moving rows about.
+/// What the backends whose tensors lie in ordinary memory share: threads, moving rows about, and routing.
 class HostBackend : public Backend {
  public:
   explicit HostBackend(int threads) : pool_(threads) {}
@@ -18,6 +18,8 @@ class HostBackend : public Backend {
   void add(Tensor addend, Tensor sum) final;
   void gather_rows(Tensor from, std::span<const int> rows, Tensor to) final;
   void embed(const Table& table, std::span<const std::int32_t> ids, Tensor out) final;
+  void unfold(Tensor plane, const Windows& windows, Tensor out) final;
+  void route(Tensor logits, bool rescale, const Routing& out) final;
 
  protected:
   ThreadPool& pool() { return pool_; }

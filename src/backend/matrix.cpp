@@ -4,11 +4,22 @@ namespace foveal {
 
 int MatrixSource::rows() const {
   int total = 0;
-  for (const HostTensor& part : parts) total += part.rows;
+  for (const LazyTensor& part : parts) total += part.rows;
   return total;
 }
 
-void MatrixSource::read_row(int row, float* out) const {
+MatrixSource MatrixSource::expert(int index) const {
+  const auto count = std::ssize(parts) / experts;
+  return {{parts.begin() + index * count, parts.begin() + (index + 1) * count}, bias, role, gated};
+}
+
+LoadedRows MatrixSource::load() const {
+  LoadedRows loaded;
+  for (const LazyTensor& part : parts) loaded.parts.push_back(part.load());
+  return loaded;
+}
+
+void LoadedRows::read_row(int row, float* out) const {
   auto part = parts.begin();
   for (; row >= part->rows; ++part) row -= part->rows;
   part->read_row(row, out);

@@ -3,32 +3,42 @@
 #include <span>
 #include <vector>
 
-#include "base/host_tensor.h"
+#include "base/lazy_tensor.h"
 
 namespace foveal {
 
 enum class Activation { kNone, kGeluTanh, kGeluErf };
 
 /// What a precision chooses a matrix's format by. Of the decoder's matrices, the sensitive ones and the head, which
-/// gives the logits, lose the most by rounding.
-enum class WeightRole { kDecoder, kSensitive, kHead, kTower };
+/// gives the logits, lose the most by rounding. A router's rounding would send tokens to other experts.
+enum class WeightRole { kDecoder, kSensitive, kHead, kTower, kRouter };
+
+/// One matrix's parts, in memory.
+struct LoadedRows {
+  void read_row(int row, float* out) const;
+
+  std::vector<HostTensor> parts;
+};
 
 /// A linear layer's weights as a checkpoint has them: one row for each output.
 struct MatrixSource {
-  std::vector<HostTensor> parts;  ///< Their rows are stacked. A gated matrix has two: gate, then up.
+  std::vector<LazyTensor> parts;  ///< Their rows are stacked. A gated matrix has two: gate, then up.
   std::vector<float> bias;        ///< May be empty.
   WeightRole role = WeightRole::kDecoder;
   bool gated = false;
+  int experts = 1;  ///< The parts are those of so many matrices, one after another. Several have no bias.
 
   int inputs() const { return parts.front().columns; }
   int rows() const;
-  int outputs() const { return gated ? rows() / 2 : rows(); }
-  void read_row(int row, float* out) const;
+  int outputs() const { return rows() / experts / (gated ? 2 : 1); }
+  MatrixSource expert(int index) const;
+  LoadedRows load() const;
 };
 
 /// Weights in the format of the backend that packed them.
 struct Matrix {
-  explicit Matrix(const MatrixSource& source) : inputs(source.inputs()), outputs(source.outputs()) {}
+  explicit Matrix(const MatrixSource& source)
+      : inputs(source.inputs()), outputs(source.outputs()), experts(source.experts) {}
   virtual ~Matrix() = default;
 
   /// All that `Backend::restore` needs.
@@ -36,6 +46,7 @@ struct Matrix {
 
   int inputs;
   int outputs;
+  int experts;
 };
 
 }  // namespace foveal

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -48,6 +49,12 @@ std::string File::read_all(std::int64_t max_bytes) {
     content.append(buffer.data(), count);
   }
   return content;
+}
+
+std::string File::peek(std::size_t bytes) const {
+  std::string start(bytes, '\0');
+  start.resize(std::max<ssize_t>(0, pread(descriptor_, start.data(), bytes, 0)));
+  return start;
 }
 
 std::shared_ptr<const std::byte> File::map(std::int64_t offset, std::int64_t bytes) const {

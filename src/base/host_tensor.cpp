@@ -1,9 +1,14 @@
 #include "base/host_tensor.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "base/error.h"
+#include "base/memory.h"
+#include "base/strided_copy.h"
 
 namespace foveal {
 namespace {
@@ -19,12 +24,40 @@ float from_float16(std::uint32_t bits) {
   return std::bit_cast<float>(sign | (finite ? rebiased : shifted | 0x7F800000U));
 }
 
-template <float (*Convert)(std::uint32_t)>
+/// As a float16, the same bits mean 2^8 times less. There is no infinity, and all ones is NaN.
+float from_float8(std::uint32_t bits) {
+  // A table, since converting a subnormal value is slow.
+  static const std::array<float, 256> values = [] {
+    std::array<float, 256> all{};
+    for (std::uint32_t code = 0; code < all.size(); ++code) {
+      all[code] = (code & 0x7FU) == 0x7FU ? NAN : from_float16((code & 0x80U) << 8 | (code & 0x7FU) << 7) * 0x1p8F;
+    }
+    return all;
+  }();
+  return values[bits];
+}
+
+template <class Bits, float (*Convert)(std::uint32_t)>
 void widen(const std::byte* source, int count, float* out) {
   for (int i = 0; i < count; ++i) {
-    std::uint16_t bits = 0;
+    Bits bits = 0;
     std::memcpy(&bits, source + i * sizeof bits, sizeof bits);
     out[i] = Convert(bits);
+  }
+}
+
+void read_values(const HostTensor& tensor, int row, int first, int count, float* out) {
+  invariant(row >= 0 && row < tensor.rows && first + count <= tensor.columns);
+  const std::byte* source = tensor.bytes.get() + row * tensor.stride_bytes + first * size_of(tensor.type);
+  switch (tensor.type) {
+    case DType::kFloat8:
+      return widen<std::uint8_t, from_float8>(source, count, out);
+    case DType::kBFloat16:
+      return widen<std::uint16_t, from_bfloat16>(source, count, out);
+    case DType::kFloat16:
+      return widen<std::uint16_t, from_float16>(source, count, out);
+    case DType::kFloat32:
+      std::memcpy(out, source, count * sizeof(float));
   }
 }
 
@@ -37,16 +70,32 @@ HostTensor HostTensor::from_floats(std::vector<float> values, int rows) {
   return {DType::kFloat32, rows, columns, 4LL * columns, {owner, reinterpret_cast<const std::byte*>(owner->data())}};
 }
 
+HostTensor HostTensor::transposed() const {
+  const int value_bytes = size_of(type);
+  const std::int64_t stride = std::int64_t{rows} * value_bytes;
+  const Memory copy = allocate_memory(columns * stride);
+  copy_strided(bytes.get(), copy.get(), {{rows, stride_bytes, value_bytes}, {columns, value_bytes, stride}},
+               value_bytes);
+  return {.type = type,
+          .rows = columns,
+          .columns = rows,
+          .stride_bytes = stride,
+          .bytes = copy,
+          .scales = scales ? std::make_shared<const HostTensor>(scales->transposed()) : nullptr,
+          .first_row = first_column,
+          .first_column = first_row};
+}
+
 void HostTensor::read_row(int row, float* out) const {
-  invariant(row >= 0 && row < rows);
-  const std::byte* source = bytes.get() + row * stride_bytes;
-  switch (type) {
-    case DType::kBFloat16:
-      return widen<from_bfloat16>(source, columns, out);
-    case DType::kFloat16:
-      return widen<from_float16>(source, columns, out);
-    case DType::kFloat32:
-      std::memcpy(out, source, columns * sizeof(float));
+  read_values(*this, row, 0, columns, out);
+  if (!scales) return;
+  for (int column = 0; column < columns;) {
+    const int block = (first_column + column) / kScaleBlock;
+    float scale = 0;
+    read_values(*scales, (first_row + row) / kScaleBlock, block, 1, &scale);
+    for (const int end = std::min(columns, (block + 1) * kScaleBlock - first_column); column < end; ++column) {
+      out[column] *= scale;
+    }
   }
 }
 

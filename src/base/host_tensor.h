@@ -7,11 +7,18 @@
 
 namespace foveal {
 
-enum class DType { kBFloat16, kFloat16, kFloat32 };
+/// `kFloat8` is e4m3.
+enum class DType { kFloat8, kBFloat16, kFloat16, kFloat32 };
 
-constexpr int size_of(DType type) { return type == DType::kFloat32 ? 4 : 2; }
+constexpr int size_of(DType type) {
+  if (type == DType::kFloat8) return 1;
+  return type == DType::kFloat32 ? 4 : 2;
+}
 
-/// Rows of a checkpoint's tensor, as stored. It shares ownership of its bytes, which need not be aligned.
+/// In FP8, a square of values with this side shares a scale.
+inline constexpr int kScaleBlock = 128;
+
+/// A view of a checkpoint's matrix, as stored. It shares ownership of its bytes, which need not be aligned.
 struct HostTensor {
   DType type = DType::kFloat32;
   int rows = 0;
@@ -19,7 +26,15 @@ struct HostTensor {
   std::int64_t stride_bytes = 0;
   std::shared_ptr<const std::byte> bytes;
 
+  /// In FP8, what each block of the whole matrix is multiplied by, and where in that matrix this view starts.
+  std::shared_ptr<const HostTensor> scales;
+  int first_row = 0;
+  int first_column = 0;
+
   static HostTensor from_floats(std::vector<float> values, int rows);
+
+  /// A copy.
+  HostTensor transposed() const;
 
   void read_row(int row, float* out) const;
   std::vector<float> to_floats() const;

@@ -104,6 +104,10 @@ std::int64_t available_memory(const fs::path& root) {
   return std::max<std::int64_t>(bytes, 0);
 }
 
+std::int64_t peak_memory(const fs::path& root) {
+  return 1024 * number(root / "proc/self/status", "VmHWM:").value_or(0);
+}
+
 std::string cpu_name(const fs::path& root) {
   const std::string name = field(root / "proc/cpuinfo", "model name\t: ");
   return name.empty() ? "unnamed CPU" : name;

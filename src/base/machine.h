@@ -14,6 +14,9 @@ int usable_cores(const std::filesystem::path& root = "/");
 /// The bytes that this process can still take, within its cgroups' limits and its own.
 std::int64_t available_memory(const std::filesystem::path& root = "/");
 
+/// The most that this process has held. `getrusage` would also count the program that started it.
+std::int64_t peak_memory(const std::filesystem::path& root = "/");
+
 std::string cpu_name(const std::filesystem::path& root = "/");
 
 }  // namespace foveal

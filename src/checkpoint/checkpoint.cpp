@@ -5,7 +5,12 @@
 
 namespace foveal {
 
-Slice Slice::whole(const Shape& shape) {
+Slice Slice::whole(const Shape& shape, std::optional<int> matrix) {
+  if (matrix) {
+    Slice slice = whole({shape.begin() + 1, shape.end()});
+    slice.matrix = matrix;
+    return slice;
+  }
   const bool is_matrix = shape.size() > 1;
   const std::int64_t columns =
       std::accumulate(shape.begin() + (is_matrix ? 1 : 0), shape.end(), std::int64_t{1}, std::multiplies());

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/host_tensor.h"
+#include "base/lazy_tensor.h"
 
 namespace foveal {
 
@@ -17,8 +17,9 @@ struct Slice {
   int rows = 0;
   int first_column = 0;
   int columns = 0;
+  std::optional<int> matrix;  ///< Makes the first axis a stack of matrices, and the slice a part of this one.
 
-  static Slice whole(const Shape& shape);
+  static Slice whole(const Shape& shape, std::optional<int> matrix = {});
 };
 
 /// A model's tensors, under their Hugging Face names.
@@ -32,8 +33,8 @@ class Checkpoint {
   virtual std::string fingerprint() const = 0;
   /// Empty if there is no such tensor.
   virtual std::optional<Shape> shape(const std::string& tensor) const = 0;
-  /// Touches only the slice's bytes.
-  virtual HostTensor read(const std::string& tensor, const Slice& slice) const = 0;
+  /// The checkpoint must outlive the result, though not what that loads.
+  virtual LazyTensor read(const std::string& tensor, const Slice& slice) const = 0;
 };
 
 }  // namespace foveal

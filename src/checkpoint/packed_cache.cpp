@@ -26,7 +26,7 @@ PackedCache::PackedCache(const std::filesystem::path& model, std::string_view fi
     unread_ = {mapped_.get(), static_cast<std::size_t>(bytes)};
     expect_whole_reads(unread_.data(), unread_.size());
   } catch (const Error&) {
-    outdated_ = true;
+    return;  // Without a file, nothing is restored.
   }
 }
 
@@ -41,33 +41,33 @@ PackedCache::Checksum PackedCache::checksum_of(const Matrix& matrix, std::uint64
   return {sum};
 }
 
-std::unique_ptr<Matrix> PackedCache::next(const std::string& name, const MatrixSource& source) {
-  const std::uint64_t seed = hash_of(fmt::format("{} {} {} {} {}", name, source.rows(), source.inputs(),
-                                                 source.bias.size(), static_cast<int>(source.role)),
-                                     key_);
-  Checksum& checksum = checksums_.emplace_back();
-  std::unique_ptr<Matrix> matrix;
-  if (unread_.size() > sizeof checksum) {
-    matrix = backend_.restore(source, {mapped_, &unread_[sizeof checksum]});
-    const std::size_t bytes = sizeof checksum + matrix->packed().size();
-    std::memcpy(&checksum, unread_.data(), sizeof checksum);
-    const bool intact = bytes <= unread_.size() && checksum == checksum_of(*matrix, seed);
-    unread_ = unread_.subspan(std::min(bytes, unread_.size()));
-    if (!intact) matrix = nullptr;
-  }
-  if (matrix == nullptr) {
-    matrix = backend_.pack(source);
-    checksum = checksum_of(*matrix, seed);
-    outdated_ = true;
-  }
-  pieces_.push_back(std::as_bytes(std::span(checksum)));
-  pieces_.push_back(matrix->packed());
+std::unique_ptr<Matrix> PackedCache::restore_next(const std::string& name, const MatrixSource& source) {
+  const std::string origin = fmt::format("{} {} {} {} {}", name, source.rows(), source.inputs(), source.bias.size(),
+                                         static_cast<int>(source.role));
+  Entry& entry = entries_.emplace_back(Entry{.seed = hash_of(origin, key_)});
+  Checksum checksum;
+  if (unread_.size() <= sizeof checksum) return nullptr;
+  std::unique_ptr<Matrix> matrix = backend_.restore(source, {mapped_, &unread_[sizeof checksum]});
+  const std::size_t bytes = sizeof checksum + matrix->packed().size();
+  std::memcpy(&checksum, unread_.data(), sizeof checksum);
+  const bool intact = bytes <= unread_.size() && checksum == checksum_of(*matrix, entry.seed);
+  unread_ = unread_.subspan(std::min(bytes, unread_.size()));
+  if (!intact) return nullptr;
+  entry.matrix = matrix.get();
+  entry.checksum = checksum;
   return matrix;
 }
 
-std::optional<std::string> PackedCache::save() const {
+std::optional<std::string> PackedCache::save() {
+  if (std::ranges::all_of(entries_, [](const Entry& entry) { return entry.checksum.has_value(); })) return {};
+  std::vector<std::span<const std::byte>> pieces;
+  for (Entry& entry : entries_) {
+    if (!entry.checksum) entry.checksum = checksum_of(*entry.matrix, entry.seed);
+    pieces.push_back(std::as_bytes(std::span(*entry.checksum)));
+    pieces.push_back(entry.matrix->packed());
+  }
   try {
-    if (outdated_) write_packed_file(file_, model_, pieces_);
+    write_packed_file(file_, model_, pieces);
     return {};
   } catch (const std::system_error& error) {
     return fmt::format(

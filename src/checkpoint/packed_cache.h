@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <deque>
 #include <filesystem>
 #include <optional>
 
@@ -18,15 +17,23 @@ class PackedCache {
   PackedCache(const std::filesystem::path& model, std::string_view fingerprint, Backend& backend,
               const Packing& packing, int threads);
 
-  /// Maps the next matrix if the file has it intact, and otherwise packs it. It must live until `save`.
-  std::unique_ptr<Matrix> next(const std::string& name, const MatrixSource& source);
+  /// Maps the next matrix if the file has it intact. If not, it gives null, and `add` must come next.
+  std::unique_ptr<Matrix> restore_next(const std::string& name, const MatrixSource& source);
+  /// Matrices must live until `save`, and be filled by then.
+  void add(const Matrix& matrix) { entries_.back().matrix = &matrix; }
 
   /// Writes the file again if it lacked anything. Gives a notice if it cannot.
-  std::optional<std::string> save() const;
+  std::optional<std::string> save();
 
  private:
   /// As long as a cache line, which keeps the matrices aligned.
   using Checksum = std::array<std::uint64_t, 8>;
+
+  struct Entry {
+    std::uint64_t seed;
+    const Matrix* matrix = nullptr;
+    std::optional<Checksum> checksum;  ///< If it was restored.
+  };
 
   Checksum checksum_of(const Matrix& matrix, std::uint64_t seed);
 
@@ -37,9 +44,7 @@ class PackedCache {
   ThreadPool pool_;
   std::shared_ptr<const std::byte> mapped_;
   std::span<const std::byte> unread_;
-  std::deque<Checksum> checksums_;
-  std::vector<std::span<const std::byte>> pieces_;
-  bool outdated_ = false;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace foveal

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <memory>
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/variables.h"
 #include "foveal/packed.h"
 
 namespace foveal {
@@ -21,11 +21,6 @@ constexpr std::string_view kMagic = "foveal packed weights of\n";
 constexpr std::string_view kExtension = ".packed";
 /// A cache is not worth filling the disk for.
 constexpr std::uintmax_t kSpareBytes = 500'000'000;
-
-fs::path folder_in(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value == nullptr ? "" : value;
-}
 
 void check(bool succeeded) {
   if (!succeeded) throw std::system_error(errno, std::generic_category());
@@ -41,10 +36,8 @@ fs::path model_of(const fs::path& file) {
 }  // namespace
 
 fs::path packed_cache_folder() {
-  if (const fs::path named = folder_in("FOVEAL_CACHE"); !named.empty()) return fs::absolute(named);
-  if (const fs::path caches = folder_in("XDG_CACHE_HOME"); !caches.empty()) return caches / "foveal";
-  const fs::path home = folder_in("HOME");
-  return home.empty() ? home : home / ".cache/foveal";
+  if (const std::string named = variable({"FOVEAL_CACHE"}); !named.empty()) return fs::absolute(expand_home(named));
+  return user_caches().empty() ? fs::path() : user_caches() / "foveal";
 }
 
 fs::path packed_file(const fs::path& model, std::string_view packing) {

@@ -20,6 +20,7 @@ constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limi
 }
 
 std::optional<DType> dtype_named(std::string_view name) {
+  if (name == "F8_E4M3") return DType::kFloat8;
   if (name == "BF16") return DType::kBFloat16;
   if (name == "F16") return DType::kFloat16;
   if (name == "F32") return DType::kFloat32;
@@ -128,21 +129,48 @@ std::optional<Shape> Safetensors::shape(const std::string& tensor) const {
   return found == entries_.end() ? std::nullopt : std::optional(found->second.shape);
 }
 
-HostTensor Safetensors::read(const std::string& tensor, const Slice& slice) const {
+LazyTensor Safetensors::read(const std::string& tensor, const Slice& slice) const {
   const Entry& entry = entries_.at(tensor);
   const std::optional<DType> type = dtype_named(entry.type);
   if (!type) {
-    refuse("{} holds {} as {}; use a release in BF16, F16 or F32", entry.file->path().string(), tensor, entry.type);
+    refuse("{} holds {} as {}; use a release in BF16, F16, F32 or FP8", entry.file->path().string(), tensor,
+           entry.type);
   }
-  const Slice whole = Slice::whole(entry.shape);
+  const Slice whole = Slice::whole(entry.shape, slice.matrix);
+  invariant(!slice.matrix || (*slice.matrix >= 0 && *slice.matrix < entry.shape.front()));
   invariant(slice.first_row >= 0 && slice.rows > 0 && slice.first_row + slice.rows <= whole.rows);
   invariant(slice.first_column >= 0 && slice.columns > 0 && slice.first_column + slice.columns <= whole.columns);
   const std::int64_t value_bytes = size_of(*type);
   const std::int64_t stride = whole.columns * value_bytes;
+  const std::int64_t first_row = std::int64_t{slice.matrix.value_or(0)} * whole.rows + slice.first_row;
+  const std::int64_t offset = entry.offset + first_row * stride + slice.first_column * value_bytes;
+  const auto scales = type == DType::kFloat8 ? std::optional(read_scales(tensor, slice.matrix)) : std::nullopt;
   // A mapping of its own leaves memory as soon as the tensor is packed.
-  return {*type, slice.rows, slice.columns, stride,
-          entry.file->map(entry.offset + slice.first_row * stride + slice.first_column * value_bytes,
-                          (slice.rows - 1) * stride + slice.columns * value_bytes)};
+  const auto map = [=, type = *type, file = entry.file] {
+    return HostTensor{.type = type,
+                      .rows = slice.rows,
+                      .columns = slice.columns,
+                      .stride_bytes = stride,
+                      .bytes = file->map(offset, (slice.rows - 1) * stride + slice.columns * value_bytes),
+                      .scales = scales ? std::make_shared<const HostTensor>(scales->load()) : nullptr,
+                      .first_row = slice.first_row,
+                      .first_column = slice.first_column};
+  };
+  return {slice.rows, slice.columns, map};
+}
+
+LazyTensor Safetensors::read_scales(const std::string& tensor, std::optional<int> matrix) const {
+  const std::string scales = tensor + "_scale_inv";
+  const std::size_t stack_axes = matrix ? 1 : 0;
+  Shape blocks = entries_.at(tensor).shape;
+  for (std::size_t axis = stack_axes; axis < blocks.size(); ++axis) {
+    blocks[axis] = ceil_div<std::int64_t>(blocks[axis], kScaleBlock);
+  }
+  if (blocks.size() != stack_axes + 2 || shape(scales) != blocks) {
+    refuse("{} holds {} in FP8, but no {} with a scale for each block of {}x{}; use Qwen's FP8 or BF16 release", name(),
+           tensor, scales, kScaleBlock, kScaleBlock);
+  }
+  return read(scales, Slice::whole(blocks, matrix));
 }
 
 }  // namespace foveal

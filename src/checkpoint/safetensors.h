@@ -17,7 +17,7 @@ class Safetensors final : public Checkpoint {
   std::string name() const override { return folder_.string(); }
   std::string fingerprint() const override;
   std::optional<Shape> shape(const std::string& tensor) const override;
-  HostTensor read(const std::string& tensor, const Slice& slice) const override;
+  LazyTensor read(const std::string& tensor, const Slice& slice) const override;
 
  private:
   struct Entry {
@@ -28,6 +28,7 @@ class Safetensors final : public Checkpoint {
   };
 
   void add_file(const std::filesystem::path& path);
+  LazyTensor read_scales(const std::string& tensor, std::optional<int> matrix) const;
 
   std::filesystem::path folder_;
   std::deque<File> files_;

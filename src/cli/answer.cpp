@@ -6,6 +6,10 @@
 
 namespace foveal {
 
+std::function<void(double)> decoding_bar(Console& console) {
+  return [&console](double fraction) { console.progress("Decoding", fraction); };
+}
+
 Result follow(Stream& stream, Console& console, bool print_text) {
   while (std::optional<Event> event = stream.next()) {
     if (const auto* notice = std::get_if<Notice>(&*event)) {
@@ -27,6 +31,10 @@ Result follow(Stream& stream, Console& console, bool print_text) {
 void show_timings(const Result& result, Console& console) {
   const Timings& timings = result.timings;
   for (const MediaInfo& media : result.media) {
+    if (media.kind == "audio") {
+      console.detail(fmt::format("{:.1f} s of sound were heard, in {} tokens", media.seconds, media.tokens));
+      continue;
+    }
     console.detail(fmt::format("A {}x{} {} was shown at {}x{}, in {} tokens", media.source_width, media.source_height,
                                media.kind, media.width, media.height, media.tokens));
   }

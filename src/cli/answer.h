@@ -5,6 +5,9 @@
 
 namespace foveal {
 
+/// For `Engine::submit`.
+std::function<void(double)> decoding_bar(Console& console);
+
 /// Takes a request's events to the end, showing its progress and notices, and its text too if `print_text`.
 Result follow(Stream& stream, Console& console, bool print_text);
 

@@ -1,9 +1,8 @@
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "base/units.h"
 #include "cli/answer.h"
 #include "cli/commands.h"
@@ -55,7 +54,7 @@ std::vector<Result> run_rounds(const Arguments& arguments, const std::vector<Par
     if (needs_pattern) parts.emplace_back(pattern(round));
     parts.emplace_back(filler(arguments.prompt_tokens.value_or(parts.empty() ? 128 : 16), round));
     request.messages = {{.role = "user", .content = std::move(parts)}};
-    Stream stream = model.engine.submit(request);
+    Stream stream = model.engine.submit(request, decoding_bar(console));
     results.push_back(follow(stream, console, false));
     show_timings(results.back(), console);
   }
@@ -81,12 +80,6 @@ std::vector<Measurement> measure(const std::vector<Result>& results) {
   return measurements;
 }
 
-std::int64_t peak_memory() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return std::int64_t{usage.ru_maxrss} * 1024;
-}
-
 std::string text_of(const BenchReport& report) {
   const auto number = [](double value) { return fmt::format("{:8.1f}", value); };
   Table table = {{"STAGE", "UNIT", "  MEDIAN", "  LOWEST", " HIGHEST"}, {"Load", "ms", number(report.load_ms)}};
@@ -95,7 +88,7 @@ std::string text_of(const BenchReport& report) {
     table.push_back({measurement.label, measurement.unit, number(measurement.median), number(lowest), number(highest)});
   }
   table.push_back({"Peak memory", "MB", number(static_cast<double>(report.peak_memory) / 1e6)});
-  return fmt::format("{} at {} on {}\n{}, {} kernels, {} threads\n{} prompt tokens ({} of images), {} generated\n\n{}",
+  return fmt::format("{} at {} on {}\n{}, {} kernels, {} threads\n{} prompt tokens ({} of media), {} generated\n\n{}",
                      report.model, name_of(report.engine.precision), name_of(report.engine.device), report.machine.cpu,
                      report.machine.kernels, report.engine.threads, report.prompt_tokens, report.image_tokens,
                      report.generated_tokens, format_table(table));
@@ -122,8 +115,9 @@ int bench_command(const Arguments& arguments, Console& console) {
       .load_ms = model.load_ms,
       .measurements = measure(results),
       .peak_memory = peak_memory(),
-      .notices = first.notices,
+      .notices = model.engine.notices(),
   };
+  report.notices.insert(report.notices.end(), first.notices.begin(), first.notices.end());
   report.engine.threads = model.engine.threads();
   for (const MediaInfo& media : first.media) report.image_tokens += media.tokens;
   if (arguments.profile) report.profile = model.engine.profile();

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kFence = R"(""")";
 constexpr std::string_view kHelp =
-    "/attach FILE  Send an image with the next message\n"
+    "/attach FILE  Send an image, a video or sound with the next message\n"
     "/clear        Start over\n"
     "/help         Show this help\n"
     "/exit         Leave, as Ctrl-D does\n"
@@ -122,7 +122,7 @@ class Chat {
 
   Result ask(const Request& request, bool has_files) {
     try {
-      InterruptibleRequest running(engine_, request);
+      InterruptibleRequest running(engine_, request, decoding_bar(console_));
       return follow(running.stream(), console_, true);
     } catch (const InputError& error) {
       const bool has_turns = so_far_.messages.size() > opening_.messages.size();

@@ -107,6 +107,18 @@ void add_media_options(Command& command, Request& to) {
   command.heading("Media");
   command.number<int>("--max-image-tokens", "For each image; 0 is the model's own limit (default 2048)",
                       to.max_image_tokens, {});
+  ClipOptions& clips = to.clips;
+  command.number<int>("--max-video-tokens", "For each video's frames; 0 is the model's own limit (default 4096)",
+                      clips.max_video_tokens, {});
+  command.number<double>("--fps", "Frames to take for each second (default 2, or fewer in a long video)", clips.fps,
+                         {.excludes_least = true});
+  command.number<int>("--max-frames", "Most frames to take of a video (default 768)", clips.max_frames, {1});
+  const auto set_start = [&](const std::string& value) { clips.start = parse_seconds("--start", value); };
+  const auto set_end = [&](const std::string& value) { clips.end = parse_seconds("--end", value); };
+  command.text("--start", "TIME", "Where to start in video and sound, as seconds or 1:30", set_start)->take_last();
+  command.text("--end", "TIME", "Where to stop", set_end)->take_last();
+  command.flag("--no-audio", "Leave out a video's sound", [&] { clips.audio = false; });
+  command.flag("--no-video", "Leave out a video's frames", [&] { clips.video = false; });
 }
 
 void add_sampling_options(Command& command, Sampling& to) {
@@ -138,7 +150,7 @@ void add_output_options(Command& command, Arguments& to) {
 
 void add_run_options(Command command, Arguments& to) {
   add_model(command, to)->required();
-  add_files(command, to, "Images, which come before the text in this order");
+  add_files(command, to, "Images, videos and sound, which come before the text in this order");
   command.heading("The prompt");
   command.text("-p,--prompt", "TEXT", "The question; without it, or as -, it is read from stdin", to.prompt);
   command.flag("--raw", "No chat template: the text is the whole prompt", to.request.raw);
@@ -154,7 +166,7 @@ void add_run_options(Command command, Arguments& to) {
 
 void add_chat_options(Command command, Arguments& to) {
   add_model(command, to)->required();
-  add_files(command, to, "Images to attach to the first message");
+  add_files(command, to, "Images, videos and sound to attach to the first message");
   command.heading("The conversation");
   add_conversation_options(command, to);
   add_engine_options(command, to.engine);
@@ -183,7 +195,7 @@ void add_info_options(Command command, Arguments& to) {
 
 void add_bench_options(Command command, Arguments& to) {
   add_model(command, to)->required();
-  add_files(command, to, "Images (default: a 640x536 pattern, if the model can see)");
+  add_files(command, to, "Images, videos and sound (default: a 640x536 pattern, if the model can see)");
   command.heading("The work");
   command.number<int>("--rounds", "Requests to time (default 3)", to.rounds, {1, 1000});
   command.number<int>("--prompt-tokens", "Tokens of text in the question (default 128; 16 with an image)",
@@ -242,7 +254,7 @@ void add_commands(CLI::App& program, Invocation& invocation) {
 
 Invocation parse_command_line(int argc, const char* const* argv) {
   Invocation invocation;
-  CLI::App program("Runs Qwen3 text and vision models on a CPU.", "foveal");
+  CLI::App program("Runs Qwen3 models on text, images, video and sound, on a CPU.", "foveal");
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
   program.get_formatter()->label("Positionals", "Arguments");
   program.get_formatter()->label("REQUIRED", "");

@@ -31,9 +31,13 @@ void add_rows(Table& table, const ModelInfo& model, std::int64_t available_memor
   table.push_back({"Parameters", format_count(model.parameters)});
   table.push_back({"Decoder", fmt::format("{} layers, width {}, MLP {}, {} heads of {}, {} KV heads", model.layers,
                                           model.width, model.mlp_width, model.heads, model.head_size, model.kv_heads)});
-  if (const std::optional<TowerInfo>& tower = model.tower) {
-    table.push_back({"Vision tower", fmt::format("{} layers, width {}, MLP {}, {} heads", tower->layers, tower->width,
-                                                 tower->mlp_width, tower->heads)});
+  if (model.experts > 0) {
+    table.push_back({"Experts", fmt::format("{} of {} for each token", model.experts_per_token, model.experts)});
+  }
+  for (const auto& [title, tower] : {std::pair{"Vision tower", model.tower}, {"Audio encoder", model.audio_encoder}}) {
+    if (!tower) continue;
+    table.push_back({title, fmt::format("{} layers, width {}, MLP {}, {} heads", tower->layers, tower->width,
+                                        tower->mlp_width, tower->heads)});
   }
   table.push_back({"Vocabulary", fmt::format("{} tokens", model.vocabulary)});
   table.push_back({"Context", fmt::format("{} tokens", model.context)});

@@ -5,6 +5,8 @@
 #include <atomic>
 #include <csignal>
 
+#include "base/error.h"
+
 namespace foveal {
 namespace {
 
@@ -22,9 +24,15 @@ void on_interrupt(int signal) {
   if (Stream* stream = watched) stream->cancel();
 }
 
-Stream submit(Engine& engine, const Request& request) {
+Stream submit(Engine& engine, const Request& request, const std::function<void(double)>& on_decoding) {
   interrupted = false;
-  return engine.submit(request);
+  try {
+    return engine.submit(request, on_decoding);
+  } catch (const Error&) {
+    // The terminal sends Ctrl-C to the decoder too, whose failure is then no fault of the file's.
+    if (interrupted) refuse("interrupted");
+    throw;
+  }
 }
 
 }  // namespace
@@ -36,7 +44,9 @@ void catch_interrupts() {
   sigaction(SIGINT, &action, nullptr);
 }
 
-InterruptibleRequest::InterruptibleRequest(Engine& engine, const Request& request) : stream_(submit(engine, request)) {
+InterruptibleRequest::InterruptibleRequest(Engine& engine, const Request& request,
+                                           const std::function<void(double)>& on_decoding)
+    : stream_(submit(engine, request, on_decoding)) {
   watched = &stream_;
   if (interrupted) stream_.cancel();  // It came while the files were being decoded.
 }

@@ -10,7 +10,7 @@ void catch_interrupts();
 /// While this lives, Ctrl-C cancels the request. Use it on the thread that called `catch_interrupts`.
 class InterruptibleRequest {
  public:
-  InterruptibleRequest(Engine& engine, const Request& request);
+  InterruptibleRequest(Engine& engine, const Request& request, const std::function<void(double)>& on_decoding);
   InterruptibleRequest(const InterruptibleRequest&) = delete;
   InterruptibleRequest& operator=(const InterruptibleRequest&) = delete;
   ~InterruptibleRequest();

@@ -40,6 +40,9 @@ Json media_of(const Result& result) {
                     {"width", media.width},
                     {"height", media.height},
                     {"tokens", media.tokens}});
+    if (media.kind == "image") continue;
+    list.back().update(
+        {{"frames", media.frames}, {"seconds", rounded(media.seconds)}, {"audio_tokens", media.audio_tokens}});
   }
   return list;
 }
@@ -67,9 +70,12 @@ Json object_of(const ModelInfo& model) {
           {"kv_heads", model.kv_heads},
           {"head_size", model.head_size},
           {"mlp_width", model.mlp_width},
+          {"experts", model.experts},
+          {"experts_per_token", model.experts_per_token},
           {"vocabulary", model.vocabulary},
           {"context", model.context},
           {"tower", model.tower ? object_of(*model.tower) : Json()},
+          {"audio_encoder", model.audio_encoder ? object_of(*model.audio_encoder) : Json()},
           {"weight_bytes", weight_bytes},
           {"kv_bytes_per_token", model.kv_bytes_per_token}};
 }

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/variables.h"
 #include "cli/typed_text.h"
 
 namespace foveal {

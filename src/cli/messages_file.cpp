@@ -123,22 +123,35 @@ class Reader {
       allow_only(field, {"type", "text"});
       return field["text"].text();
     }
-    if (type != "image_url" && type != "image") {
-      refuse("{} is a part of type '{}'; this version takes text, image_url and image", field.where, type);
+    if (type == "input_audio") {
+      allow_only(field, {"type", "input_audio"});
+      return inline_audio(field["input_audio"]);
     }
-    // OpenAI's key, then those that transformers takes.
-    for (const char* key : {"image_url", "image", "url", "path"}) {
+    const std::string kind = type.ends_with("_url") ? type.substr(0, type.size() - 4) : type;
+    if (kind != "image" && kind != "video" && kind != "audio") {
+      refuse("{} is a part of type '{}'; this version takes text, image_url, video_url, audio_url and input_audio",
+             field.where, type);
+    }
+    // The key of OpenAI and vLLM, then those that transformers takes.
+    for (const std::string& key : {kind + "_url", kind, std::string("url"), std::string("path")}) {
       if (!field.value.contains(key)) continue;
       allow_only(field, {"type", key});
-      return image(field[key]);
+      return file(field[key.c_str()]);
     }
     field[type.c_str()].must_be("a path or a URL");
   }
 
-  Media image(const Field& field) {
+  Media file(const Field& field) {
     if (!field.value.is_object()) return read_media_url(field.text(), path_.parent_path(), field.where);
     allow_only(field, {"url", field["detail"].value == "auto" ? "detail" : "url"});
     return read_media_url(field["url"].text(), path_.parent_path(), field.where);
+  }
+
+  /// The content tells the format.
+  Media inline_audio(const Field& field) {
+    allow_only(field, {"data", "format"});
+    const std::string& data = field["data"].text();
+    return read_media_url(data.starts_with("data:") ? data : "data:;base64," + data, {}, field.where);
   }
 
   std::filesystem::path path_;

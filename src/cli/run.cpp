@@ -15,7 +15,7 @@ int run_command(const Arguments& arguments, Console& console) {
   for (const std::string& notice : conversation.notices) console.notice(notice);
 
   LoadedModel model = load_model(arguments, console);
-  Stream stream = model.engine.submit(request);
+  Stream stream = model.engine.submit(request, decoding_bar(console));
   Result result = follow(stream, console, !arguments.json);
   if (arguments.json) {
     result.notices.insert(result.notices.begin(), model.engine.notices().begin(), model.engine.notices().end());

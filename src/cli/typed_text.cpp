@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/variables.h"
 #include "text/utf8.h"
 
 namespace foveal {
@@ -68,13 +69,8 @@ std::string clean_text(std::string_view text, std::string_view source) {
   return clean;
 }
 
-std::string expand_home(std::string_view path) {
-  const char* home = std::getenv("HOME");
-  return home != nullptr && path.starts_with("~/") ? home + std::string(path.substr(1)) : std::string(path);
-}
-
 std::vector<std::string> typed_paths(std::string_view text) {
-  const std::string whole = expand_home(trim(text));
+  const std::string whole = expand_home(std::string(trim(text)));
   if (exists(whole)) return {whole};
   std::vector<std::string> words = shell_words(text);
   for (std::string& word : words) word = expand_home(word);

@@ -45,6 +45,14 @@ T parse_number(std::string_view option, std::string_view text, Range<T> range) {
   return value;
 }
 
+/// Reads seconds, which minutes and hours may come before, as in 1:02:03.5.
+inline double parse_seconds(std::string_view option, std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos) return parse_number<double>(option, text, {});
+  return 60 * parse_seconds(option, text.substr(0, colon)) +
+         parse_number<double>(option, text.substr(colon + 1), {0, 60});
+}
+
 /// Finds the choice whose `name_of` is `text`, in any letter case.
 template <class T>
 T parse_choice(std::string_view option, std::string_view text, std::initializer_list<T> choices) {

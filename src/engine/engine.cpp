@@ -75,7 +75,9 @@ Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
 Engine::~Engine() = default;
 
-Stream Engine::submit(const Request& request) {
+Stream Engine::submit(const Request& request) { return submit(request, {}); }
+
+Stream Engine::submit(const Request& request, const std::function<void(double)>& on_decoding) {
   const Stopwatch since_submit;
   const Sampling& sampling = request.sampling;
   if (request.logprobs < 0) refuse("logprobs is {}, but must be 0 or more", request.logprobs);
@@ -87,7 +89,7 @@ Stream Engine::submit(const Request& request) {
                       .context = context(),
                       .logprobs = request.logprobs};
 
-  Prompt prompt = parts_->prompts.build(request, context());
+  Prompt prompt = parts_->prompts.build(request, context(), on_decoding);
   if (prompt.tokens.empty()) refuse("the prompt is empty; give some text");
   if (const TokenId last = std::ranges::max(prompt.tokens); last >= parts_->config.decoder.vocabulary) {
     refuse("the tokenizer gave token {}, but the model has only {}; use the tokenizer that the model came with", last,

@@ -7,15 +7,16 @@ namespace foveal {
 Generation::Generation(Prompt prompt, Answer new_answer)
     : answer(std::move(new_answer)), prompt_(std::move(prompt)), media_rows_(prompt_.spans.size()) {
   length = static_cast<int>(prompt_.tokens.size());
-  for (const MediaSpan& span : prompt_.spans) span_offsets.push_back(span.offset);
+  for (const MediaSpan& span : prompt_.spans) span_offsets.push_back(span.offset());
 }
 
 void Generation::encode(Model& model, Backend& backend) {
   if (!encoder_) {
     const Stopwatch cutting;
     const MediaSpan& span = prompt_.spans[encoded];
-    media_rows_[encoded] = Buffer(backend, span.tokens, model.media_row_width());
-    encoder_.emplace(model.encode(span.cut_patches(), media_rows_[encoded].tensor()));
+    EncoderInput input = span.cut();
+    media_rows_[encoded] = Buffer(backend, span.tokens, model.row_width(input));
+    encoder_.emplace(model.encode(std::move(input), media_rows_[encoded].tensor()));
     answer.timings().preprocess_ms += cutting.milliseconds();
   }
   const Stopwatch encoding;
@@ -42,18 +43,22 @@ void Generation::add_to(Batch& batch, int tokens) const {
   if (end == length) batch.wanted_rows.push_back(batch.rows() - 1);
 
   for (int i = 0; i < encoded; ++i) {
-    const MediaSpan& span = prompt_.spans[i];
-    const int from = std::max(computed, span.offset);
-    const int rows = std::min(end, span.offset + span.tokens) - from;
-    if (rows <= 0) continue;
-    batch.media.push_back({first_row + from - computed, media_rows_[i].tensor().slice_rows(from - span.offset, rows)});
+    int row = 0;
+    for (const TokenRun run : prompt_.spans[i].runs) {
+      const int from = std::max(computed, run.offset);
+      if (const int rows = std::min(end, run.end()) - from; rows > 0) {
+        const Tensor encoded_rows = media_rows_[i].tensor().slice_rows(row + from - run.offset, rows);
+        batch.media.push_back({first_row + from - computed, encoded_rows});
+      }
+      row += run.tokens;
+    }
   }
 }
 
 void Generation::advance(int tokens) {
   computed += tokens;
   for (int i = 0; i < encoded; ++i) {
-    if (prompt_.spans[i].offset + prompt_.spans[i].tokens <= computed) media_rows_[i] = {};
+    if (prompt_.spans[i].runs.back().end() <= computed) media_rows_[i] = {};
   }
   report_progress();
 }

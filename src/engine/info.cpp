@@ -32,6 +32,12 @@ ModelInfo describe_model(const std::filesystem::path& folder) {
                   .parameters = Census(config).parameters(),
                   .kv_bytes_per_token = kv_bytes_per_token(config, Device::kCpu)};
   if (const auto& tower = config.tower) model.tower = {tower->layers, tower->width, tower->heads, tower->mlp_width};
+  if (const auto& audio = config.audio)
+    model.audio_encoder = {audio->layers, audio->width, audio->heads, audio->mlp_width};
+  if (const auto& moe = decoder.moe) {
+    model.experts = moe->experts;
+    model.experts_per_token = moe->chosen;
+  }
   for (const Precision precision : {Precision::kFull, Precision::kInt8, Precision::kInt4}) {
     model.memory.push_back({precision, weight_bytes(config, Device::kCpu, precision)});
   }

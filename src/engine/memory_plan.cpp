@@ -25,7 +25,7 @@ std::int64_t weight_bytes(const ModelConfig& config, Device device, Precision pr
   };
   return bytes(census.decoder_weights, WeightRole::kDecoder) + bytes(census.sensitive_weights, WeightRole::kSensitive) +
          bytes(census.head_weights, WeightRole::kHead) + bytes(census.tower_weights, WeightRole::kTower) +
-         4 * census.others;
+         bytes(census.router_weights, WeightRole::kRouter) + 4 * census.others;
 }
 
 std::int64_t kv_bytes_per_token(const ModelConfig& config, Device device) {

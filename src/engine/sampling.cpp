@@ -15,6 +15,8 @@ std::vector<TokenId> read_end_tokens(const std::filesystem::path& folder, const 
   constexpr std::string_view kKey = "eos_token_id";
   if (generation.has(kKey)) return generation.get<std::vector<int>>(kKey);
   const Settings config = Settings::read(folder / "config.json");
+  // Omni names no such token, and its reference stops at this one.
+  if (!config.has(kKey) && config.has("thinker_config")) return config.get<std::vector<int>>("im_end_token_id");
   const bool nested = !config.has(kKey) && config.has("text_config");
   return (nested ? config.section("text_config") : config).get<std::vector<int>>(kKey, {});
 }

@@ -10,7 +10,7 @@ namespace foveal {
 /// A request, as far as the scheduler needs to know it.
 struct Sequence {
   int length = 0;                 ///< Its prompt and the tokens generated so far.
-  std::vector<int> span_offsets;  ///< Where each run of media tokens starts.
+  std::vector<int> span_offsets;  ///< Where the tokens of each pass of an encoder start.
 
   int computed = 0;  ///< Its tokens in the cache.
   int encoded = 0;   ///< Its spans that the encoder has finished.

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/variables.h"
 #include "foveal/hub.h"
 
 namespace foveal {
@@ -16,30 +17,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The value of the first variable that is set and not empty.
-std::string variable(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
-  }
-  return {};
-}
-
 bool is_true(const std::string& value) {
   return std::ranges::any_of(std::initializer_list<const char*>{"1", "on", "yes", "true"},
                              [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; });
 }
 
-fs::path expand_home(const std::string& path) {
-  if (path != "~" && !path.starts_with("~/")) return path;
-  const std::string home = variable({"HOME"});
-  if (home.empty()) fail("cannot find the Hugging Face cache, as HOME is not set; set HF_HOME to a folder");
-  return home + path.substr(1);
-}
-
 fs::path hf_home() {
   if (const std::string home = variable({"HF_HOME"}); !home.empty()) return expand_home(home);
-  const std::string caches = variable({"XDG_CACHE_HOME"});
-  return expand_home(caches.empty() ? "~/.cache" : caches) / "huggingface";
+  if (user_caches().empty()) fail("cannot find the Hugging Face cache, as HOME is not set; set HF_HOME to a folder");
+  return user_caches() / "huggingface";
 }
 
 std::string read_token() {
@@ -48,7 +34,7 @@ std::string read_token() {
   if (token.empty()) {
     const std::string named = variable({"HF_TOKEN_PATH"});
     if (named.empty() && variable({"HF_HOME", "XDG_CACHE_HOME", "HOME"}).empty()) return {};
-    const fs::path path = named.empty() ? hf_home() / "token" : expand_home(named);
+    const fs::path path = named.empty() ? hf_home() / "token" : fs::path(expand_home(named));
     if (std::error_code unreadable; fs::exists(path, unreadable)) token = read_file(path, 1 << 16);
   }
   // This drops a BOM and line ends, which would otherwise break the header.
@@ -60,7 +46,7 @@ std::string read_token() {
 
 fs::path hub_cache_folder() {
   const std::string named = variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"});
-  return fs::absolute(named.empty() ? hf_home() / "hub" : expand_home(named));
+  return fs::absolute(named.empty() ? hf_home() / "hub" : fs::path(expand_home(named)));
 }
 
 HubSettings HubSettings::from_environment(const std::string& wanted) {

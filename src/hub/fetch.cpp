@@ -23,6 +23,7 @@ Names small_files(bool has_tokenizer_json) {
                  "chat_template.jinja",
                  "chat_template.json",
                  "preprocessor_config.json",
+                 "video_preprocessor_config.json",
                  "processor_config.json",
                  "special_tokens_map.json",
                  "added_tokens.json"};

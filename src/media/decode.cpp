@@ -35,14 +35,13 @@ const Codec& codec_of(const Media& file) {
   switch (format) {
     case Format::kPdf:
       refuse("{} is a PDF, which is not supported yet; turn its pages into images, as with pdftoppm -png", file.name);
-    case Format::kVideo:
-      refuse("{} is a video, which is not supported yet; save some frames as images, as with ffmpeg", file.name);
-    case Format::kSound:
-      refuse("{} is a sound file, which is not supported yet; put a transcript in the prompt", file.name);
+    case Format::kPlaylist:
+      refuse("{} is a playlist, which only names other files; give those files instead", file.name);
     case Format::kSvg:
       refuse("{} is an SVG drawing, which is not supported; export it as PNG", file.name);
     default:
-      refuse("{} is not an image that foveal reads; use JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP", file.name);
+      refuse("{} is not an image, video or sound file that foveal reads; convert it to PNG, JPEG, MP4 or WAV",
+             file.name);
   }
 }
 
@@ -194,14 +193,17 @@ Size upright_size(const Media& file, const Codec& codec) {
 
 }  // namespace
 
+void check_picture_size(const std::string& name, Size size) {
+  if (size.area() <= kMaxImagePixels && std::max(size.width, size.height) <= kMaxImageSide) return;
+  refuse("{} is {}x{}, past the limit of {} megapixels or {} pixels a side; scale it down or crop it", name, size.width,
+         size.height, kMaxImagePixels / 1'000'000, kMaxImageSide);
+}
+
 Size measure_image(const Media& file) {
   const Codec& codec = codec_of(file);
   if (ends_early(codec.format, *file.bytes)) refuse_damaged(file, codec, "it ends early");
   const Size size = upright_size(file, codec);
-  if (size.area() > kMaxImagePixels || std::max(size.width, size.height) > kMaxImageSide) {
-    refuse("{} is {}x{}, past the limit of {} megapixels or {} pixels a side; scale it down or crop it", file.name,
-           size.width, size.height, kMaxImagePixels / 1'000'000, kMaxImageSide);
-  }
+  check_picture_size(file.name, size);
   return size;
 }
 

@@ -12,6 +12,9 @@ namespace foveal {
 inline constexpr std::int64_t kMaxImagePixels = 500'000'000;
 inline constexpr int kMaxImageSide = 1'000'000;
 
+/// Refuses a picture that is past those limits.
+void check_picture_size(const std::string& name, Size size);
+
 /// The size that `decode_image` will give, from the header alone. Refuses what is no image or is past the limits.
 Size measure_image(const Media& file);
 

@@ -26,21 +26,25 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {"GIF89a", Format::kGif},
     {"BM?????????????\0\0\0"sv, Format::kBmp},  // The zeros end the header's length, and rule out text.
     {"%PDF-", Format::kPdf},
-    {"RIFF????AVI ", Format::kVideo},
-    {"\x1A\x45\xDF\xA3", Format::kVideo},  // Matroska and WebM
-    {"\0\0\x01\xBA"sv, Format::kVideo},    // MPEG
-    {"FLV\x01", Format::kVideo},
-    {"????moov", Format::kVideo},
-    {"????wide", Format::kVideo},
-    {"RIFF????WAVE", Format::kSound},
-    {"FORM????AIF", Format::kSound},
-    {"fLaC", Format::kSound},
-    {"OggS", Format::kSound},
-    {"#!AMR", Format::kSound},
-    {"ID3", Format::kSound},
-    {"\xFF\xFB", Format::kSound},  // MP3
-    {"\xFF\xF3", Format::kSound},
-    {"\xFF\xF1", Format::kSound},  // AAC
+    {"RIFF????AVI ", Format::kRecording},
+    {"\x1A\x45\xDF\xA3", Format::kRecording},  // Matroska and WebM
+    {"\0\0\x01\xBA"sv, Format::kRecording},    // MPEG
+    {"\x30\x26\xB2\x75", Format::kRecording},  // WMV and WMA
+    {"FLV\x01", Format::kRecording},
+    {"\0???moov"sv, Format::kRecording},
+    {"\0\0\0?wide"sv, Format::kRecording},
+    {"????mdat", Format::kRecording},
+    {"RIFF????WAVE", Format::kRecording},
+    {"RF64????WAVE", Format::kRecording},
+    {"FORM????AIF", Format::kRecording},
+    {"caff\0\x01"sv, Format::kRecording},
+    {".snd\0"sv, Format::kRecording},
+    {"fLaC", Format::kRecording},
+    {"OggS", Format::kRecording},
+    {"#!AMR", Format::kRecording},
+    {"ID3?\0"sv, Format::kRecording},
+    {"#EXTM3U", Format::kPlaylist},
+    {"ffconcat", Format::kPlaylist},
 });
 
 bool matches(std::string_view bytes, std::string_view pattern) {
@@ -55,7 +59,23 @@ Format detect_brand(std::string_view bytes) {
   if (lists("avif") || lists("avis")) return Format::kAvif;
   if (lists("heic") || lists("heix") || lists("mif1") || lists("msf1")) return Format::kHeic;
   if (lists("crx ")) return Format::kUnknown;  // Canon's raw photos
-  return lists("ftypM4A") || lists("ftypM4B") ? Format::kSound : Format::kVideo;
+  return Format::kRecording;
+}
+
+/// MP3 and AAC start with eleven set bits. So does UTF-16's byte order mark, which would mean the unused layer I.
+bool starts_with_audio_frame(std::string_view bytes) {
+  const auto second = static_cast<unsigned char>(bytes.size() < 2 ? 0 : bytes[1]);
+  return bytes.starts_with('\xFF') && second >= 0xE0 && (second & 0x06) != 0x06;
+}
+
+/// Its packets start with 0x47, and in a camcorder's files after four bytes of time.
+bool is_transport_stream(std::string_view bytes) {
+  return std::ranges::any_of(std::array{0U, 4U}, [&](std::size_t lead) {
+    return std::ranges::all_of(std::array{0U, 1U, 2U, 3U}, [&](std::size_t packet) {
+      const std::size_t at = lead + packet * (188 + lead);
+      return at < bytes.size() && bytes[at] == '\x47';
+    });
+  });
 }
 
 }  // namespace
@@ -65,7 +85,8 @@ Format detect_format(std::string_view bytes) {
   for (const Signature& signature : kSignatures) {
     if (matches(bytes, signature.pattern)) return signature.format;
   }
-  return bytes.substr(0, 1024).find("<svg") != std::string_view::npos ? Format::kSvg : Format::kUnknown;
+  if (starts_with_audio_frame(bytes) || is_transport_stream(bytes)) return Format::kRecording;
+  return bytes.substr(0, kSignatureBytes).find("<svg") != std::string_view::npos ? Format::kSvg : Format::kUnknown;
 }
 
 }  // namespace foveal

@@ -4,9 +4,12 @@
 
 namespace foveal {
 
-enum class Format { kJpeg, kPng, kWebp, kHeic, kAvif, kTiff, kGif, kBmp, kPdf, kVideo, kSound, kSvg, kUnknown };
+/// A recording is video, sound or both, which only its tracks can tell.
+enum class Format { kJpeg, kPng, kWebp, kHeic, kAvif, kTiff, kGif, kBmp, kPdf, kRecording, kPlaylist, kSvg, kUnknown };
 
-/// Goes by the first bytes alone.
+inline constexpr std::size_t kSignatureBytes = 1024;
+
+/// Goes by the first `kSignatureBytes` alone.
 Format detect_format(std::string_view bytes);
 
 }  // namespace foveal

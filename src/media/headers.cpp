@@ -34,7 +34,7 @@ bool tiff_ends_early(std::string_view bytes) {
   return second != 0 && second + count + fields.at(second, count) * entry > bytes.size();
 }
 
-/// libheif decodes whatever part of the last box is there.
+/// libheif and ffmpeg decode whatever part of the last box is there.
 bool boxes_end_early(std::string_view bytes) {
   const Fields fields{bytes, true};
   for (std::uint64_t offset = 0; bytes.size() - offset >= 8;) {
@@ -44,6 +44,14 @@ bool boxes_end_early(std::string_view bytes) {
     offset += length;
   }
   return false;
+}
+
+/// WAV, AVI and AIFF give their length, unless they were written to a pipe. Some writers count the header too.
+bool chunk_ends_early(std::string_view bytes) {
+  constexpr std::uint64_t kUnknownLengths = 0x7F000000;
+  constexpr std::uint64_t kSlack = 64;
+  const std::uint64_t length = Fields{bytes, bytes.starts_with("FORM")}.at(4, 4);
+  return length < kUnknownLengths && length > bytes.size() + kSlack;
 }
 
 }  // namespace
@@ -64,7 +72,9 @@ bool bmp_is_opaque(std::string_view bytes) { return Fields{bytes}.at(30, 4) == 0
 bool ends_early(Format format, std::string_view bytes) {
   if (format == Format::kTiff) return tiff_ends_early(bytes);
   if (format == Format::kHeic || format == Format::kAvif) return boxes_end_early(bytes);
-  return false;
+  if (format != Format::kRecording) return false;
+  if (bytes.starts_with("RIFF") || bytes.starts_with("FORM")) return chunk_ends_early(bytes);
+  return bytes.starts_with('\0') && boxes_end_early(bytes);
 }
 
 bool hides_animation(Format format, std::string_view bytes) {

@@ -6,7 +6,7 @@
 #include "media/format.h"
 #include "media/image.h"
 
-// What libvips does not tell of a file, or tells only after decoding it.
+// What the decoders do not tell of a file, or tell only after decoding it.
 
 namespace foveal {
 

@@ -1,11 +1,16 @@
 #include "base/file.h"
 #include "foveal/request.h"
+#include "media/format.h"
 
 namespace foveal {
 
 Media Media::from_file(const std::filesystem::path& path) {
   constexpr std::int64_t kMaxMediaBytes = 2'000'000'000;
-  return {path.string(), std::make_shared<const std::string>(read_file(path, kMaxMediaBytes))};
+  File file(path);
+  if (std::string start = file.peek(kSignatureBytes); detect_format(start) == Format::kRecording) {
+    return {path.string(), std::make_shared<const std::string>(std::move(start)), absolute(path)};
+  }
+  return {path.string(), std::make_shared<const std::string>(file.read_all(kMaxMediaBytes))};
 }
 
 }  // namespace foveal

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/host_tensor.h"
 #include "base/settings.h"
 
 namespace foveal {
@@ -11,6 +12,7 @@ namespace {
 // Far above any release, and low enough that no size overflows.
 constexpr int kMostLayers = 1024;
 constexpr int kMostHeads = 1024;
+constexpr int kMostExperts = 4096;
 constexpr int kMostWidth = 1 << 16;
 constexpr int kMostMlpWidth = 1 << 18;
 constexpr int kMostVocabulary = 1 << 21;
@@ -26,8 +28,12 @@ void refuse_quantized(const Settings& config) {
   };
   if (config.has("quantization")) refuse_form("MLX");
   if (!config.has("quantization_config")) return;
-  const std::string method = config.section("quantization_config").get<std::string>("quant_method", "another tool");
-  refuse_form(method == "awq" ? "AWQ" : method == "gptq" ? "GPTQ" : method);
+  const Settings quantization = config.section("quantization_config");
+  const std::string method = quantization.get<std::string>("quant_method", "another tool");
+  if (method != "fp8") refuse_form(method == "awq" ? "AWQ" : method == "gptq" ? "GPTQ" : method);
+  if (quantization.find<std::vector<int>>("weight_block_size") != std::vector{kScaleBlock, kScaleBlock}) {
+    refuse_form(fmt::format("an FP8 that is not in blocks of {0}x{0}", kScaleBlock));
+  }
 }
 
 void require(const Settings& section, std::string_view key, const std::string& supported) {
@@ -66,6 +72,15 @@ void read_rope(const Settings& text, DecoderConfig& decoder) {
   }
 }
 
+/// Published files say `num_experts`, and transformers 5 writes `num_local_experts`.
+void read_experts(const Settings& text, MoeConfig& moe) {
+  moe.experts = text.count(text.has("num_local_experts") ? "num_local_experts" : "num_experts", kMostExperts);
+  moe.chosen = text.count("num_experts_per_tok", moe.experts);
+  constexpr std::string_view kEveryLayer = "as released, with experts in every layer";
+  if (text.get("decoder_sparse_step", 1) != 1) text.refuse_field("decoder_sparse_step", kEveryLayer);
+  if (!text.get<std::vector<int>>("mlp_only_layers", {}).empty()) text.refuse_field("mlp_only_layers", kEveryLayer);
+}
+
 /// `decoder` arrives with its family's traits, and with the reference's defaults where families differ.
 DecoderConfig read_decoder(const Settings& top, const Settings& text, DecoderConfig decoder) {
   require(text, "hidden_act", "silu");
@@ -78,13 +93,18 @@ DecoderConfig read_decoder(const Settings& top, const Settings& text, DecoderCon
   decoder.head_size =
       text.count("head_dim", kMaxHeadSize, decoder.head_size > 0 ? decoder.head_size : decoder.width / decoder.heads);
   if (decoder.head_size % 2 != 0) text.refuse_field("head_dim", "even");
-  decoder.mlp_width = text.count("intermediate_size", kMostMlpWidth);
+  if (decoder.moe) read_experts(text, *decoder.moe);
+  decoder.mlp_width = text.count(decoder.moe ? "moe_intermediate_size" : "intermediate_size", kMostMlpWidth);
   decoder.vocabulary = text.count("vocab_size", kMostVocabulary);
   decoder.context = text.count("max_position_embeddings", kMostContext);
   decoder.epsilon = positive(text, "rms_norm_eps", 1e-6F);
   decoder.tied = top.get("tie_word_embeddings", text.get("tie_word_embeddings", false));
   read_rope(text, decoder);
   return decoder;
+}
+
+std::string head_size_rule() {
+  return fmt::format("such that a head's size is a multiple of 4 up to {}", kMaxHeadSize);
 }
 
 TowerConfig read_tower(const Settings& vision, TowerKind kind, const char* layers_key, const char* heads_key) {
@@ -97,16 +117,16 @@ TowerConfig read_tower(const Settings& vision, TowerKind kind, const char* layer
                     .patch_size = vision.count("patch_size", kMostPatchSide),
                     .epsilon = positive(vision, "layer_norm_eps", 1e-6F)};
   if (tower.width % (4 * tower.heads) != 0 || tower.head_size() > kMaxHeadSize) {
-    vision.refuse_field(heads_key, fmt::format("such that a head's size is a multiple of 4 up to {}", kMaxHeadSize));
+    vision.refuse_field(heads_key, head_size_rule());
   }
   return tower;
 }
 
-TowerConfig read_qwen3_tower(const Settings& vision, const DecoderConfig& decoder) {
-  TowerConfig tower = read_tower(vision, TowerKind::kQwen3, "depth", "num_heads");
+TowerConfig read_qwen3_tower(const Settings& vision, TowerKind kind, const DecoderConfig& decoder) {
+  TowerConfig tower = read_tower(vision, kind, "depth", "num_heads");
   tower.patch_frames = vision.count("temporal_patch_size", 8);
   tower.merge = vision.count("spatial_merge_size", 8);
-  const int positions = vision.count("num_position_embeddings", 1 << 20);
+  const int positions = vision.count("num_position_embeddings", 1 << 20, 48 * 48);
   tower.position_side = static_cast<int>(std::sqrt(positions));
   if (tower.position_side * tower.position_side != positions)
     vision.refuse_field("num_position_embeddings", "a square");
@@ -132,6 +152,49 @@ TowerConfig read_siglip_tower(const Settings& top, const DecoderConfig& decoder)
   return tower;
 }
 
+AudioConfig read_audio(const Settings& section, const DecoderConfig& decoder) {
+  require(section, "activation_function", "gelu");
+  const AudioConfig audio{.layers = section.count("encoder_layers", kMostLayers),
+                          .width = section.count("d_model", kMostWidth),
+                          .heads = section.count("encoder_attention_heads", kMostHeads),
+                          .mlp_width = section.count("encoder_ffn_dim", kMostMlpWidth),
+                          .mel_bins = section.count("num_mel_bins", 1024),
+                          .channels = section.count("downsample_hidden_size", 4096),
+                          .chunk_frames = 2 * section.count("n_window", 1024),
+                          .out_width = section.get<int>("output_dim")};
+  if (audio.width % (4 * audio.heads) != 0 || audio.width / audio.heads > kMaxHeadSize) {
+    section.refuse_field("encoder_attention_heads", head_size_rule());
+  }
+  if (audio.out_width != decoder.width) section.refuse_field("output_dim", "the decoder's hidden_size");
+  return audio;
+}
+
+void read_qwen3_vl(const Settings& top, bool has_experts, ModelConfig& model) {
+  model.decoder = read_decoder(top, top.section("text_config"),
+                               {.module = "model.language_model",
+                                .head_size = has_experts ? 0 : 128,
+                                .rope_base = 5e5F,
+                                .rope_sections = {24, 20, 20},
+                                .head_norms = true,
+                                .moe = has_experts ? std::optional(MoeConfig{.rescale = true}) : std::nullopt});
+  model.tower = read_qwen3_tower(top.section("vision_config"), TowerKind::kQwen3, model.decoder);
+}
+
+/// Of Omni, only the thinker runs.
+void read_omni(const Settings& top, ModelConfig& model) {
+  const Settings thinker = top.section("thinker_config");
+  const Settings text = thinker.section("text_config");
+  model.decoder = read_decoder(top, text,
+                               {.module = "thinker.model",
+                                .head_module = "thinker.lm_head",
+                                .rope_base = 1e6F,
+                                .rope_sections = {24, 20, 20},
+                                .head_norms = true,
+                                .moe = MoeConfig{.rescale = text.get("norm_topk_prob", true)}});
+  model.tower = read_qwen3_tower(thinker.section("vision_config"), TowerKind::kOmni, model.decoder);
+  model.audio = read_audio(thinker.section("audio_config"), model.decoder);
+}
+
 }  // namespace
 
 ModelConfig ModelConfig::read(const std::filesystem::path& folder) {
@@ -146,22 +209,22 @@ ModelConfig ModelConfig::read(const std::filesystem::path& folder) {
         read_decoder(top, top, {.module = "model", .head_size = 128, .rope_base = 1e4F, .head_norms = true});
   } else if (model.architecture == "llama") {
     model.decoder = read_decoder(top, top, {.module = "model", .rope_base = 1e4F});
-  } else if (model.architecture == "qwen3_vl") {
-    model.decoder = read_decoder(top, top.section("text_config"),
-                                 {.module = "model.language_model",
-                                  .head_size = 128,
-                                  .rope_base = 5e5F,
-                                  .rope_sections = {24, 20, 20},
-                                  .head_norms = true});
-    model.tower = read_qwen3_tower(top.section("vision_config"), model.decoder);
+  } else if (model.architecture == "qwen3_moe") {
+    const MoeConfig moe{.rescale = top.get("norm_topk_prob", false)};
+    model.decoder = read_decoder(top, top, {.module = "model", .rope_base = 1e4F, .head_norms = true, .moe = moe});
+  } else if (model.architecture == "qwen3_vl" || model.architecture == "qwen3_vl_moe") {
+    read_qwen3_vl(top, model.architecture == "qwen3_vl_moe", model);
+  } else if (model.architecture == "qwen3_omni_moe") {
+    read_omni(top, model);
   } else if (model.architecture == "idefics3" || model.architecture == "smolvlm") {
     const Settings text = top.section("text_config");
     require(text, "model_type", "llama");
     model.decoder = read_decoder(top, text, {.module = "model.text_model", .rope_base = 1e4F});
     model.tower = read_siglip_tower(top, model.decoder);
   } else {
-    refuse("{} has the architecture \"{}\", which foveal cannot run; use a dense Qwen3 or Qwen3-VL, SmolLM2 or SmolVLM",
-           top.file(), model.architecture);
+    refuse(
+        "{} has the architecture \"{}\", which foveal cannot run; use Qwen3, Qwen3-VL, Qwen3-Omni, SmolLM2 or SmolVLM",
+        top.file(), model.architecture);
   }
   return model;
 }

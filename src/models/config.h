@@ -7,17 +7,26 @@
 #include <vector>
 
 #include "backend/attention.h"
+#include "base/encoder_input.h"
+#include "base/units.h"
 
 namespace foveal {
 
+struct MoeConfig {
+  int experts = 0;
+  int chosen = 0;        ///< For each token.
+  bool rescale = false;  ///< The chosen experts' weights sum to one.
+};
+
 struct DecoderConfig {
   std::string module;  ///< Its place in the checkpoint.
+  std::string head_module = "lm_head";
   int layers = 0;
   int width = 0;
   int heads = 0;
   int kv_heads = 0;
   int head_size = 0;
-  int mlp_width = 0;
+  int mlp_width = 0;  ///< Of each expert, if it has them.
   int vocabulary = 0;
   int context = 0;
   float epsilon = 0;
@@ -25,11 +34,12 @@ struct DecoderConfig {
   std::array<int, 3> rope_sections{};  ///< Frequencies for time, row and column. All zero is ordinary RoPE.
   bool head_norms = false;
   bool tied = false;  ///< The output head is the embedding table.
+  std::optional<MoeConfig> moe;
 
   KvShape kv_shape(int slots) const { return {layers, kv_heads, head_size, slots}; }
 };
 
-enum class TowerKind { kQwen3, kSiglip };
+enum class TowerKind { kQwen3, kOmni, kSiglip };
 
 struct TowerConfig {
   TowerKind kind = TowerKind::kQwen3;
@@ -52,6 +62,20 @@ struct TowerConfig {
   int row_width() const { return out_width * (1 + static_cast<int>(deepstack_taps.size())); }
 };
 
+struct AudioConfig {
+  int layers = 0;
+  int width = 0;
+  int heads = 0;
+  int mlp_width = 0;
+  int mel_bins = 0;
+  int channels = 0;      ///< Of its convolutions.
+  int chunk_frames = 0;  ///< They see this many frames at a time.
+  int out_width = 0;
+
+  /// What the convolutions leave of the mel bins.
+  int bands() const { return ceil_div(mel_bins, kFramesPerSoundToken); }
+};
+
 struct ModelConfig {
   /// Reads the folder's config.json, and refuses by name whatever foveal would not compute as the reference does.
   static ModelConfig read(const std::filesystem::path& folder);
@@ -59,6 +83,7 @@ struct ModelConfig {
   std::string architecture;
   DecoderConfig decoder;
   std::optional<TowerConfig> tower;
+  std::optional<AudioConfig> audio;
 };
 
 }  // namespace foveal

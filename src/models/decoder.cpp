@@ -1,5 +1,6 @@
 #include "models/decoder.h"
 
+#include "models/feed_forward.h"
 #include "nn/attention.h"
 
 namespace foveal {
@@ -31,17 +32,6 @@ struct Attention {
   OutputLinear o_proj;
 };
 
-struct Mlp {
-  Mlp(const DecoderConfig& config, const Weights& weights)
-      : gate_up_proj(weights / "gate_proj", weights / "up_proj", config.mlp_width, config.width),
-        down_proj(weights.as(WeightRole::kSensitive) / "down_proj", config.width, config.mlp_width) {}
-
-  Partial operator()(Step& s, Tensor x) const { return down_proj(s, gate_up_proj(s, x)); }
-
-  GatedLinear gate_up_proj;
-  OutputLinear down_proj;
-};
-
 void add_deepstack(Step& s, const Batch& batch, int level, int width, Residual& x) {
   for (const MediaRows& media : batch.media) {
     if (const Tensor features = media.level(level, width)) {
@@ -57,24 +47,24 @@ struct Decoder::Layer {
       : attention_norm(weights / "input_layernorm", config.width, config.epsilon),
         attention(config, weights / "self_attn", index),
         mlp_norm(weights / "post_attention_layernorm", config.width, config.epsilon),
-        mlp(config, weights / "mlp") {}
+        mlp(FeedForward::load(config, weights / "mlp")) {}
 
   void operator()(Step& s, Residual& x) const {
     const Arena::Scope scope(s.arena);
     x += attention(s, attention_norm(s, x));
-    x += mlp(s, mlp_norm(s, x));
+    x += (*mlp)(s, mlp_norm(s, x));
   }
 
   RmsNorm attention_norm;
   Attention attention;
   RmsNorm mlp_norm;
-  Mlp mlp;
+  std::unique_ptr<FeedForward> mlp;
 };
 
 Decoder::Decoder(const DecoderConfig& config, const Weights& weights)
     : width_(config.width),
       head_size_(config.head_size),
-      embeddings_(weights.backend().make_table((weights / "embed_tokens").read("weight", {config.vocabulary, width_}))),
+      embeddings_(weights.table("embed_tokens.weight", config.vocabulary, width_)),
       rope_(Rope::interleaved(config.head_size, config.rope_base, config.rope_sections)),
       final_norm_(weights / "norm", config.width, config.epsilon) {
   for (int index = 0; index < config.layers; ++index) layers_.emplace_back(config, weights / "layers" / index, index);

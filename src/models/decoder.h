@@ -10,7 +10,7 @@
 
 namespace foveal {
 
-/// The transformer of Qwen3, Qwen3-VL and Llama, from tokens to final hidden states.
+/// The transformer of every Qwen3 family and of Llama, from tokens to final hidden states.
 class Decoder {
  public:
   Decoder(const DecoderConfig& config, const Weights& weights);

@@ -7,13 +7,18 @@ namespace foveal {
 namespace {
 
 Linear load_head(const DecoderConfig& decoder, const Weights& weights) {
-  const Weights module = decoder.tied ? weights / decoder.module / "embed_tokens" : weights / "lm_head";
+  const Weights module = decoder.tied ? weights / decoder.module / "embed_tokens" : weights / decoder.head_module;
   return {module, decoder.vocabulary, decoder.width};
 }
 
 std::unique_ptr<Tower> load_tower(const TowerConfig& config, const Weights& weights) {
   if (config.kind == TowerKind::kSiglip) return std::make_unique<SiglipTower>(config, weights / "model");
-  return std::make_unique<Qwen3Tower>(config, weights / "model" / "visual");
+  return std::make_unique<Qwen3Tower>(config,
+                                      weights / (config.kind == TowerKind::kOmni ? "thinker" : "model") / "visual");
+}
+
+std::unique_ptr<AudioEncoder> load_audio_encoder(const AudioConfig& config, const Weights& weights) {
+  return std::make_unique<AudioEncoder>(config, weights / "thinker" / "audio_tower");
 }
 
 }  // namespace
@@ -25,7 +30,8 @@ Model::Model(const ModelConfig& config, const Weights& weights, Communicator& ra
       arena_(backend_),
       head_(load_head(config.decoder, weights.as(WeightRole::kHead))),
       decoder_(config.decoder, weights / config.decoder.module),
-      tower_(config.tower ? load_tower(*config.tower, weights.as(WeightRole::kTower)) : nullptr) {}
+      tower_(config.tower ? load_tower(*config.tower, weights.as(WeightRole::kTower)) : nullptr),
+      audio_encoder_(config.audio ? load_audio_encoder(*config.audio, weights.as(WeightRole::kTower)) : nullptr) {}
 
 Tensor Model::forward(const Batch& batch, KvCache& cache) {
   arena_.clear();
@@ -42,9 +48,17 @@ Tensor Model::compute_logits(Tensor hidden) {
   return head_(s, hidden);
 }
 
-Job Model::encode(Patches patches, Tensor out) {
-  invariant(tower_ != nullptr);
-  return tower_->encode(backend_, arena_, std::move(patches), out);
+int Model::row_width(const EncoderInput& input) const {
+  return config_.tower && std::holds_alternative<Patches>(input) ? config_.tower->row_width() : config_.decoder.width;
+}
+
+Job Model::encode(EncoderInput input, Tensor out) {
+  if (auto* patches = std::get_if<Patches>(&input)) {
+    invariant(tower_ != nullptr);
+    return tower_->encode(backend_, arena_, std::move(*patches), out);
+  }
+  invariant(audio_encoder_ != nullptr);
+  return audio_encoder_->encode(backend_, arena_, std::get<MelFrames>(std::move(input)), out);
 }
 
 }  // namespace foveal

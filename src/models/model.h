@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "models/audio/audio_encoder.h"
 #include "models/config.h"
 #include "models/decoder.h"
 #include "models/vision/tower.h"
@@ -14,7 +15,8 @@ class Model {
   Model(const ModelConfig& config, const Weights& weights, Communicator& ranks);
 
   const ModelConfig& config() const { return config_; }
-  int media_row_width() const { return config_.tower ? config_.tower->row_width() : 0; }
+  /// Of the rows that `encode` gives.
+  int row_width(const EncoderInput& input) const;
 
   /// Adds the batch to the cache, and gives its wanted rows' hidden states. They last until the next `forward`.
   Tensor forward(const Batch& batch, KvCache& cache);
@@ -22,9 +24,8 @@ class Model {
   /// The logits last until the next call of any kind.
   Tensor compute_logits(Tensor hidden);
 
-  /// Fills `out` with a row of `media_row_width` for each of the image's tokens. Other calls may come between
-  /// the job's slices.
-  Job encode(Patches patches, Tensor out);
+  /// Fills `out` with a row for each of the input's tokens. Other calls may come between the job's slices.
+  Job encode(EncoderInput input, Tensor out);
 
  private:
   Step step() { return {.backend = backend_, .arena = arena_, .ranks = ranks_}; }
@@ -37,6 +38,7 @@ class Model {
   Linear head_;
   Decoder decoder_;
   std::unique_ptr<Tower> tower_;
+  std::unique_ptr<AudioEncoder> audio_encoder_;
 };
 
 }  // namespace foveal

@@ -19,7 +19,7 @@ class Linear {
  public:
   /// The projections share their input, so they run as one product with their outputs side by side, in the role
   /// of the first.
-  /// `inputs` has several axes for a convolution whose stride is its size.
+  /// `inputs` has several axes for a convolution, which is a product with its unfolded windows.
   Linear(std::initializer_list<Projection> stacked, const Shape& inputs, Bias bias = Bias::kNo);
   Linear(const Weights& weights, int outputs, int inputs, Bias bias = Bias::kNo)
       : Linear({{weights, outputs}}, {inputs}, bias) {}

@@ -16,7 +16,11 @@ Weights Weights::as(WeightRole role) const {
   return same;
 }
 
-HostTensor Weights::read(std::string_view leaf, const Shape& shape) const {
+std::optional<Shape> Weights::shape_of(std::string_view leaf) const {
+  return checkpoint_->shape(prefix_ + std::string(leaf));
+}
+
+LazyTensor Weights::read(std::string_view leaf, const Shape& shape, const Slice& slice) const {
   const std::string name = prefix_ + std::string(leaf);
   const std::optional<Shape> found = checkpoint_->shape(name);
   if (!found) refuse("{} is incomplete: it has no tensor {}; download it again", checkpoint_->name(), name);
@@ -24,7 +28,11 @@ HostTensor Weights::read(std::string_view leaf, const Shape& shape) const {
     refuse("in {}, {} has the shape [{}] where config.json means [{}]; use the config that came with the weights",
            checkpoint_->name(), name, fmt::join(*found, ", "), fmt::join(shape, ", "));
   }
-  return checkpoint_->read(name, Slice::whole(shape));
+  return checkpoint_->read(name, slice);
+}
+
+std::unique_ptr<Table> Weights::table(std::string_view leaf, int rows, int width) const {
+  return backend_->make_table(read(leaf, {rows, width}).load());
 }
 
 Buffer Weights::vector(std::string_view leaf, int size) const { return {*backend_, read(leaf, {size}).to_floats()}; }

@@ -10,7 +10,8 @@
 
 namespace foveal {
 
-/// Turns a matrix of the checkpoint into the backend's format. `name` is that of its first part.
+/// Gives a matrix in the backend's format, which may be filled only once the model is built. `name` is that of its
+/// first part.
 using Packer = std::function<std::unique_ptr<Matrix>(const std::string& name, const MatrixSource& source)>;
 
 /// A module's place in a checkpoint, as `weights / "layers" / 3 / "mlp"`.
@@ -25,8 +26,13 @@ class Weights {
   /// The matrices below the result have this role.
   Weights as(WeightRole role) const;
 
+  /// Empty if there is no such tensor.
+  std::optional<Shape> shape_of(std::string_view leaf) const;
+
   /// Refuses a tensor that is missing or has another shape.
-  HostTensor read(std::string_view leaf, const Shape& shape) const;
+  LazyTensor read(std::string_view leaf, const Shape& shape, const Slice& slice) const;
+  LazyTensor read(std::string_view leaf, const Shape& shape) const { return read(leaf, shape, Slice::whole(shape)); }
+  std::unique_ptr<Table> table(std::string_view leaf, int rows, int width) const;
   Buffer vector(std::string_view leaf, int size) const;
   std::unique_ptr<Matrix> pack(MatrixSource source) const;
 

@@ -1,193 +1,129 @@
 #include "prompt/builder.h"
 
 #include <algorithm>
-#include <span>
+#include <utility>
 
 #include "base/error.h"
-#include "media/decode.h"
+#include "media/format.h"
+#include "prompt/checks.h"
 #include "prompt/conversation.h"
-#include "prompt/family.h"
-#include "text/tokenizer.h"
 #include "text/utf8.h"
 
 namespace foveal {
 namespace {
 
-/// An image of the request, as far as its header tells.
-struct Attachment {
-  const Media* file = nullptr;
-  const Message* message = nullptr;
-  Size source;
-  ImageLayout layout;
-  std::vector<TokenId> tokens;  ///< Those of the layout's text.
+struct PlacedFile {
+  const Media* file;
+  const Message* message;
+  std::unique_ptr<Attachment> attachment;
 };
 
-bool is_empty(const Message& message) {
-  return message.tool_calls.empty() && std::ranges::all_of(message.content, [](const Part& part) {
-           return std::holds_alternative<std::string>(part) && std::get<std::string>(part).empty();
-         });
+/// How a prompt marks the place of one kind of file.
+struct Mark {
+  MediaKind kind;
+  std::string_view plural;
+  std::string_view placeholder;
+  std::string_view marker;  ///< What the chat template writes.
+  TokenId token;
+};
+
+std::size_t count_of(MediaKind kind, const std::vector<PlacedFile>& files) {
+  return std::ranges::count(files, kind, [](const PlacedFile& placed) { return placed.attachment->kind(); });
 }
 
-void check_request(const Request& request) {
-  if (request.messages.empty()) refuse("the conversation has no messages; add one from the user");
-  const Message& last = request.messages.back();
-  if (std::ranges::all_of(request.messages, is_empty) || (last.role == "user" && is_empty(last))) {
-    refuse("the prompt is empty; give some text or an image");
-  }
-  if (request.raw && (request.messages.size() > 1 || last.reasoning_content || !last.tool_calls.empty())) {
-    refuse("--raw takes one text and its files, not a system prompt or a conversation; write it all into that text");
-  }
-  if (request.max_image_tokens < 0) {
-    refuse("--max-image-tokens is {}; give a positive number, or 0 for the model's own limit",
-           request.max_image_tokens);
-  }
-}
-
-void check_room(std::size_t text_tokens, std::span<const Attachment> images, int context) {
-  std::int64_t length = static_cast<std::int64_t>(text_tokens) - std::ssize(images);
-  std::int64_t image_tokens = 0;
-  for (const Attachment& image : images) {
-    image_tokens += image.layout.tokens();
-    length += std::ssize(image.tokens) - image.layout.spans + image.layout.tokens();
-  }
-  if (length < context) return;
-  if (images.empty()) {
-    refuse(
-        "the prompt has {} tokens, which leaves no room for an answer in a context of {}; shorten it or raise "
-        "--context",
-        length, context);
-  }
-  refuse(
-      "the prompt has {} tokens, {} of them for images, which leaves no room for an answer in a context of {}; "
-      "lower --max-image-tokens, shorten the prompt or raise --context",
-      length, image_tokens, context);
-}
-
-void append_text(Prompt& prompt, TokenId token) {
-  const float position = prompt.next_position++;
-  prompt.tokens.push_back(token);
-  prompt.positions.push_back({position, position, position});
-}
-
-/// A grid shares one time, and what follows it starts after its longer side.
-void append_span(Prompt& prompt, TokenId placeholder, const ImageLayout& layout, std::function<Patches()> cutter) {
-  prompt.spans.push_back({static_cast<int>(prompt.tokens.size()), layout.span_tokens, std::move(cutter)});
-  if (layout.grid_columns == 0) {
-    for (int i = 0; i < layout.span_tokens; ++i) append_text(prompt, placeholder);
-    return;
-  }
-  const float start = prompt.next_position;
-  const int rows = layout.span_tokens / layout.grid_columns;
-  for (int row = 0; row < rows; ++row) {
-    for (int column = 0; column < layout.grid_columns; ++column) {
-      prompt.tokens.push_back(placeholder);
-      prompt.positions.push_back({start, start + static_cast<float>(row), start + static_cast<float>(column)});
+std::vector<PlacedFile> attach_files(Attaching to) {
+  std::vector<PlacedFile> files;
+  for (const Message& message : to.request.messages) {
+    for (const Part& part : message.content) {
+      const auto* file = std::get_if<Media>(&part);
+      if (file == nullptr) continue;
+      const bool is_recording = file->bytes && detect_format(*file->bytes) == Format::kRecording;
+      if (!to.family.images) {
+        refuse(
+            "this model reads only text, so it cannot take {}; use a vision model such as Qwen/Qwen3-VL-2B-Instruct{}",
+            file->name, is_recording ? ", or Qwen3-Omni for sound" : "");
+      }
+      files.push_back({file, &message, is_recording ? attach_recording(*file, to) : attach_image(*file, to)});
+      to.sound_tokens += files.back().attachment->tokens().sound;
     }
   }
-  prompt.next_position += static_cast<float>(std::max(rows, layout.grid_columns));
+  return files;
+}
+
+/// Generated tokens come after the furthest position, which with a video's sound need not be the last token's.
+float position_after(const std::vector<Position>& positions) {
+  float furthest = 0;
+  for (const Position& position : positions)
+    furthest = std::max({furthest, position.time, position.row, position.column});
+  return furthest + 1;
 }
 
 }  // namespace
 
 struct PromptBuilder::Parts {
   Parts(const std::filesystem::path& folder, const Tokenizer& model_tokenizer)
-      : tokenizer(model_tokenizer), vision(load_vision_family(folder)), writer(folder, tokenizer, vision != nullptr) {
-    if (!vision) return;
-    const std::optional<TokenId> id = tokenizer.find_added(vision->placeholder());
-    if (!id) {
-      refuse("the tokenizer in {} lacks the token {}; restore its files as the model published them", folder.string(),
-             vision->placeholder());
-    }
-    placeholder = *id;
+      : tokenizer(model_tokenizer), family(folder, tokenizer), writer(folder, tokenizer, family.images != nullptr) {
+    const auto add = [&](MediaKind kind, std::string_view plural, std::string_view placeholder,
+                         std::string_view marker) {
+      marks.push_back({kind, plural, placeholder, marker, tokenizer.added(placeholder)});
+    };
+    if (family.images) add(MediaKind::kImage, "images", family.images->placeholder(), family.images->marker());
+    if (family.video) add(MediaKind::kVideo, "videos", VideoFamily::kPlaceholder, VideoFamily::kMarker);
+    if (family.sound) add(MediaKind::kAudio, "sound files", SoundFamily::kPlaceholder, SoundFamily::kMarker);
   }
 
-  std::vector<Attachment> measure_images(const Request& request) const;
-  std::vector<TokenId> encode_raw(const Request& request, std::size_t images, Prompt& prompt) const;
-  std::vector<TokenId> encode_chat(const Request& request, std::span<const Attachment> images, Prompt& prompt) const;
-  void note_shrinking(const Attachment& image, Prompt& prompt) const;
-  void append_image(const Attachment& image, Prompt& prompt) const;
+  const Mark& mark_of(const PlacedFile& placed) const {
+    return *std::ranges::find(marks, placed.attachment->kind(), &Mark::kind);
+  }
+  bool is_placeholder(TokenId token) const { return std::ranges::count(marks, token, &Mark::token) > 0; }
+
+  std::vector<TokenId> encode_raw(const Request& request, const std::vector<PlacedFile>& files, Prompt& prompt) const;
+  std::vector<TokenId> encode_chat(const Request& request, const std::vector<PlacedFile>& files, Prompt& prompt) const;
 
   const Tokenizer& tokenizer;
-  std::unique_ptr<const VisionFamily> vision;  ///< Null if the model reads only text.
+  Family family;
   ConversationWriter writer;
-  TokenId placeholder = -1;
+  std::vector<Mark> marks;
 };
 
-std::vector<Attachment> PromptBuilder::Parts::measure_images(const Request& request) const {
-  std::vector<Attachment> images;
-  for (const Message& message : request.messages) {
-    for (const Part& part : message.content) {
-      const auto* file = std::get_if<Media>(&part);
-      if (file == nullptr) continue;
-      if (!vision) {
-        refuse("this model reads only text, so it cannot take {}; use a vision model such as Qwen/Qwen3-VL-2B-Instruct",
-               file->name);
-      }
-      const Size source = measure_image(*file);
-      const ImageLayout layout = vision->lay_out(file->name, source, request.max_image_tokens);
-      images.push_back({file, &message, source, layout, tokenizer.encode(layout.text)});
-    }
-  }
-  return images;
-}
-
-std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, std::size_t images,
+std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, const std::vector<PlacedFile>& files,
                                                       Prompt& prompt) const {
   if (request.think) prompt.notices.emplace_back("--think and --no-think make no difference with --raw");
   const std::string text = joined_text(request.messages.front());
   require_utf8(text, "the prompt");
-  if (!vision) return tokenizer.encode(text);
   std::string markers;
-  if (text.find(vision->placeholder()) == std::string::npos) {
-    for (std::size_t i = 0; i < images; ++i) markers += vision->marker();
+  if (std::ranges::all_of(marks, [&](const Mark& mark) { return text.find(mark.placeholder) == std::string::npos; })) {
+    for (const PlacedFile& placed : files) markers += mark_of(placed).marker;
   }
   std::vector<TokenId> tokens = tokenizer.encode(markers + text);
-  if (const std::size_t marked = std::ranges::count(tokens, placeholder); marked != images) {
-    refuse("the raw prompt has {} of {}, but the number of files is {}; write one for each file, or none at all",
-           marked, vision->placeholder(), images);
+  for (const Mark& mark : marks) {
+    const std::size_t marked = std::ranges::count(tokens, mark.token);
+    if (marked == count_of(mark.kind, files)) continue;
+    refuse("the raw prompt has {} of {}, but the number of {} is {}; write one for each file, or none at all", marked,
+           mark.placeholder, mark.plural, count_of(mark.kind, files));
   }
   return tokens;
 }
 
-std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, std::span<const Attachment> images,
+std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, const std::vector<PlacedFile>& files,
                                                        Prompt& prompt) const {
-  std::vector<TokenId> tokens = tokenizer.encode(writer.write(request, prompt.notices));
-  const std::size_t marked = std::ranges::count(tokens, placeholder);
-  if (marked == images.size()) return tokens;
-  for (const char* role : {"system", "assistant", "tool"}) {
-    for (const Attachment& image : images) {
-      if (image.message->role != role) continue;
-      refuse("this model's chat template leaves out images in {} messages, such as {}; move it into a user message",
-             role, image.file->name);
+  PartTypes types;
+  for (const PlacedFile& placed : files) types[placed.file] = name_of(placed.attachment->kind());
+  std::vector<TokenId> tokens = tokenizer.encode(writer.write(request, types, prompt.notices));
+  for (const Mark& mark : marks) {
+    const std::size_t marked = std::ranges::count(tokens, mark.token);
+    if (marked == count_of(mark.kind, files)) continue;
+    for (const char* role : {"system", "assistant", "tool"}) {
+      for (const PlacedFile& placed : files) {
+        if (placed.message->role != role || placed.attachment->kind() != mark.kind) continue;
+        refuse("this model's chat template leaves out {} in {} messages, such as {}; move it into a user message",
+               mark.plural, role, placed.file->name);
+      }
     }
+    refuse("this model's chat template writes {} of {} for {} {}; restore it as the model published it, or use --raw",
+           marked, mark.placeholder, count_of(mark.kind, files), mark.plural);
   }
-  refuse("this model's chat template writes {} of {} for {} images; restore it as the model published it, or use --raw",
-         marked, vision->placeholder(), images.size());
-}
-
-void PromptBuilder::Parts::note_shrinking(const Attachment& image, Prompt& prompt) const {
-  const ImageLayout& layout = image.layout;
-  if (!layout.shrunk) return;
-  const int most = vision->lay_out(image.file->name, image.source, 0).tokens();
-  const std::string remedy = most > layout.tokens()
-                                 ? fmt::format("raise --max-image-tokens, up to {}, for more detail", most)
-                                 : "the model takes no more, so crop it for more detail";
-  prompt.notices.push_back(fmt::format("{} is shrunk from {}x{} to {}x{} ({} tokens); {}", image.file->name,
-                                       image.source.width, image.source.height, layout.size.width, layout.size.height,
-                                       layout.tokens(), remedy));
-}
-
-void PromptBuilder::Parts::append_image(const Attachment& image, Prompt& prompt) const {
-  const ImageLayout& layout = image.layout;
-  auto cutters = vision->prepare(decode_image(*image.file, prompt.notices), layout);
-  invariant(std::ssize(cutters) == layout.spans && std::ranges::count(image.tokens, placeholder) == layout.spans);
-  auto cutter = cutters.begin();
-  for (const TokenId token : image.tokens) {
-    token == placeholder ? append_span(prompt, token, layout, std::move(*cutter++)) : append_text(prompt, token);
-  }
-  prompt.media.push_back(
-      {"image", image.source.width, image.source.height, layout.size.width, layout.size.height, layout.tokens()});
-  note_shrinking(image, prompt);
+  return tokens;
 }
 
 PromptBuilder::PromptBuilder(const std::filesystem::path& folder, const Tokenizer& tokenizer)
@@ -195,18 +131,32 @@ PromptBuilder::PromptBuilder(const std::filesystem::path& folder, const Tokenize
 
 PromptBuilder::~PromptBuilder() = default;
 
-Prompt PromptBuilder::build(const Request& request, int context) const {
+Prompt PromptBuilder::build(const Request& request, int context, const std::function<void(double)>& on_decoding) const {
   check_request(request);
   Prompt prompt;
-  const std::vector<Attachment> images = parts_->measure_images(request);
-  const std::vector<TokenId> tokens =
-      request.raw ? parts_->encode_raw(request, images.size(), prompt) : parts_->encode_chat(request, images, prompt);
+  const Parts& parts = *parts_;
+  std::vector<PlacedFile> files =
+      attach_files({parts.family, parts.tokenizer, request, context, {prompt.notices, on_decoding}});
+  std::vector<TokenId> tokens =
+      request.raw ? parts.encode_raw(request, files, prompt) : parts.encode_chat(request, files, prompt);
   if (tokens.empty()) refuse("the prompt comes to no tokens; give other text, or check the model's chat template");
-  check_room(tokens.size(), images, context);
-  auto image = images.begin();
+  if (parts.family.video) parts.family.video->edit_markers(tokens);
+
+  TokenCounts counts{.text = std::ssize(tokens) - std::ssize(files)};
+  for (const PlacedFile& placed : files) counts += placed.attachment->tokens();
+  check_room(counts, context);
+
   for (const TokenId token : tokens) {
-    token == parts_->placeholder ? parts_->append_image(*image++, prompt) : append_text(prompt, token);
+    if (!parts.is_placeholder(token)) {
+      prompt.append_text(token);
+      continue;
+    }
+    // A placeholder takes the next file of its kind.
+    const auto next = std::ranges::find_if(
+        files, [&](const PlacedFile& placed) { return placed.attachment && parts.mark_of(placed).token == token; });
+    std::exchange(next->attachment, nullptr)->append_to(prompt);
   }
+  prompt.next_position = position_after(prompt.positions);
   return prompt;
 }
 

@@ -18,7 +18,8 @@ class PromptBuilder {
   ~PromptBuilder();
 
   /// Refuses a prompt that leaves no room for an answer in `context` tokens. Safe from several threads.
-  Prompt build(const Request& request, int context) const;
+  /// `on_decoding`, if there is one, is told what share of each video and sound file is done.
+  Prompt build(const Request& request, int context, const std::function<void(double)>& on_decoding = {}) const;
 
  private:
   struct Parts;

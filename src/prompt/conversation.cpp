@@ -21,7 +21,7 @@ void check_role(const Message& message, std::size_t number) {
 }
 
 /// Neighbouring texts become one part, as they become one text in the prompt.
-Json content_parts(const Message& message, const Tokenizer& tokenizer) {
+Json content_parts(const Message& message, const PartTypes& types, const Tokenizer& tokenizer) {
   Json parts = Json::array();
   std::string text;
   const auto add_text = [&] {
@@ -33,7 +33,7 @@ Json content_parts(const Message& message, const Tokenizer& tokenizer) {
       continue;
     }
     if (!text.empty()) add_text();
-    parts.push_back({{"type", "image"}});
+    parts.push_back({{"type", types.at(&std::get<Media>(part))}});
   }
   // Templates read the first part unasked, yet start tool calls on a new line if there is any part.
   if (!text.empty() || (parts.empty() && message.tool_calls.empty())) add_text();
@@ -62,10 +62,12 @@ Json call_json(const ToolCall& call, std::size_t number, const Tokenizer& tokeni
           {"function", {{"name", tokenizer.quote(call.name)}, {"arguments", quote_strings(arguments, tokenizer)}}}};
 }
 
-Json message_json(const Message& message, std::size_t number, const Tokenizer& tokenizer, bool takes_parts) {
+Json message_json(const Message& message, std::size_t number, const PartTypes& types, const Tokenizer& tokenizer,
+                  bool takes_parts) {
   check_role(message, number);
   Json json = {{"role", message.role}};
-  json["content"] = takes_parts ? content_parts(message, tokenizer) : Json(tokenizer.quote(joined_text(message)));
+  json["content"] =
+      takes_parts ? content_parts(message, types, tokenizer) : Json(tokenizer.quote(joined_text(message)));
   if (message.reasoning_content) json["reasoning_content"] = tokenizer.quote(*message.reasoning_content);
   for (const ToolCall& call : message.tool_calls) json["tool_calls"].push_back(call_json(call, number, tokenizer));
   return json;
@@ -149,11 +151,12 @@ ConversationWriter::ConversationWriter(const std::filesystem::path& folder, cons
   if (auto loaded = ChatTemplate::load(folder)) template_ = std::make_shared<const ChatTemplate>(*std::move(loaded));
 }
 
-std::string ConversationWriter::write(const Request& request, std::vector<std::string>& notices) const {
+std::string ConversationWriter::write(const Request& request, const PartTypes& types,
+                                      std::vector<std::string>& notices) const {
   if (!template_) refuse("this model has no chat template; use --raw to continue a text, or an instruct model to chat");
   Json messages = Json::array();
   for (const Message& message : request.messages) {
-    messages.push_back(message_json(message, messages.size() + 1, tokenizer_, takes_parts_));
+    messages.push_back(message_json(message, messages.size() + 1, types, tokenizer_, takes_parts_));
   }
   Json variables = {{"messages", std::move(messages)}, {"add_generation_prompt", true}};
   if (request.think) variables["enable_thinking"] = *request.think;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -12,6 +13,9 @@ namespace foveal {
 class ChatTemplate;
 class Tokenizer;
 
+/// What a template is to call each file of a request: "image", "video" or "audio".
+using PartTypes = std::map<const Media*, const char*>;
+
 /// A message's texts end to end, without its files.
 std::string joined_text(const Message& message);
 
@@ -22,7 +26,7 @@ class ConversationWriter {
   ConversationWriter(const std::filesystem::path& folder, const Tokenizer& tokenizer, bool takes_parts);
 
   /// Adds a notice for whatever the template ignores, save the reasoning of earlier turns, which it drops by design.
-  std::string write(const Request& request, std::vector<std::string>& notices) const;
+  std::string write(const Request& request, const PartTypes& types, std::vector<std::string>& notices) const;
 
  private:
   std::shared_ptr<const ChatTemplate> template_;

@@ -105,6 +105,11 @@ std::optional<TokenId> Tokenizer::find_added(std::string_view token) const {
   return std::nullopt;
 }
 
+TokenId Tokenizer::added(std::string_view token) const {
+  if (const std::optional<TokenId> id = find_added(token)) return *id;
+  refuse("the model's tokenizer lacks the token {}; restore its files as the model published them", token);
+}
+
 int Tokenizer::size() const {
   return std::max(parts_->vocabulary.size(), parts_->added.empty() ? 0 : parts_->added.rbegin()->first + 1);
 }

@@ -30,6 +30,8 @@ class Tokenizer {
   std::string_view bytes(TokenId id) const;
   bool is_control(TokenId id) const;
   std::optional<TokenId> find_added(std::string_view token) const;
+  /// Refuses the tokenizer if it lacks the token.
+  TokenId added(std::string_view token) const;
 
   /// One more than the largest id.
   int size() const;

@@ -1,12 +1,23 @@
+import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from filelock import FileLock
 from user import User
 
 ROOT = Path(__file__).resolve().parents[2]
+RELEASES = {
+    "qwen3": "Qwen3-0.6B",
+    "vl": "Qwen3-VL-2B-Instruct",
+    "moe": "Qwen3-30B-A3B",
+    "vl_moe": "Qwen3-VL-30B-A3B-Instruct",
+    "omni": "Qwen3-Omni-30B-A3B-Instruct",
+}
 
 # There is a worker on each core already, and torch's threads spin while they wait.
 if "PYTEST_XDIST_WORKER" in os.environ:
@@ -55,7 +66,7 @@ def shared_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny(shared_folder):
-    """tiny("qwen3" or "vl", **options) is the folder of a tiny random checkpoint. See make_tiny for the options."""
+    """tiny(family, **options) is the folder of a tiny random checkpoint. See make_tiny for both."""
     from tiny_models import make_tiny
 
     def get(family, **options):
@@ -93,10 +104,40 @@ def standin(released_metadata, shared_folder):
     return get
 
 
-def download(model):
-    from huggingface_hub import snapshot_download
+@pytest.fixture(params=["tiny", "standin"])
+def model_of(request):
+    """model_of(family, **options) is our own tiny model, or one with a release's config, tokenizer and template."""
+    make = request.getfixturevalue(request.param)
 
-    return Path(snapshot_download(model, allow_patterns=["*.json", "*.txt", "*.jinja", "model.safetensors"]))
+    def standin(family, outliers=False, tower_head=None):
+        flags = ["--outliers"] * outliers + (["--tower-head", tower_head] if tower_head else [])
+        return make(RELEASES[family], "--tiny", *flags)
+
+    return make if request.param == "tiny" else standin
+
+
+@pytest.fixture
+def build_prompts(build, tmp_path):
+    """build_prompts(model, requests) gives what tests/probes/prompt_probe.cpp says of each request."""
+
+    def run(model, requests):
+        command = [build / "prompt_probe", model, tmp_path]
+        done = subprocess.run(command, input=json.dumps(requests), capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, "")
+        prompts = [SimpleNamespace(**json.loads(line)) for line in done.stdout.splitlines()]
+        for number, prompt in enumerate(prompts):
+            assert not hasattr(prompt, "refusal"), prompt.refusal
+            prompt.patches = np.fromfile(tmp_path / str(number), np.float32)
+            prompt.mel = np.fromfile(tmp_path / f"{number}.mel", np.float32).reshape(-1, 128)
+        return prompts
+
+    return run
+
+
+def download(model):
+    import hub_models  # Here, since torch is slow to import.
+
+    return hub_models.download(model)
 
 
 @pytest.fixture(scope="session")

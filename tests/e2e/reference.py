@@ -7,19 +7,16 @@ import ggml_formats
 import numpy as np
 import torch
 import transformers
+from hub_models import column, load_model
 
 TOLERANCE = 0.03  # In log-probability, at --precision full.
-
-
-def load_model(folder, dtype=torch.float32):
-    architecture = transformers.AutoConfig.from_pretrained(folder).architectures[0]
-    return getattr(transformers, architecture).from_pretrained(folder, dtype=dtype)
 
 
 class Reference:
     def __init__(self, folder, ggml_format=None):
         self.processor = transformers.AutoProcessor.from_pretrained(folder)
-        self.model = load_model(folder)
+        model = load_model(folder)
+        self.model = getattr(model, "thinker", model)
         if ggml_format:
             ggml_formats.simulate(self.model, ggml_format)
 
@@ -37,7 +34,9 @@ class Reference:
 
     def follow(self, chat, answer, **image_options):
         """The log-probabilities of every token at each step, when the model is made to give foveal's answer."""
-        inputs = self.inputs(chat, **image_options)
+        return self.follow_inputs(self.inputs(chat, **image_options), answer)
+
+    def follow_inputs(self, inputs, answer):
         prompt, tokens = inputs["input_ids"][0].tolist(), answer["token_ids"]
         assert answer["prompt_token_ids"] == prompt
         output = self.model.generate(
@@ -54,10 +53,6 @@ class Reference:
 
 
 reference_of = functools.lru_cache(maxsize=2)(Reference)
-
-
-def column(answer, key):
-    return np.array([[candidate[key] for candidate in step] for step in answer["logprobs"]])
 
 
 def of_listed_tokens(logprobs, answer):

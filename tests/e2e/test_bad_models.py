@@ -118,8 +118,14 @@ def test_another_models_config(model, refused, field, value):
 
 def test_a_tensor_of_another_type(model, refused):
     tensors = read_tensors(model)
+    save_file(tensors | {DOWN: tensors[DOWN].to(torch.float8_e5m2)}, model / WEIGHTS)
+    refused(f"{DOWN} as F8_E5M2", "BF16")
+
+
+def test_fp8_without_its_scales(model, refused):
+    tensors = read_tensors(model)
     save_file(tensors | {DOWN: tensors[DOWN].to(torch.float8_e4m3fn)}, model / WEIGHTS)
-    refused(f"{DOWN} as F8_E4M3", "BF16")
+    refused(f"{DOWN} in FP8, but no {DOWN}_scale_inv", "FP8 or BF16")
 
 
 def test_an_unknown_architecture(model, refused):
@@ -143,6 +149,7 @@ QUANTISED = {
     "awq": {"quantization_config": {"quant_method": "awq", "bits": 4, "group_size": 128, "version": "gemm"}},
     "gptq": {"quantization_config": {"quant_method": "gptq", "bits": 4, "group_size": 128}},
     "bitsandbytes": {"quantization_config": {"quant_method": "bitsandbytes", "load_in_4bit": True}},
+    "fp8": {"quantization_config": {"quant_method": "fp8", "weight_block_size": [1, 32]}},
     "mlx": dict.fromkeys(["quantization", "quantization_config"], {"bits": 4, "group_size": 64}),
 }
 

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 
 MEDIA = Path(__file__).resolve().parents[1] / "data/media"
-MANIFEST = json.loads((MEDIA / "manifest.json").read_text())
+MANIFEST = [entry for entry in json.loads((MEDIA / "manifest.json").read_text()) if entry["kind"] == "image"]
 
 
 def probe(build, out, arguments):

@@ -6,9 +6,11 @@ import shutil
 import pytest
 import torch
 from chats import HOUSE, PAGE, PIXEL, SCENE, STRIP, ask, question, turn
-from reference import TOLERANCE, assert_close, errors_beside, load_model, reference_of
+from hub_models import load_model
+from reference import TOLERANCE, assert_close, errors_beside, reference_of
 from safetensors.torch import load_file, save_file
 from transformers import AutoProcessor
+from user import variant_of
 
 TEXT_CHATS = {
     "question": question("Why is the sky blue?"),
@@ -37,18 +39,6 @@ TURNS = {"qwen3": TEXT_CHATS["turns"], "vl": IMAGE_CHATS["turns"]}
 each_family = pytest.mark.parametrize("family", TURNS)
 
 
-@pytest.fixture(params=["tiny", "standin"])
-def model_of(request):
-    """model_of(family, **options) is our own tiny model, or one with a release's config, tokenizer and template."""
-    make = request.getfixturevalue(request.param)
-
-    def standin(family, outliers=False, tower_head=None):
-        flags = ["--outliers"] * outliers + (["--tower-head", tower_head] if tower_head else [])
-        return make({"qwen3": "Qwen3-0.6B", "vl": "Qwen3-VL-2B-Instruct"}[family], "--tiny", *flags)
-
-    return make if request.param == "tiny" else standin
-
-
 def check(user, model, chat, *options, like=None, tolerance=TOLERANCE, env=None):
     answer = ask(user, model, chat, "--ignore-eos", *options, env=env)
     assert [len(step) for step in answer["logprobs"]] == [20] * 9
@@ -63,6 +53,34 @@ def test_qwen3(user, model_of, case):
 @pytest.mark.parametrize("case", IMAGE_CHATS)
 def test_qwen3_vl(user, model_of, case):
     check(user, model_of("vl"), IMAGE_CHATS[case])
+
+
+@pytest.mark.parametrize(
+    "family, case", [("moe", "turns"), ("moe", "longer_than_a_chunk"), ("vl_moe", "turns"), ("omni", "turns")]
+)
+def test_text_with_experts(user, model_of, family, case):
+    check(user, model_of(family), TEXT_CHATS[case])
+
+
+@pytest.mark.parametrize("family", ["vl_moe", "omni"])
+def test_images_with_experts(user, model_of, family):
+    check(user, model_of(family), IMAGE_CHATS["turns"])
+
+
+def test_experts_whose_weights_are_not_rescaled(user, tiny, tmp_path):
+    check(user, variant_of(tiny("moe"), tmp_path / "model", norm_topk_prob=False), TEXT_CHATS["question"])
+
+
+def test_outlier_channels_in_experts(user, tiny):
+    check(user, tiny("moe", outliers=True), TEXT_CHATS["turns"], like=tiny("moe"))
+
+
+@pytest.mark.parametrize("family", ["moe", "vl_moe", "omni"])
+def test_experts_as_transformers_saves_them(user, tiny, tmp_path, family):
+    saved = tmp_path / "saved"
+    load_model(tiny(family), torch.bfloat16).save_pretrained(saved)
+    AutoProcessor.from_pretrained(tiny(family)).save_pretrained(saved)
+    check(user, saved, TURNS["qwen3" if family == "moe" else "vl"], like=tiny(family))
 
 
 def test_a_tower_with_heads_of_72(user, model_of):

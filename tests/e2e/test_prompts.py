@@ -4,8 +4,6 @@ import copy
 import functools
 import json
 import shutil
-import subprocess
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -44,21 +42,6 @@ def qwen_vl(request):
 def text_model(request):
     fixture = request.getfixturevalue
     return fixture("standin")("Qwen3-0.6B", "--tiny") if request.param == "released" else fixture(request.param)
-
-
-@pytest.fixture
-def build_prompts(build, tmp_path):
-    def run(model, requests):
-        command = [build / "prompt_probe", model, tmp_path]
-        done = subprocess.run(command, input=json.dumps(requests), capture_output=True, text=True)
-        assert (done.returncode, done.stderr) == (0, "")
-        prompts = [SimpleNamespace(**json.loads(line)) for line in done.stdout.splitlines()]
-        for number, prompt in enumerate(prompts):
-            assert not hasattr(prompt, "refusal")
-            prompt.patches = np.fromfile(tmp_path / str(number), np.float32)
-        return prompts
-
-    return run
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Tiny Qwen3 and Qwen3-VL checkpoints with random weights, spelt as the hub publishes them."""
+"""Tiny checkpoints of each Qwen3 family with random weights, spelt as the hub publishes them."""
 
 import json
 
@@ -14,11 +14,16 @@ def answer(question):
 
 Grüße aus Köln, café, 日本語のテキスト, 為什麼, русский язык 😀
 """
-CONTROL_TOKENS = [
-    f"<|{name}|>"
-    for name in ("endoftext", "im_start", "im_end", "vision_start", "vision_end", "image_pad", "video_pad")
-]
+CONTROL_NAMES = "endoftext im_start im_end vision_start vision_end image_pad video_pad audio_start audio_end audio_pad"
+CONTROL_TOKENS = [f"<|{name}|>" for name in CONTROL_NAMES.split()]
+OMNI_TOKENS = {
+    **{f"{kind}_token": f"<|{kind}_pad|>" for kind in ("image", "video", "audio")},
+    **{f"{kind}_bos_token": f"<|{kind}_start|>" for kind in ("vision", "audio")},
+    **{f"{kind}_eos_token": f"<|{kind}_end|>" for kind in ("vision", "audio")},
+}
 PLAIN_TOKENS = ["<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>", "<think>", "</think>"]
+
+EXPERTS = {"num_experts": 8, "num_experts_per_tok": 3, "moe_intermediate_size": 96, "norm_topk_prob": True}
 
 TEXT_CONTENT = "{%- macro content_of(message) %}{{ message.content if message.content is string }}{% endmacro %}"
 MEDIA_CONTENT = """
@@ -28,6 +33,7 @@ MEDIA_CONTENT = """
     {%- if part.type == 'text' %}{{ part.text }}
     {%- elif message.role != 'system' and part.type in ('image', 'video') %}
       {{- '<|vision_start|><|' ~ part.type ~ '_pad|><|vision_end|>' }}
+    {%- elif part.type == 'audio' %}<|audio_start|><|audio_pad|><|audio_end|>
     {%- endif %}
   {%- endfor %}
 {%- endmacro %}"""
@@ -57,7 +63,7 @@ def write_json(path, value):
     path.write_text(json.dumps(value, indent=2))
 
 
-def write_tokenizer(folder, template):
+def write_tokenizer(folder, template, **settings):
     """Gives the ids of the added tokens."""
     bpe = Tokenizer(models.BPE())
     bpe.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -77,7 +83,7 @@ def write_tokenizer(folder, template):
         "unk_token": None,
         "chat_template": template,
     }
-    write_json(folder / "tokenizer_config.json", config)
+    write_json(folder / "tokenizer_config.json", config | settings)
     standin.write_tokenizer_json(folder)
     return ids
 
@@ -146,7 +152,53 @@ def vl_config(ids, tied, tower_head):
     }
 
 
-def write_processor(folder, template):
+def moe_config(ids):
+    return (
+        qwen3_config(ids, tied=False) | EXPERTS | {"architectures": ["Qwen3MoeForCausalLM"], "model_type": "qwen3_moe"}
+    )
+
+
+def vl_moe_config(ids):
+    config = vl_config(ids, tied=False, tower_head=72)
+    config["text_config"] |= EXPERTS | {"model_type": "qwen3_vl_moe_text"}
+    config["vision_config"]["model_type"] = "qwen3_vl_moe"
+    return config | {"architectures": ["Qwen3VLMoeForConditionalGeneration"], "model_type": "qwen3_vl_moe"}
+
+
+def omni_config(ids):
+    thinker = vl_moe_config(ids) | {
+        "model_type": "qwen3_omni_moe_thinker",
+        "position_id_per_seconds": 13,
+        "audio_token_id": ids["<|audio_pad|>"],
+        "audio_start_token_id": ids["<|audio_start|>"],
+        "audio_end_token_id": ids["<|audio_end|>"],
+    }
+    del thinker["architectures"], thinker["tie_word_embeddings"], thinker["vision_config"]["num_position_embeddings"]
+    thinker["text_config"] |= {"model_type": "qwen3_omni_moe_text", "rope_theta": 1000000}
+    thinker["text_config"]["max_position_embeddings"] = 65536
+    thinker["vision_config"]["model_type"] = "qwen3_omni_moe_vision_encoder"
+    thinker["audio_config"] = {
+        "activation_function": "gelu",
+        "d_model": 128,
+        "downsample_hidden_size": 12,
+        "encoder_attention_heads": 2,
+        "encoder_ffn_dim": 200,
+        "encoder_layers": 2,
+        "n_window": 50,
+        "n_window_infer": 800,
+        "num_mel_bins": 128,
+        "output_dim": 128,
+    }
+    return {
+        "architectures": ["Qwen3OmniMoeForConditionalGeneration"],
+        "model_type": "qwen3_omni_moe",
+        "enable_audio_output": False,
+        "im_end_token_id": ids["<|im_end|>"],
+        "thinker_config": thinker,
+    }
+
+
+def write_processor(folder, template, hears):
     common = {
         "patch_size": 16,
         "temporal_patch_size": 2,
@@ -159,21 +211,35 @@ def write_processor(folder, template):
     video = {"size": {"shortest_edge": 1 << 12, "longest_edge": 3 << 23}}
     image["image_processor_type"] = "Qwen2VLImageProcessorFast"
     video["video_processor_type"] = "Qwen3VLVideoProcessor"
+    if hears:
+        image = {"image_processor_type": "Qwen2VLImageProcessor", "min_pixels": 3136, "max_pixels": 12845056}
+        image |= {"feature_extractor_type": "WhisperFeatureExtractor", "processor_class": "Qwen3OmniMoeProcessor"}
+        image |= {"feature_size": 128, "hop_length": 160, "n_fft": 400, "sampling_rate": 16000}
+    else:
+        write_json(folder / "video_preprocessor_config.json", common | video)
     write_json(folder / "preprocessor_config.json", common | image)
-    write_json(folder / "video_preprocessor_config.json", common | video)
     write_json(folder / "chat_template.json", {"chat_template": template})
 
 
 def make_tiny(folder, family, outliers=False, tower_head=64, tied=True):
-    """`family` is "qwen3" or "vl". `outliers` plants large channels, which leave the model's function as it is."""
-    template = {"qwen3": TEXT_CONTENT + TURNS + THINKING_SWITCH, "vl": MEDIA_CONTENT + TURNS}[family]
+    """`outliers` plants large channels, which leave the model's function as it is."""
+    config_of = {
+        "qwen3": lambda ids: qwen3_config(ids, tied),
+        "vl": lambda ids: vl_config(ids, tied, tower_head),
+        "moe": moe_config,
+        "vl_moe": vl_moe_config,
+        "omni": omni_config,
+    }[family]
+    sees, hears = family not in ("qwen3", "moe"), family == "omni"
+    template = MEDIA_CONTENT + TURNS if sees else TEXT_CONTENT + TURNS + THINKING_SWITCH
     folder.mkdir(parents=True, exist_ok=True)
-    ids = write_tokenizer(folder, template)
-    if family == "vl":
-        write_processor(folder, template)
-    write_json(folder / "config.json", vl_config(ids, tied, tower_head) if family == "vl" else qwen3_config(ids, tied))
+    ids = write_tokenizer(folder, template, **(OMNI_TOKENS if hears else {}))
+    if sees:
+        write_processor(folder, template, hears)
+    write_json(folder / "config.json", config_of(ids))
     end, pad = ids["<|im_end|>"], ids["<|endoftext|>"]
     sampling = {"do_sample": True, "temperature": 0.7, "top_k": 20, "top_p": 0.8}
-    write_json(folder / "generation_config.json", sampling | {"eos_token_id": [end, pad], "pad_token_id": pad})
+    if not hears:
+        write_json(folder / "generation_config.json", sampling | {"eos_token_id": [end, pad], "pad_token_id": pad})
     standin.write_weights(folder, seed=0, outliers=outliers)
     return folder

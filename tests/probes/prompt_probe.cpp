@@ -1,5 +1,5 @@
 // Builds a prompt for each request in a JSON list on stdin, and prints a line of JSON for each.
-// The patches of request N's spans go to OUT/N as float32.
+// The patches of request N's spans go to OUT/N as float32, and their mel frames to OUT/N.mel.
 //
 //   prompt_probe MODEL OUT < requests.json
 
@@ -34,6 +34,11 @@ Message read_message(const Json& json) {
 Request read_request(const Json& json) {
   Request request{.raw = json.value("raw", false), .max_image_tokens = json.value("max_image_tokens", 0)};
   if (json.contains("think")) request.think = json["think"].get<bool>();
+  if (json.contains("fps")) request.clips.fps = json["fps"].get<double>();
+  if (json.contains("max_frames")) request.clips.max_frames = json["max_frames"].get<int>();
+  if (json.contains("end")) request.clips.end = json["end"].get<double>();
+  request.clips.start = json.value("start", 0.0);
+  request.clips.max_video_tokens = json.value("max_video_tokens", 0);
   for (const Json& message : json.at("messages")) request.messages.push_back(read_message(message));
   return request;
 }
@@ -48,11 +53,15 @@ Json describe(const Prompt& prompt, const std::string& patches_path) {
     json["media"].push_back({media.source_width, media.source_height, media.width, media.height, media.tokens});
   }
   std::ofstream out(patches_path, std::ios::binary);
+  std::ofstream mel_out(patches_path + ".mel", std::ios::binary);
   for (const MediaSpan& span : prompt.spans) {
-    const Patches patches = span.cut_patches();
-    out.write(reinterpret_cast<const char*>(patches.values.data()), patches.values.size() * sizeof(float));
-    json["spans"].push_back(
-        {{"offset", span.offset}, {"tokens", span.tokens}, {"grid", {patches.grid_rows, patches.grid_columns}}});
+    const EncoderInput input = span.cut();
+    const auto* patches = std::get_if<Patches>(&input);
+    const std::vector<float>& values = patches != nullptr ? patches->values : std::get<MelFrames>(input).values;
+    (patches != nullptr ? out : mel_out)
+        .write(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+    Json& described = json["spans"].emplace_back(Json{{"offset", span.offset()}, {"tokens", span.tokens}});
+    if (patches != nullptr) described["grid"] = {patches->grid_rows, patches->grid_columns};
   }
   return json;
 }

@@ -6,6 +6,7 @@
     standin.py Qwen3-Omni-30B-A3B-Instruct OUT --tiny small but awkward shapes, for comparing numbers
     standin.py Qwen3-0.6B OUT --tiny --outliers       the same function as without the flag, with outlier channels
     standin.py Qwen3-VL-2B-Instruct OUT --tiny --tower-head 72   the 8B's head size in a dense model
+    standin.py Qwen3-30B-A3B OUT --sparse             the whole model, as zeros that take no disk
 
 The folder has the hub's file set, tensor names and expert layout, and transformers loads it.
 Its answers are noise. It needs tests/requirements.txt, `pip install --no-deps qwen-agent` (Qwen's own package, which
@@ -135,7 +136,17 @@ def plant_outliers(name: str, tensor: torch.Tensor) -> None:
         tensor[:, few] /= 1024
 
 
-def write_weights(out: Path, seed: int, outliers: bool) -> None:
+def write_zeros(file: Path, shapes: dict[str, tuple[int, ...]]) -> None:
+    header, end = {}, 0
+    for name, shape in shapes.items():
+        start, end = end, end + 2 * torch.Size(shape).numel()
+        header[name] = {"dtype": "BF16", "shape": shape, "data_offsets": [start, end]}
+    text = json.dumps(header).encode()
+    file.write_bytes(len(text).to_bytes(8, "little") + text)
+    os.truncate(file, 8 + len(text) + end)
+
+
+def write_weights(out: Path, seed: int, outliers: bool, sparse: bool = False) -> None:
     shards: list[dict[str, tuple[int, ...]]] = [{}]
     total = 0
     for name, shape in hub_shapes(out):
@@ -146,12 +157,15 @@ def write_weights(out: Path, seed: int, outliers: bool) -> None:
     weight_map = {}
     for number, shard in enumerate(shards, 1):
         file = f"model-{number:05}-of-{len(shards):05}.safetensors" if len(shards) > 1 else "model.safetensors"
+        weight_map |= dict.fromkeys(shard, file)
+        if sparse:
+            write_zeros(out / file, shard)
+            continue
         tensors = {name: random_tensor(name, shape, seed) for name, shape in shard.items()}
         if outliers:
             for name, tensor in tensors.items():
                 plant_outliers(name, tensor)
         save_file(tensors, out / file, {"format": "pt"})
-        weight_map |= dict.fromkeys(shard, file)
     if len(shards) > 1:
         index = {"metadata": {"total_size": total}, "weight_map": weight_map}
         (out / "model.safetensors.index.json").write_text(json.dumps(index, indent=2))
@@ -163,6 +177,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--tiny", action="store_true")
     parser.add_argument("--outliers", action="store_true")
+    parser.add_argument("--sparse", action="store_true")
     parser.add_argument("--layers", type=int)
     parser.add_argument("--tower-head", type=int, help="with --tiny")
     parser.add_argument("--seed", type=int, default=0)
@@ -185,7 +200,7 @@ def main(arguments: list[str] | None = None) -> None:
         write_vocabulary(args.out)
     if "thinker_config" not in config:  # Omni is published without one
         write_tokenizer_json(args.out)
-    write_weights(args.out, args.seed, args.outliers)
+    write_weights(args.out, args.seed, args.outliers, args.sparse)
 
 
 if __name__ == "__main__":

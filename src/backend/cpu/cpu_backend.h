@@ -2,6 +2,7 @@
 
 #include "backend/cpu/attention_plan.h"
 #include "backend/cpu/dispatch.h"
+#include "backend/cpu/row_runs.h"
 #include "backend/host_backend.h"
 #include "backend/profiler.h"
 #include "foveal/options.h"
@@ -20,11 +21,14 @@ class CpuBackend final : public HostBackend {
 
   Profile profile() const override;
 
-  std::unique_ptr<Matrix> pack(const MatrixSource& source) override;
+  std::unique_ptr<Matrix> reserve(const MatrixSource& source) override;
+  void fill(Matrix& matrix, int expert, const MatrixSource& source) override;
   std::optional<Packing> packing() const override;
   std::unique_ptr<Matrix> restore(const MatrixSource& source, const std::shared_ptr<const std::byte>& packed) override;
   void matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) override;
   void gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) override;
+  void mix_experts(Tensor x, const Routing& routing, const Matrix& gate_and_up, const Matrix& down,
+                   Tensor out) override;
 
   void add_rms_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) override;
   void add_layer_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) override;
@@ -34,9 +38,18 @@ class CpuBackend final : public HostBackend {
   void attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) override;
 
  private:
-  std::vector<float> column_norms(const MatrixSource& source);
-  QuantizedRows quantize(Tensor x, const PackedMatrix& matrix);
-  void multiply(Tensor x, const PackedMatrix& matrix, Epilogue epilogue, Tensor out);
+  /// The left side of a product.
+  struct Inputs {
+    std::string_view operation;  ///< With `tokens`, for the profile.
+    int tokens;
+    Tensor x;
+    std::span<const RowRun> runs;
+    std::span<const int> picks;  ///< The row of `x` behind each row of the output, unless that is the same.
+  };
+
+  std::vector<float> column_norms(const MatrixSource& source, const LoadedRows& loaded);
+  void multiply_all(Tensor x, const Matrix& weights, Epilogue epilogue, Tensor out);
+  void multiply(const Inputs& inputs, const Matrix& weights, Epilogue epilogue, Tensor out);
   void add_norm(void (*kernel)(const NormRow&), Tensor x, Tensor addend, const NormWeights& norm, Tensor out);
 
   /// Gives each thread `bytes` of its own. The result maps a thread to them.
@@ -52,6 +65,9 @@ class CpuBackend final : public HostBackend {
   Precision precision_;
   Scratch shared_scratch_;
   Scratch thread_scratch_;
+  Scratch expert_scratch_;
+  std::vector<RowRun> row_blocks_;
+  ExpertRows expert_rows_;
   AttentionPlan attention_plan_;
   Profiler profiler_;
 };

@@ -21,7 +21,7 @@ inline constexpr Format kInt4{"int4", &Kernels::int4};
 inline constexpr Format kFormats[] = {kInt16, kTower, kInt8, kInt5, kInt4};
 
 constexpr Format format_of(Precision precision, WeightRole role) {
-  if (precision == Precision::kFull) return kInt16;
+  if (precision == Precision::kFull || role == WeightRole::kRouter) return kInt16;
   if (role == WeightRole::kTower) return precision == Precision::kInt8 ? kTower : kInt8;
   if (precision == Precision::kInt8) return kInt8;
   return role == WeightRole::kDecoder ? kInt4 : kInt5;

@@ -27,15 +27,13 @@ struct QuantizedRows {
 
 enum class Epilogue { kNone, kGeluTanh, kGeluErf, kSiluGate };
 
-/// Some rows of the input times one panel of weights.
+/// Some rows times one panel of weights.
 struct PanelProduct {
   QuantizedRows input;
-  int first_row;
-  int rows;
   const std::byte* panel;
   const float* bias;  ///< One for each column of the panel, or null.
   Epilogue epilogue;
-  float* sums;  ///< Scratch for `rows` times the panel's columns.
+  float* sums;  ///< Scratch for the rows times the panel's columns.
   float* out;   ///< Where the first row's first column goes.
   std::ptrdiff_t out_stride;
   int out_columns;

@@ -51,7 +51,7 @@ std::unique_ptr<Matrix> CpuBackend::restore(const MatrixSource& source,
 }
 
 /// Every row counts the same, since each has steps of its own. The partial sums do not depend on the threads.
-std::vector<float> CpuBackend::column_norms(const MatrixSource& source) {
+std::vector<float> CpuBackend::column_norms(const MatrixSource& source, const LoadedRows& loaded) {
   constexpr int kRowsPerTask = 256;
   const std::size_t inputs = source.inputs();
   const int rows = source.rows();
@@ -61,7 +61,7 @@ std::vector<float> CpuBackend::column_norms(const MatrixSource& source) {
   pool().run(tasks, [&](int task, int thread) {
     auto* weights = reinterpret_cast<float*>(scratch(thread));
     for (int row = task * kRowsPerTask; row < std::min(rows, (task + 1) * kRowsPerTask); ++row) {
-      source.read_row(row, weights);
+      loaded.read_row(row, weights);
       kernels_.add_energies(weights, source.inputs(), &energies[task * inputs]);
     }
   });
@@ -73,43 +73,47 @@ std::vector<float> CpuBackend::column_norms(const MatrixSource& source) {
   return norms;
 }
 
-std::unique_ptr<Matrix> CpuBackend::pack(const MatrixSource& source) {
+std::unique_ptr<Matrix> CpuBackend::reserve(const MatrixSource& source) {
   auto matrix = std::make_unique<PackedMatrix>(source, kernels_, format_of(precision_, source.role));
-  const Memory memory = allocate_memory(matrix->panel_offset(matrix->panels));
-  matrix->memory = memory;
-  auto* input_scales = reinterpret_cast<float*>(memory.get());
-  float* bias = input_scales + matrix->padded_inputs;
-  std::fill(input_scales, bias + matrix->biases, 0.0F);
-  const int columns = matrix->kernels.panel_columns;
-  const std::size_t stride = matrix->padded_inputs;
+  matrix->memory = allocate_memory(source.experts * matrix->expert_bytes());
+  return matrix;
+}
+
+void CpuBackend::fill(Matrix& matrix, int expert, const MatrixSource& source) {
+  const auto& layout = static_cast<const PackedMatrix&>(matrix);
+  const LoadedRows loaded = source.load();
+  auto* out = const_cast<std::byte*>(layout.start(expert));  // Only a restored matrix is read-only.
+  auto* input_scales = reinterpret_cast<float*>(out);
+  float* bias = input_scales + layout.padded_inputs;
+  std::fill(input_scales, bias + layout.biases, 0.0F);
+  const int columns = layout.kernels.panel_columns;
+  const std::size_t stride = layout.padded_inputs;
 
   // Trained models pair huge input channels with tiny weights. With every column of weights brought to one norm,
   // an input is as large as its effect. A head is the exception: its large columns meet its large inputs.
   const bool equalizes = source.role != WeightRole::kHead || precision_ == Precision::kFull;
-  const std::vector<float> norms = equalizes ? column_norms(source) : std::vector<float>(matrix->inputs, 1);
+  const std::vector<float> norms = equalizes ? column_norms(source, loaded) : std::vector<float>(layout.inputs, 1);
   // Random signs keep the rotation from gathering a common mean into one value.
   std::vector<float> weight_scales(stride);
   std::mt19937 signs;
-  for (int i = 0; i < matrix->inputs; ++i) {
+  for (int i = 0; i < layout.inputs; ++i) {
     input_scales[i] = signs() % 2 == 0 ? norms[i] : -norms[i];
     weight_scales[i] = norms[i] == 0 ? 0 : 1 / input_scales[i];
   }
 
   const auto scratch = thread_scratch(columns * stride * sizeof(float));
-  pool().run(matrix->panels, [&](int panel, int thread) {
+  pool().run(layout.panels, [&](int panel, int thread) {
     auto* weights = reinterpret_cast<float*>(scratch(thread));
     for (int column = 0; column < columns; ++column) {
       float* values = weights + column * stride;
-      const int row = matrix->source_row(panel, column);
-      std::fill(values + (row < 0 ? 0 : matrix->inputs), values + stride, 0.0F);
+      const int row = layout.source_row(panel, column);
+      std::fill(values + (row < 0 ? 0 : layout.inputs), values + stride, 0.0F);
       if (row < 0) continue;
-      source.read_row(row, values);
+      loaded.read_row(row, values);
       if (!source.bias.empty()) bias[panel * columns + column] = source.bias[row];
     }
-    matrix->kernels.pack_panel(weights, weight_scales.data(), matrix->padded_inputs,
-                               memory.get() + matrix->panel_offset(panel));
+    layout.kernels.pack_panel(weights, weight_scales.data(), layout.padded_inputs, out + layout.panel_offset(panel));
   });
-  return matrix;
 }
 
 }  // namespace foveal::cpu

@@ -9,9 +9,12 @@ class ReferenceBackend final : public HostBackend {
  public:
   using HostBackend::HostBackend;
 
-  std::unique_ptr<Matrix> pack(const MatrixSource& source) override;
+  std::unique_ptr<Matrix> reserve(const MatrixSource& source) override;
+  void fill(Matrix& matrix, int expert, const MatrixSource& source) override;
   void matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) override;
   void gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) override;
+  void mix_experts(Tensor x, const Routing& routing, const Matrix& gate_and_up, const Matrix& down,
+                   Tensor out) override;
 
   void add_rms_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) override;
   void add_layer_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) override;

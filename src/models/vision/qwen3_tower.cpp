@@ -7,13 +7,26 @@ namespace {
 
 constexpr float kRopeBase = 10000;
 
-VisionBlock load_qwen3_block(const TowerConfig& tower, const Weights& weights) {
+EncoderBlock load_qwen3_block(const TowerConfig& tower, const Weights& weights) {
   return {.attention_norm = {weights / "norm1", tower.width, tower.epsilon},
           .qkv_proj = {weights / "attn.qkv", 3 * tower.width, tower.width, Bias::kYes},
           .o_proj = {weights / "attn.proj", tower.width, tower.width, Bias::kYes},
           .mlp_norm = {weights / "norm2", tower.width, tower.epsilon},
           .up_proj = {weights / "mlp.linear_fc1", tower.mlp_width, tower.width, Bias::kYes},
           .down_proj = {weights / "mlp.linear_fc2", tower.width, tower.mlp_width, Bias::kYes}};
+}
+
+/// Omni's tower is Qwen3-VL's with other names for its mergers.
+struct MergerNames {
+  const char* list;
+  const char* norm;
+  const char* fc1;
+  const char* fc2;
+};
+
+MergerNames merger_names(const TowerConfig& tower) {
+  if (tower.kind == TowerKind::kOmni) return {"merger_list", "ln_q", "mlp.0", "mlp.2"};
+  return {"deepstack_merger_list", "norm", "linear_fc1", "linear_fc2"};
 }
 
 /// Where a patch falls between two lines of the table, with the corners aligned.
@@ -37,10 +50,10 @@ struct Between {
 Qwen3Tower::Merger::Merger(const TowerConfig& tower, const Weights& weights, int patches_per_norm)
     : joined_before_norm(patches_per_norm),
       joined_after_norm(tower.patches_per_token() / patches_per_norm),
-      norm(weights / "norm", tower.width * patches_per_norm, tower.epsilon),
-      fc1(weights / "linear_fc1", tower.width * tower.patches_per_token(), tower.width * tower.patches_per_token(),
-          Bias::kYes),
-      fc2(weights / "linear_fc2", tower.out_width, tower.width * tower.patches_per_token(), Bias::kYes) {}
+      norm(weights / merger_names(tower).norm, tower.width * patches_per_norm, tower.epsilon),
+      fc1(weights / merger_names(tower).fc1, tower.width * tower.patches_per_token(),
+          tower.width * tower.patches_per_token(), Bias::kYes),
+      fc2(weights / merger_names(tower).fc2, tower.out_width, tower.width * tower.patches_per_token(), Bias::kYes) {}
 
 void Qwen3Tower::Merger::operator()(Step& s, Tensor x, Tensor out) const {
   const Tensor joined = norm(s, x.join_rows(joined_before_norm)).join_rows(joined_after_norm);
@@ -57,7 +70,7 @@ Qwen3Tower::Qwen3Tower(const TowerConfig& tower, const Weights& weights)
   rope = Rope::axial(tower.head_size(), kRopeBase);
   for (int i = 0; i < tower.layers; ++i) blocks.push_back(load_qwen3_block(tower, weights / "blocks" / i));
   for (int i = 0; i < std::ssize(tower.deepstack_taps); ++i) {
-    deepstack_mergers_.emplace_back(tower, weights / "deepstack_merger_list" / i, tower.patches_per_token());
+    deepstack_mergers_.emplace_back(tower, weights / merger_names(tower).list / i, tower.patches_per_token());
   }
 }
 

@@ -4,7 +4,7 @@
 
 namespace foveal {
 
-/// Qwen3-VL's tower: any grid of patches, with resampled position embeddings, 2-D RoPE and DeepStack.
+/// The tower of Qwen3-VL and Omni: any grid of patches, with resampled position embeddings, 2-D RoPE and DeepStack.
 class Qwen3Tower final : public Tower {
  public:
   Qwen3Tower(const TowerConfig& tower, const Weights& weights);

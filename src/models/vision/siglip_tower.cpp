@@ -3,14 +3,10 @@
 namespace foveal {
 namespace {
 
-VisionBlock load_siglip_block(const TowerConfig& tower, const Weights& weights) {
+EncoderBlock load_siglip_block(const TowerConfig& tower, const Weights& weights) {
   const Weights attention = weights / "self_attn";
   return {.attention_norm = {weights / "layer_norm1", tower.width, tower.epsilon},
-          .qkv_proj = {{{attention / "q_proj", tower.width},
-                        {attention / "k_proj", tower.width},
-                        {attention / "v_proj", tower.width}},
-                       {tower.width},
-                       Bias::kYes},
+          .qkv_proj = EncoderBlock::stack_qkv(attention, tower.width),
           .o_proj = {attention / "out_proj", tower.width, tower.width, Bias::kYes},
           .mlp_norm = {weights / "layer_norm2", tower.width, tower.epsilon},
           .up_proj = {weights / "mlp.fc1", tower.mlp_width, tower.width, Bias::kYes},
@@ -23,9 +19,8 @@ SiglipTower::SiglipTower(const TowerConfig& tower, const Weights& weights)
     : Tower(tower),
       patch_embed_({{weights / "vision_model.embeddings.patch_embedding", tower.width}},
                    {3, tower.patch_size, tower.patch_size}, Bias::kYes),
-      position_table_(
-          weights.backend().make_table(weights.read("vision_model.embeddings.position_embedding.weight",
-                                                    {tower.position_side * tower.position_side, tower.width}))),
+      position_table_(weights.table("vision_model.embeddings.position_embedding.weight",
+                                    tower.position_side * tower.position_side, tower.width)),
       final_norm_(weights / "vision_model.post_layernorm", tower.width, tower.epsilon),
       connector_(weights / "connector.modality_projection.proj", tower.out_width,
                  tower.width * tower.patches_per_token()) {

@@ -1,9 +1,7 @@
 #include "models/vision/tower.h"
 
-#include <numeric>
-
 #include "base/units.h"
-#include "parallel/solo.h"
+#include "models/encoder/pass.h"
 
 namespace foveal {
 namespace {
@@ -24,56 +22,12 @@ std::vector<Position> places_in_token_order(const Patches& patches, int merge) {
   return places;
 }
 
-std::vector<int> numbers_below(int count) {
-  std::vector<int> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
+std::vector<EncoderPass::Slice> slices_of_whole_tokens(int patches, int patches_per_token) {
+  const int rows = round_up(ceil_div(patches, ceil_div(patches, kMostSliceRows)), patches_per_token);
+  std::vector<EncoderPass::Slice> slices;
+  for (int first = 0; first < patches; first += rows) slices.push_back({first, std::min(rows, patches - first)});
+  return slices;
 }
-
-/// An image as one sequence in a cache of its own, cut into slices of whole tokens.
-class SlicedImage {
- public:
-  SlicedImage(Backend& backend, Arena& arena, const TowerConfig& config, int patches)
-      : backend_(backend),
-        arena_(arena),
-        slots_(numbers_below(patches)),
-        blocks_(numbers_below(ceil_div(patches, kBlockUnit))),
-        cache_(backend.make_kv_cache({1, config.heads, config.head_size(), round_up(patches, kBlockUnit)})) {
-    const int rows = round_up(ceil_div(patches, ceil_div(patches, kMostSliceRows)), config.patches_per_token());
-    for (int first = 0; first < patches; first += rows) slices.push_back({first, std::min(rows, patches - first)});
-  }
-
-  struct Slice {
-    int first;
-    int rows;
-
-    Tensor of(Tensor whole) const { return whole.slice_rows(first, rows); }
-  };
-
-  /// Calls `work(step)`. What it takes from the arena is given back, so that others can use that before the next call.
-  template <class Work>
-  void run(Slice slice, Tensor rotations, const Work& work) {
-    const Arena::Scope scope(arena_);
-    const SequenceRows sequence{.rows = slice.rows, .length = static_cast<int>(slots_.size()), .blocks = blocks_};
-    Step s{.backend = backend_,
-           .arena = arena_,
-           .ranks = solo(),
-           .cache = cache_.get(),
-           .paging = {.sequences = {&sequence, 1}, .causal = false},
-           .slots = std::span(slots_).subspan(slice.first, slice.rows),
-           .rotation = rotations ? slice.of(rotations) : Tensor{}};
-    work(s);
-  }
-
-  std::vector<Slice> slices;
-
- private:
-  Backend& backend_;
-  Arena& arena_;
-  std::vector<int> slots_;
-  std::vector<int> blocks_;
-  std::unique_ptr<KvCache> cache_;
-};
 
 }  // namespace
 
@@ -85,14 +39,15 @@ Job Tower::encode(Backend& backend, Arena& arena, Patches patches, Tensor out) c
     refuse(
         "the processor's settings give other patches than config.json means; use the files that the model came with");
   }
-  SlicedImage image(backend, arena, config, count);
+  EncoderPass image(backend, arena, config.heads, config.head_size(), count);
+  const std::vector<EncoderPass::Slice> slices = slices_of_whole_tokens(count, per_token);
   const std::vector<Position> places = places_in_token_order(patches, config.merge);
   const Buffer stream(backend, count, config.width);
   const Buffer queries(backend, count, config.width);
   const Buffer rotations = rope ? Buffer(backend, count, config.head_size()) : Buffer();
   if (rope) rope->write_rotations(backend, places, rotations.tensor());
 
-  for (const auto slice : image.slices) {
+  for (const auto slice : slices) {
     image.run(slice, {}, [&](Step& s) {
       embed(s, patches, slice.first, std::span(places).subspan(slice.first, slice.rows), slice.of(stream.tensor()));
     });
@@ -102,12 +57,12 @@ Job Tower::encode(Backend& backend, Arena& arena, Patches patches, Tensor out) c
 
   for (int block = 0; block < config.layers; ++block) {
     const auto progress = [&](int rows) { return (block + static_cast<double>(rows) / count) / config.layers; };
-    for (const auto slice : image.slices) {
+    for (const auto slice : slices) {
       image.run(slice, rotations.tensor(),
                 [&](Step& s) { blocks[block].write_keys(s, slice.of(stream.tensor()), slice.of(queries.tensor())); });
       co_yield progress(0);
     }
-    for (const auto slice : image.slices) {
+    for (const auto slice : slices) {
       const Tensor x = slice.of(stream.tensor());
       const Tensor tokens = out.slice_rows(slice.first / per_token, slice.rows / per_token);
       image.run(slice, {}, [&](Step& s) { blocks[block].attend_and_mix(s, x, slice.of(queries.tensor())); });

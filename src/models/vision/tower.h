@@ -5,7 +5,7 @@
 
 #include "base/patches.h"
 #include "models/config.h"
-#include "models/vision/block.h"
+#include "models/encoder/block.h"
 #include "nn/job.h"
 #include "nn/rope.h"
 
@@ -31,7 +31,7 @@ class Tower {
   virtual void after_block(Step& s, int block, Tensor x, Tensor tokens) const = 0;
 
   TowerConfig config;
-  std::vector<VisionBlock> blocks;
+  std::vector<EncoderBlock> blocks;
   std::optional<Rope> rope;
 };
 

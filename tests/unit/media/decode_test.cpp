@@ -6,6 +6,7 @@
 #include <array>
 #include <future>
 
+#include "media/format.h"
 #include "support/refusal.h"
 
 namespace foveal {
@@ -58,9 +59,16 @@ TEST(Decode, NamesWhatIsNoImage) {
   EXPECT_THAT(decoding("P6 1 1 255 abc"), Refuses("is not an image"));
   EXPECT_THAT(decoding("<?xml version='1.0'?><svg width='9' height='9'/>"), Refuses("is an SVG drawing"));
   EXPECT_THAT(decoding("%PDF-1.7\n"), Refuses("is a PDF"));
-  EXPECT_THAT(decoding("\0\0\0\030ftypisom\0\0\2\0isommp41"s), Refuses("is a video"));
-  EXPECT_THAT(decoding("\0\0\0\030ftypM4A \0\0\2\0isommp42"s), Refuses("is a sound file"));
-  EXPECT_THAT(decoding("RIFF\1\2\3\4WAVEfmt "), Refuses("is a sound file"));
+  EXPECT_THAT(decoding("#EXTM3U\nclip.ts\n"), Refuses("is a playlist"));
+}
+
+TEST(Decode, TellsRecordingsFromText) {
+  for (const std::string& start : {"\0\0\0\030ftypM4A \0\0\2\0isommp42"s, "RIFF\1\2\3\4WAVEfmt "s, "\xFF\xE3\x18"s}) {
+    EXPECT_EQ(detect_format(start), Format::kRecording);
+  }
+  for (const std::string& text : {"The wide road"s, "ID3 tags"s, "\xFF\xFEH\0i\0"s, "Good morning"s}) {
+    EXPECT_EQ(detect_format(text), Format::kUnknown) << text;
+  }
 }
 
 TEST(Decode, RefusesAFileCutOffAnywhereInItsFirstHalf) {

@@ -13,10 +13,10 @@ using testing::IsEmpty;
 
 Media strip() { return Media::from_file(FOVEAL_TEST_DATA "/media/image/strip_305x30.png"); }
 
-/// Control tokens appear as T (turn), S (start), P (placeholder) and E (end).
+/// Control tokens appear as T (turn), S (start), P and V (an image's and a video's placeholder) and E (end).
 std::string spelled(const Prompt& prompt) {
   std::string text;
-  for (const TokenId id : prompt.tokens) text += id < 200 ? static_cast<char>(id) : "TSPE"[id - 200];
+  for (const TokenId id : prompt.tokens) text += id < 200 ? static_cast<char>(id) : "TSPEIV"[id - 200];
   return text;
 }
 
@@ -46,12 +46,18 @@ TEST_F(Builder, AnImageTakesAGridOfPositions) {
 
 TEST_F(Builder, SpansOutliveTheRequestAndTheBuilder) {
   const Prompt qwen = vision.build(asking({strip()}));
-  EXPECT_EQ(qwen.spans.at(0).cut_patches().values.size(), 8 * 1536);
+  EXPECT_EQ(std::get<Patches>(qwen.spans.at(0).cut()).values.size(), 8 * 1536);
   Request request = raw({strip()});
   request.max_image_tokens = 192;
   const Prompt smol = SmallModel("idefics3", "").build(request);
   ASSERT_EQ(smol.spans.size(), 3);
-  for (const MediaSpan& span : smol.spans) EXPECT_EQ(span.cut_patches().values.size(), 1024 * 768);
+  for (const MediaSpan& span : smol.spans) EXPECT_EQ(std::get<Patches>(span.cut()).values.size(), 1024 * 768);
+}
+
+TEST_F(Builder, AVideoIsPairsOfFramesAfterTheirTimes) {
+  Request request = raw({Media::from_file(FOVEAL_TEST_DATA "/media/video/no_sound.mp4"), "a"});
+  request.clips = {.max_frames = 3, .max_video_tokens = 4};
+  EXPECT_EQ(spelled(vision.build(request)), "<0.8 seconds>SVE<2.9 seconds>SVEa");
 }
 
 TEST_F(Builder, QuotedControlTokensStayText) {
@@ -64,8 +70,8 @@ TEST_F(Builder, ARawPromptPlacesItsFiles) {
   EXPECT_EQ(spelled(text.build(raw({"<|turn|>a"}))), "Ta");
   EXPECT_EQ(spelled(vision.build(raw({strip(), strip(), "a"}))), "SPPESPPEa");
   EXPECT_EQ(spelled(vision.build(raw({strip(), "a<|image_pad|>b"}))), "aPPb");
-  EXPECT_THAT(vision.building(raw({strip(), strip(), "<|image_pad|>"})), Refuses("number of files is 2"));
-  EXPECT_THAT(vision.building(raw({"<|image_pad|>"})), Refuses("number of files is 0"));
+  EXPECT_THAT(vision.building(raw({strip(), strip(), "<|image_pad|>"})), Refuses("number of images is 2"));
+  EXPECT_THAT(vision.building(raw({"<|image_pad|>"})), Refuses("number of images is 0"));
   EXPECT_THAT(text.building({.messages = {{"system", {"a"}}, {"user", {"b"}}}, .raw = true}),
               Refuses("--raw takes one"));
 }

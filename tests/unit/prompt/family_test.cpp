@@ -1,4 +1,4 @@
-#include "prompt/family.h"
+#include "prompt/families/family.h"
 
 #include <gtest/gtest.h>
 
@@ -11,9 +11,11 @@
 namespace foveal {
 namespace {
 
-std::unique_ptr<VisionFamily> family(const std::string& type) {
-  return load_vision_family(SmallModel(type, "").folder.path());
+std::unique_ptr<const VisionFamily> images_of(const SmallModel& model) {
+  return Family(model.folder.path(), Tokenizer(model.folder.path())).images;
 }
+
+std::unique_ptr<const VisionFamily> family(const std::string& type) { return images_of(SmallModel(type, "")); }
 
 TEST(Qwen3Vl, ChoosesTheReferencesSizes) {
   const auto qwen = family("qwen3_vl");
@@ -58,6 +60,27 @@ TEST(Families, ABoundHoldsAndChangesOnlyWhatPassesIt) {
   }
 }
 
+TEST(Video, KeepsToItsBudgetAndItsExcerpt) {
+  const SmallModel model("qwen3_vl", "");
+  const Tokenizer tokenizer(model.folder.path());
+  const Family family(model.folder.path(), tokenizer);
+  std::mt19937 random(5);
+  const auto draw = [&](double bits) { return static_cast<int>(std::exp2(bits * (random() % 1000) / 1000)); };
+  for (int round = 0; round < 3000; ++round) {
+    const Excerpt excerpt{draw(10), draw(20), 1.0 * draw(7)};
+    ClipOptions options{.max_video_tokens = draw(14)};
+    if (round % 2 == 0) options.fps = draw(8) / 4.0;
+    if (round % 3 == 0) options.max_frames = draw(11);
+    const VideoLayout layout = family.video->lay_out("", {20 * draw(7), 20 * draw(7)}, excerpt, options);
+    ASSERT_GE(layout.tokens(), 1) << round;
+    ASSERT_LE(layout.tokens(), options.max_video_tokens) << round;
+    ASSERT_LE(std::ssize(layout.ticks), options.max_frames.value_or(768)) << round;
+    ASSERT_EQ(std::ranges::adjacent_find(layout.ticks, std::greater_equal()), layout.ticks.end()) << round;
+    ASSERT_EQ(layout.ticks.front(), excerpt.first) << round;
+    ASSERT_LT(layout.ticks.back(), excerpt.first + excerpt.ticks) << round;
+  }
+}
+
 TEST(Families, RefuseSettingsThatTheyCannotFollow) {
   EXPECT_THAT([] { family("gemma3"); }, Refuses("gemma3"));
   const SmallModel model("qwen3_vl", "");
@@ -66,7 +89,7 @@ TEST(Families, RefuseSettingsThatTheyCannotFollow) {
                        R"({"image_processor": {"size": {"shortest_edge": 1, "longest_edge": 9999},
                            "image_mean": 0.5, "image_std": 0.5, )" +
                            field + "}}");
-    return [&] { load_vision_family(model.folder.path()); };
+    return [&] { images_of(model); };
   };
   EXPECT_THAT(loading(R"("patch_size": 14)"), Refuses("patch_size\" is 14, but must be 16"));
   EXPECT_THAT(loading(R"("resample": 0)"), Refuses("resample"));

@@ -32,7 +32,7 @@ struct SmallModel {
     folder.write("tokenizer_config.json", R"({"tokenizer_class": "Qwen2Tokenizer", "added_tokens_decoder": {
         "200": {"content": "<|turn|>", "special": true}, "201": {"content": "<|vision_start|>", "special": true},
         "202": {"content": "<|image_pad|>", "special": true}, "203": {"content": "<|vision_end|>", "special": true},
-        "204": {"content": "<image>", "special": true}}})");
+        "204": {"content": "<image>", "special": true}, "205": {"content": "<|video_pad|>", "special": true}}})");
     folder.write("config.json", R"({"model_type": ")" + type + R"(", "scale_factor": 4,
         "vision_config": {"patch_size": 16, "spatial_merge_size": 2, "temporal_patch_size": 2}})");
     folder.write("preprocessor_config.json", R"({"image_mean": 0.5, "image_std": 0.5, "min_pixels": 65536,

@@ -11,7 +11,7 @@ template <class Isa, int Columns>
 __attribute__((noinline)) void write_out(const PanelProduct product) {
   using Floats = typename Isa::Floats;
   const auto write = [&](auto value_at) {
-    for (int row = 0; row < product.rows; ++row) {
+    for (int row = 0; row < product.input.rows; ++row) {
       for (int column = 0; column < product.out_columns; column += kLanes<Floats>) {
         store_first(value_at(product.sums + row * Columns + column), product.out + row * product.out_stride + column,
                     product.out_columns - column);

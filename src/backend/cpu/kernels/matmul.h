@@ -92,21 +92,21 @@ class Matmul {
 
   static void multiply(const PanelProduct& given) {
     const PanelProduct product = given;  // NOLINT(performance-unnecessary-copy-initialization): no store can alias it.
-    for (int row = 0; row < product.rows; ++row) {
+    for (int row = 0; row < product.input.rows; ++row) {
       for (int column = 0; column < kPanel; column += kWidth) {
         store(product.bias ? load<Floats>(product.bias + column) : Floats{}, product.sums + row * kPanel + column);
       }
     }
     const QuantizedRows& input = product.input;
     const std::byte* start = product.panel;
-    std::ptrdiff_t index = product.first_row;
+    std::ptrdiff_t index = 0;
     for (int first = 0; first < input.padded_inputs; first += kSize, start += kGroupBytes, index += input.rows) {
       add_group({.inputs = reinterpret_cast<const Input*>(input.values) + index * kSize,
                  .scales = input.scales + index,
                  .size = smaller(kSize, input.padded_inputs - first),
                  .steps = reinterpret_cast<const float*>(start),
                  .sums = product.sums},
-                product.rows, start);
+                input.rows, start);
     }
     write_out<Isa, kPanel>(product);
   }

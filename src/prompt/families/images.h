@@ -1,15 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/patches.h"
 #include "base/settings.h"
-#include "media/image.h"
+#include "prompt/prompt.h"
 
 namespace foveal {
 
@@ -40,13 +38,11 @@ class VisionFamily {
   virtual ImageLayout lay_out(std::string_view name, Size source, int max_tokens) const = 0;
 
   /// Resizes the image, and gives for each span a function that owns the result and cuts patches from it.
-  virtual std::vector<std::function<Patches()>> prepare(const Image& source, const ImageLayout& layout) const = 0;
+  virtual std::vector<Cutter> prepare(const Image& source, const ImageLayout& layout) const = 0;
 };
 
-std::unique_ptr<VisionFamily> load_qwen3_vl(const std::filesystem::path& folder, const Settings& config);
-std::unique_ptr<VisionFamily> load_smolvlm(const std::filesystem::path& folder, const Settings& config);
-
-/// Chooses by config.json's `model_type`. Null for a model that reads only text.
-std::unique_ptr<VisionFamily> load_vision_family(const std::filesystem::path& folder);
+/// `model` is config.json, or the section of it that has `vision_config`.
+std::unique_ptr<VisionFamily> load_qwen3_images(const std::filesystem::path& folder, const Settings& model);
+std::unique_ptr<VisionFamily> load_smolvlm(const std::filesystem::path& folder, const Settings& model);
 
 }  // namespace foveal

@@ -14,6 +14,9 @@ namespace foveal {
 /// From processor_config.json, where transformers 5 saves them, or else from preprocessor_config.json.
 Settings read_image_settings(const std::filesystem::path& folder);
 
+/// Likewise, but from video_preprocessor_config.json if the model has that.
+Settings read_video_settings(const std::filesystem::path& folder);
+
 Filter read_filter(const Settings& settings, Filter fallback);
 
 /// Turns 8-bit levels into the values that a tower reads.

@@ -1,4 +1,4 @@
-#include "prompt/pixels.h"
+#include "prompt/families/pixels.h"
 
 #include <algorithm>
 #include <vector>
@@ -13,16 +13,26 @@ std::vector<float> read_per_channel(const Settings& settings, std::string_view k
   return values;
 }
 
-}  // namespace
-
-Settings read_image_settings(const std::filesystem::path& folder) {
+Settings read_pixel_settings(const std::filesystem::path& folder, const char* section, const char* file) {
   const Settings processor = Settings::read_if_present(folder / "processor_config.json");
-  Settings settings = processor.has("image_processor") ? processor.section("image_processor")
-                                                       : Settings::read(folder / "preprocessor_config.json");
+  Settings settings = processor.has(section) ? processor.section(section) : Settings::read(folder / file);
   for (const char* step : {"do_resize", "do_rescale", "do_normalize"}) {
     if (!settings.get(step, true)) settings.refuse_field(step, "true");
   }
   return settings;
+}
+
+}  // namespace
+
+Settings read_image_settings(const std::filesystem::path& folder) {
+  return read_pixel_settings(folder, "image_processor", "preprocessor_config.json");
+}
+
+Settings read_video_settings(const std::filesystem::path& folder) {
+  constexpr const char* kFile = "video_preprocessor_config.json";
+  const bool has_its_own =
+      exists(folder / kFile) || Settings::read_if_present(folder / "processor_config.json").has("video_processor");
+  return has_its_own ? read_pixel_settings(folder, "video_processor", kFile) : read_image_settings(folder);
 }
 
 Filter read_filter(const Settings& settings, Filter fallback) {

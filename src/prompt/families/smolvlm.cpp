@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "prompt/family.h"
-#include "prompt/pixels.h"
+#include "prompt/families/images.h"
+#include "prompt/families/pixels.h"
 
 namespace foveal {
 namespace {
@@ -73,11 +73,11 @@ class SmolVlm final : public VisionFamily {
     }
   }
 
-  std::vector<std::function<Patches()>> prepare(const Image& source, const ImageLayout& layout) const override {
+  std::vector<Cutter> prepare(const Image& source, const ImageLayout& layout) const override {
     // Like the reference, this resamples twice: once keeping the proportions, and once to fill the tiles.
     const Size first = proportional_size(source.size(), splits_ ? longer_side(layout.size) : edge_);
     const auto tiled = std::make_shared<const Image>(resize(resize(source, first, filter_), layout.size, filter_));
-    std::vector<std::function<Patches()>> cutters;
+    std::vector<Cutter> cutters;
     for (int top = 0; top < layout.size.height; top += tile_side_) {
       for (int left = 0; left < layout.size.width; left += tile_side_) cutters.push_back(cutter({tiled, left, top}));
     }
@@ -117,7 +117,7 @@ class SmolVlm final : public VisionFamily {
     return text + '\n' + kOverview;
   }
 
-  std::function<Patches()> cutter(const Tile& tile) const {
+  Cutter cutter(const Tile& tile) const {
     return [tile, tile_side = tile_side_, patch_side = patch_side_, normaliser = normaliser_] {
       return cut_patches(tile, tile_side, patch_side, normaliser);
     };
@@ -134,8 +134,8 @@ class SmolVlm final : public VisionFamily {
 
 }  // namespace
 
-std::unique_ptr<VisionFamily> load_smolvlm(const std::filesystem::path& folder, const Settings& config) {
-  return std::make_unique<SmolVlm>(read_image_settings(folder), config);
+std::unique_ptr<VisionFamily> load_smolvlm(const std::filesystem::path& folder, const Settings& model) {
+  return std::make_unique<SmolVlm>(read_image_settings(folder), model);
 }
 
 }  // namespace foveal

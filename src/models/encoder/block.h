@@ -5,8 +5,11 @@
 
 namespace foveal {
 
-/// A vision transformer's block. It runs in two halves, since no patch can attend until every patch has its key.
-struct VisionBlock {
+/// A block of a vision tower or the audio encoder. It runs in two halves, since no row can attend until all have keys.
+struct EncoderBlock {
+  /// The `q_proj`, `k_proj` and `v_proj` of an attention module, as one product.
+  static Linear stack_qkv(const Weights& attention, int width);
+
   void write_keys(Step& s, Tensor x, Tensor queries) const;
   void attend_and_mix(Step& s, Tensor x, Tensor queries) const;
 
@@ -16,6 +19,7 @@ struct VisionBlock {
   LayerNorm mlp_norm;
   Linear up_proj;
   OutputLinear down_proj;
+  Activation activation = Activation::kGeluTanh;
 };
 
 }  // namespace foveal

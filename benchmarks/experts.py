@@ -1,0 +1,71 @@
+"""Times a mixture of experts beside llama.cpp, then loads a whole one, and rewrites docs/performance.md."""
+
+import argparse
+import json
+import subprocess
+from pathlib import Path
+
+from document import replace_section, table
+from engines.llama_cpp import LlamaCpp
+from engines.ours import Foveal
+from processes import say, standin
+from rounds import Results, alternate
+from speed_report import decode_bytes_per_s, describe_machine, verdict
+from work import FOVEAL, THREADS, Engine, Work
+
+MODEL = "Qwen3-30B-A3B"
+PEERS = {"int8": "Q8_0", "int4": "Q4_0"}
+WORK = Work("experts", words=504, new_tokens=128)  # The template adds 8 tokens.
+
+
+def comparison(results: Results) -> list[str]:
+    def best(engine: str, figure: str) -> float:
+        return results.best(WORK.name, engine, figure)
+
+    bandwidth = max(profile["read_bytes_per_s"] for profile in results.profiles())
+    figures, targets = [], []
+    for precision, quantization in PEERS.items():
+        ours, peer = f"foveal {precision}", f"llama.cpp {quantization}"
+        for engine in (ours, peer):
+            prefill = best(engine, "prompt_tokens") / best(engine, "first_token_s")
+            figures.append([engine, f"{prefill:.0f}", f"{best(engine, 'tokens_per_s'):.1f}"])
+        ratio = best(peer, "first_token_s") / best(ours, "first_token_s")
+        share = max(map(decode_bytes_per_s, results.of(WORK.name, ours))) / bandwidth
+        targets.append([f"Prefill, {precision}", peer, f"{ratio:.2f}x", "2x", verdict(ratio, 2)])
+        targets.append([f"Decode, {precision}", "Read bandwidth", f"{share:.0%}", "85%", verdict(share, 0.85)])
+    return [
+        table(["Four layers, 512 tokens", "Prefill, tokens/s", "Decode, tokens/s"], figures),
+        table(["foveal", "Against", "Measured", "Target", ""], targets),
+    ]
+
+
+def whole_model(folder: Path) -> str:
+    model = standin(folder / "whole", MODEL, "--sparse")
+    say("loading the whole model")
+    options = f"--precision int4 --no-cache --threads {THREADS} --rounds 1 --json --quiet"
+    report = json.loads(subprocess.check_output([FOVEAL, "bench", str(model), *options.split()]))
+    timings = report["timings"]
+    row = [timings["load_ms"] / 1000, report["peak_memory_bytes"] / 1e9, timings["decode_tokens_per_s"]]
+    heading = ["All 48 layers", "First start, s", "Peak GB, loading included", "Decode, tokens/s"]
+    return table(heading, [["foveal int4", *(f"{figure:.1f}" for figure in row)]])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="benchmarks/run experts", description=__doc__)
+    parser.add_argument("folder", type=Path, help="as for `speed`, whose llama.cpp it shares; it takes about 25 GB")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--resume", action="store_true", help="go on with a run that was interrupted")
+    arguments = parser.parse_args()
+    tools = arguments.folder.resolve()
+    folder = tools / "experts"
+    folder.mkdir(parents=True, exist_ok=True)
+    model = standin(folder / "standin", MODEL, "--layers", "4")
+    engines: list[Engine] = []
+    for precision, quantization in PEERS.items():
+        engines += [Foveal(folder, model, precision), LlamaCpp(tools, folder, model, quantization, WORK)]
+    results = alternate({WORK: engines}, {WORK: arguments.rounds}, folder / "samples.jsonl", arguments.resume)
+    replace_section("experts", describe_machine(results), *comparison(results), whole_model(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "media/image.h"
+#include "media/recording/ffmpeg.h"
+
+namespace foveal {
+
+struct Track {
+  int index = 0;
+  std::string codec;
+  int alternatives = 0;  ///< Other tracks of its kind, which are not read.
+};
+
+struct VideoTrack : Track {
+  Size size;  ///< Upright.
+  std::vector<double> declared_rates;
+};
+
+struct SoundTrack : Track {
+  int channels = 0;
+  double start = 0;               ///< On the file's clock.
+  std::optional<double> seconds;  ///< If the header knows.
+};
+
+/// A video or sound file, as far as its header tells. It has at least one of the tracks.
+struct Recording {
+  explicit Recording(const Media& file);
+
+  const std::string& name() const { return input.name(); }
+
+  FfmpegInput input;
+  std::string container;
+  std::optional<VideoTrack> video;
+  std::optional<SoundTrack> sound;
+};
+
+/// What decoding reports to.
+struct DecodeReport {
+  void progress(double share) const {
+    if (on_progress) on_progress(share);
+  }
+
+  std::vector<std::string>& notices;
+  std::function<void(double)> on_progress;
+};
+
+}  // namespace foveal

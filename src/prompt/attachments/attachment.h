@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "prompt/families/family.h"
+
+namespace foveal {
+
+enum class MediaKind { kImage, kVideo, kAudio };
+
+/// As chat templates and `MediaInfo` call it.
+constexpr const char* name_of(MediaKind kind) {
+  if (kind == MediaKind::kImage) return "image";
+  return kind == MediaKind::kVideo ? "video" : "audio";
+}
+
+struct TokenCounts {
+  std::int64_t text = 0;
+  std::int64_t images = 0;
+  std::int64_t video = 0;
+  std::int64_t sound = 0;
+
+  std::int64_t media() const { return images + video + sound; }
+
+  void operator+=(const TokenCounts& more) {
+    text += more.text;
+    images += more.images;
+    video += more.video;
+    sound += more.sound;
+  }
+};
+
+/// A file of a request, measured so that its tokens are known. Its pictures are not decoded yet.
+class Attachment {
+ public:
+  virtual ~Attachment() = default;
+
+  virtual MediaKind kind() const = 0;
+  /// Those that take the place of its placeholder.
+  virtual TokenCounts tokens() const = 0;
+  /// Decodes it, and appends those tokens. Only once.
+  virtual void append_to(Prompt& prompt) = 0;
+};
+
+/// What measuring a file needs. All of it must outlive the attachment.
+struct Attaching {
+  const Family& family;
+  const Tokenizer& tokenizer;
+  const Request& request;
+  int context;
+  DecodeReport report;
+  std::int64_t sound_tokens = 0;  ///< Of the files before it.
+};
+
+std::unique_ptr<Attachment> attach_image(const Media& file, const Attaching& to);
+/// Video, sound or both, as the file, the model and the request allow.
+std::unique_ptr<Attachment> attach_recording(const Media& file, const Attaching& to);
+
+}  // namespace foveal

@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "media/decode.h"
+#include "prompt/attachments/attachment.h"
+
+namespace foveal {
+namespace {
+
+class ImageAttachment final : public Attachment {
+ public:
+  ImageAttachment(const Media& file, const Attaching& to)
+      : file_(file),
+        family_(*to.family.images),
+        source_(measure_image(file)),
+        layout_(family_.lay_out(file.name, source_, to.request.max_image_tokens)),
+        placeholder_(to.tokenizer.added(family_.placeholder())),
+        text_(to.tokenizer.encode(layout_.text)) {}
+
+  MediaKind kind() const override { return MediaKind::kImage; }
+  TokenCounts tokens() const override {
+    return {.text = std::ssize(text_) - layout_.spans, .images = layout_.tokens()};
+  }
+
+  void append_to(Prompt& prompt) override {
+    std::vector<Cutter> cutters = family_.prepare(decode_image(file_, prompt.notices), layout_);
+    invariant(std::ssize(cutters) == layout_.spans && std::ranges::count(text_, placeholder_) == layout_.spans);
+    auto cutter = cutters.begin();
+    for (const TokenId token : text_) {
+      token == placeholder_ ? append_span(std::move(*cutter++), prompt) : prompt.append_text(token);
+    }
+    prompt.media.push_back(
+        {name_of(kind()), source_.width, source_.height, layout_.size.width, layout_.size.height, layout_.tokens()});
+    if (layout_.shrunk) note_shrinking(prompt);
+  }
+
+ private:
+  void append_span(Cutter cutter, Prompt& prompt) const {
+    if (const int columns = layout_.grid_columns; columns > 0) {
+      return prompt.append_picture(std::move(cutter), placeholder_, {columns, layout_.span_tokens / columns});
+    }
+    const int span = prompt.open_span(std::move(cutter));
+    for (int i = 0; i < layout_.span_tokens; ++i) {
+      const float position = prompt.next_position++;
+      prompt.append_to_span(span, placeholder_, {position, position, position});
+    }
+  }
+
+  void note_shrinking(Prompt& prompt) const {
+    const int most = family_.lay_out(file_.name, source_, 0).tokens();
+    const std::string remedy = most > layout_.tokens()
+                                   ? fmt::format("raise --max-image-tokens, up to {}, for more detail", most)
+                                   : "the model takes no more, so crop it for more detail";
+    prompt.notices.push_back(fmt::format("{} is shrunk from {}x{} to {}x{} ({} tokens); {}", file_.name, source_.width,
+                                         source_.height, layout_.size.width, layout_.size.height, layout_.tokens(),
+                                         remedy));
+  }
+
+  const Media& file_;
+  const VisionFamily& family_;
+  Size source_;
+  ImageLayout layout_;
+  TokenId placeholder_;
+  std::vector<TokenId> text_;  ///< The layout's.
+};
+
+}  // namespace
+
+std::unique_ptr<Attachment> attach_image(const Media& file, const Attaching& to) {
+  return std::make_unique<ImageAttachment>(file, to);
+}
+
+}  // namespace foveal

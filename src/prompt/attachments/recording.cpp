@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "prompt/attachments/listen.h"
+
+namespace foveal {
+namespace {
+
+Excerpt excerpt_of(const Timeline& timeline, const std::string& name, const ClipOptions& options) {
+  constexpr double kRounding = 1e-6;
+  const auto ticks = static_cast<double>(timeline.ticks());
+  const double first = std::floor(options.start * timeline.rate() + kRounding);
+  if (first >= ticks)
+    refuse("--start is {}, but {} ends at {:.1f} s; lower it", options.start, name, timeline.seconds());
+  const double end =
+      std::clamp(std::ceil(options.end.value_or(INFINITY) * timeline.rate() - kRounding), first + 1, ticks);
+  return {static_cast<std::int64_t>(first), static_cast<std::int64_t>(end - first), timeline.rate()};
+}
+
+class VideoAttachment final : public Attachment {
+ public:
+  VideoAttachment(Recording recording, VideoTrack track, const Attaching& to)
+      : recording_(std::move(recording)),
+        track_(std::move(track)),
+        family_(*to.family.video),
+        report_(to.report),
+        timeline_(Timeline::read(recording_, track_)),
+        layout_(
+            family_.lay_out(name(), track_.size, excerpt_of(timeline_, name(), to.request.clips), to.request.clips)) {
+    if (track_.alternatives > 0)
+      note("{} has {} video tracks; only the main one is seen", name(), track_.alternatives + 1);
+    if (!recording_.sound || !to.request.clips.audio) return;
+    if (!to.family.sound) {
+      note("{} has sound, which this model cannot hear; Qwen3-Omni can", name());
+      return;
+    }
+    const double origin = timeline_.has_times() ? timeline_.frames().front().time : recording_.sound->start;
+    sound_ = listen(recording_, *recording_.sound, origin, to);
+    if (!sound_) note("{} has no sound in the part that is taken", name());
+  }
+
+  MediaKind kind() const override { return MediaKind::kVideo; }
+
+  TokenCounts tokens() const override {
+    return {
+        .text = family_.text_tokens(layout_, sound_.has_value()), .video = layout_.tokens(), .sound = sound_tokens()};
+  }
+
+  void append_to(Prompt& prompt) override {
+    const Size size = family_.patcher().pixels_of(layout_.grid);
+    const auto shrink = [&](const Image& frame) { return family_.patcher().resize_to(frame, size); };
+    const Frames frames = read_frames(recording_, track_, timeline_, layout_.ticks, shrink, report_);
+    family_.append(layout_, frames, sound_ ? &*sound_ : nullptr, prompt);
+    prompt.media.push_back({name_of(kind()), track_.size.width, track_.size.height, size.width, size.height,
+                            static_cast<int>(layout_.tokens()) + sound_tokens(), static_cast<int>(frames.size()),
+                            layout_.excerpt.seconds(), sound_tokens()});
+    note_sampling(size);
+  }
+
+ private:
+  const std::string& name() const { return recording_.name(); }
+  int sound_tokens() const { return sound_ ? sound_->tokens() : 0; }
+
+  template <class... Args>
+  void note(fmt::format_string<Args...> format, Args&&... args) const {
+    report_.notices.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  void note_sampling(Size size) const {
+    const Excerpt& excerpt = layout_.excerpt;
+    const double start = static_cast<double>(excerpt.first) / excerpt.rate;
+    const std::size_t frames = layout_.ticks.size();
+    note(
+        "{} is seen from {:.1f} to {:.1f} s as {} frame{} of {}x{} ({:.3g} a second, {} tokens){}", name(), start,
+        start + excerpt.seconds(), frames, frames == 1 ? "" : "s", size.width, size.height,
+        static_cast<double>(frames) / excerpt.seconds(), layout_.tokens(),
+        layout_.over_budget ? "; for more detail, raise --max-video-tokens or take a part with --start and --end" : "");
+  }
+
+  Recording recording_;
+  VideoTrack track_;
+  const VideoFamily& family_;
+  DecodeReport report_;
+  Timeline timeline_;
+  VideoLayout layout_;
+  std::optional<Sound> sound_;
+};
+
+class SoundAttachment final : public Attachment {
+ public:
+  explicit SoundAttachment(Sound sound) : sound_(std::move(sound)) {}
+
+  MediaKind kind() const override { return MediaKind::kAudio; }
+  TokenCounts tokens() const override { return {.sound = sound_.tokens()}; }
+
+  void append_to(Prompt& prompt) override {
+    sound_.append_until(sound_.tokens(), prompt);
+    prompt.next_position += static_cast<float>(sound_.tokens());
+    prompt.media.push_back({.kind = name_of(kind()),
+                            .tokens = sound_.tokens(),
+                            .seconds = sound_.seconds(),
+                            .audio_tokens = sound_.tokens()});
+  }
+
+ private:
+  Sound sound_;
+};
+
+std::unique_ptr<Attachment> attach_sound(const Recording& recording, const Attaching& to) {
+  const std::string& name = recording.name();
+  const ClipOptions& options = to.request.clips;
+  if (!recording.sound) refuse("{} has no sound, so --no-video leaves nothing of it; drop that option", name);
+  if (!to.family.sound) {
+    refuse("this model cannot hear, so it cannot take {}{}; use Qwen/Qwen3-Omni-30B-A3B-Instruct",
+           recording.video ? "only the sound of " : "the sound file ", name);
+  }
+  std::optional<Sound> sound = listen(recording, *recording.sound, recording.sound->start, to);
+  const bool is_cut = options.start > 0 || options.end;
+  if (!sound && is_cut) refuse("{} has no sound between --start and --end; move them", name);
+  if (!sound) refuse("{} has no sound, or too little to hear; record or export it again", name);
+  if (is_cut) {
+    to.report.notices.push_back(
+        fmt::format("{} is heard from {:.1f} to {:.1f} s", name, options.start, options.start + sound->seconds()));
+  }
+  return std::make_unique<SoundAttachment>(*std::move(sound));
+}
+
+}  // namespace
+
+std::unique_ptr<Attachment> attach_recording(const Media& file, const Attaching& to) {
+  Recording recording(file);
+  if (!recording.video || !to.request.clips.video) return attach_sound(recording, to);
+  if (!to.family.video) {
+    refuse("this model takes no video, so it cannot take {}; use one such as Qwen/Qwen3-VL-2B-Instruct", file.name);
+  }
+  VideoTrack track = *recording.video;
+  return std::make_unique<VideoAttachment>(std::move(recording), std::move(track), to);
+}
+
+}  // namespace foveal

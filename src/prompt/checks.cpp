@@ -1,0 +1,82 @@
+#include "prompt/checks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace foveal {
+namespace {
+
+constexpr double kMostSeconds = 1e9;
+constexpr int kMostTakenFrames = 100'000;
+
+bool is_empty(const Message& message) {
+  return message.tool_calls.empty() && std::ranges::all_of(message.content, [](const Part& part) {
+           return std::holds_alternative<std::string>(part) && std::get<std::string>(part).empty();
+         });
+}
+
+void check_clip_options(const ClipOptions& clips) {
+  const auto is_time = [](double seconds) { return seconds >= 0 && seconds <= kMostSeconds; };
+  if (!is_time(clips.start) || !is_time(clips.end.value_or(0))) {
+    refuse("--start and --end must be from 0 to {:.0f} seconds", kMostSeconds);
+  }
+  if (clips.end && *clips.end <= clips.start)
+    refuse("--end is {}, but must be after --start, {}", *clips.end, clips.start);
+  const bool is_rate = clips.fps.value_or(1) >= 1e-6 && clips.fps.value_or(1) <= 1e6;
+  if (!is_rate) refuse("--fps is {}, but must be from 0.000001 to 1000000", clips.fps.value_or(0));
+  if (const int frames = clips.max_frames.value_or(1); frames < 1 || frames > kMostTakenFrames) {
+    refuse("--max-frames is {}, but must be from 1 to {}", frames, kMostTakenFrames);
+  }
+  if (clips.max_video_tokens < 0) {
+    refuse("--max-video-tokens is {}; give a positive number, or 0 for the model's own limit", clips.max_video_tokens);
+  }
+  if (!clips.audio && !clips.video) refuse("--no-audio and --no-video would leave nothing of a video; give one");
+}
+
+}  // namespace
+
+void check_request(const Request& request) {
+  if (request.messages.empty()) refuse("the conversation has no messages; add one from the user");
+  const Message& last = request.messages.back();
+  if (std::ranges::all_of(request.messages, is_empty) || (last.role == "user" && is_empty(last))) {
+    refuse("the prompt is empty; give some text or an image");
+  }
+  if (request.raw && (request.messages.size() > 1 || last.reasoning_content || !last.tool_calls.empty())) {
+    refuse("--raw takes one text and its files, not a system prompt or a conversation; write it all into that text");
+  }
+  if (request.max_image_tokens < 0) {
+    refuse("--max-image-tokens is {}; give a positive number, or 0 for the model's own limit",
+           request.max_image_tokens);
+  }
+  check_clip_options(request.clips);
+}
+
+void check_room(const TokenCounts& prompt, int context) {
+  const std::int64_t length = prompt.text + prompt.media();
+  if (length < context) return;
+  if (prompt.media() == 0) {
+    refuse(
+        "the prompt has {} tokens, which leaves no room for an answer in a context of {}; shorten it or raise "
+        "--context",
+        length, context);
+  }
+  std::vector<std::string_view> kinds;
+  std::vector<std::string_view> remedies;
+  const auto consider = [&](std::int64_t tokens, std::string_view kind, std::string_view remedy) {
+    if (tokens == 0) return;
+    kinds.push_back(kind);
+    remedies.push_back(remedy);
+  };
+  consider(prompt.images, "images", "lower --max-image-tokens");
+  consider(prompt.video, "video", "lower --max-video-tokens or --max-frames");
+  consider(prompt.sound, "sound", "take less sound with --start and --end");
+  refuse(
+      "the prompt has {} tokens, {} of them for {}, which leaves no room for an answer in a context of {}; {}, shorten "
+      "the prompt or raise --context",
+      length, prompt.media(), fmt::join(kinds, " and "), context, fmt::join(remedies, ", "));
+}
+
+}  // namespace foveal

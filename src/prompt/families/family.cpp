@@ -1,0 +1,23 @@
+#include "prompt/families/family.h"
+
+namespace foveal {
+
+Family::Family(const std::filesystem::path& folder, const Tokenizer& tokenizer) {
+  const Settings config = Settings::read(folder / "config.json");
+  const auto type = config.get<std::string>("model_type");
+  if (type == "qwen3_vl" || type == "qwen3_vl_moe") {
+    images = load_qwen3_images(folder, config);
+    video = load_qwen3_vl_video(folder, config, tokenizer);
+  } else if (type == "qwen3_omni_moe") {
+    const Settings thinker = config.section("thinker_config");
+    images = load_qwen3_images(folder, thinker);
+    video = load_omni_video(folder, thinker, tokenizer);
+    sound = std::make_unique<SoundFamily>(folder, thinker, tokenizer);
+  } else if (type == "idefics3" || type == "smolvlm") {
+    images = load_smolvlm(folder, config);
+  } else if (type != "qwen3" && type != "qwen3_moe" && type != "llama") {
+    config.refuse_field("model_type", "that of Qwen3, Qwen3-VL, Qwen3-Omni, SmolLM2 or SmolVLM");
+  }
+}
+
+}  // namespace foveal

@@ -1,0 +1,74 @@
+#include "prompt/families/sound.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/units.h"
+
+namespace foveal {
+namespace {
+
+/// From processor_config.json, where transformers 5 saves them, or else from preprocessor_config.json.
+MelShape read_mel_shape(const std::filesystem::path& folder, const Settings& encoder) {
+  const Settings processor = Settings::read_if_present(folder / "processor_config.json");
+  const Settings settings = processor.has("feature_extractor") ? processor.section("feature_extractor")
+                                                               : Settings::read(folder / "preprocessor_config.json");
+  if (settings.get("dither", 0.0) != 0) settings.refuse_field("dither", "0");
+  const int bins = encoder.count("num_mel_bins", 1024);
+  if (settings.get("feature_size", bins) != bins) {
+    settings.refuse_field("feature_size", fmt::format("{}, as in config.json", bins));
+  }
+  return {.rate = settings.count("sampling_rate", 48000),
+          .window = settings.count("n_fft", 4096),
+          .hop = settings.count("hop_length", 4096),
+          .bins = bins};
+}
+
+}  // namespace
+
+SoundFamily::SoundFamily(const std::filesystem::path& folder, const Settings& thinker, const Tokenizer& tokenizer)
+    : front_end_(read_mel_shape(folder, thinker.section("audio_config"))), placeholder_(tokenizer.added(kPlaceholder)) {
+  const Settings encoder = thinker.section("audio_config");
+  chunk_frames_ = 2 * encoder.count("n_window", 1024);
+  window_frames_ = encoder.count("n_window_infer", 1 << 16) / chunk_frames_ * chunk_frames_;
+  if (window_frames_ == 0) encoder.refuse_field("n_window_infer", "at least twice n_window");
+}
+
+int SoundFamily::tokens_of(int frames) const {
+  return frames / chunk_frames_ * ceil_div(chunk_frames_, kFramesPerSoundToken) +
+         ceil_div(frames % chunk_frames_, kFramesPerSoundToken);
+}
+
+double SoundFamily::tokens_per_second() const {
+  const MelShape& shape = front_end_.shape();
+  return static_cast<double>(tokens_of(chunk_frames_)) * shape.rate / (chunk_frames_ * shape.hop);
+}
+
+Sound::Sound(const SoundFamily& family, std::span<const float> samples)
+    : family_(&family),
+      mel_(std::make_shared<const MelFrames>(family.front_end_(samples))),
+      tokens_(family.tokens_of(mel_->count())),
+      seconds_(static_cast<double>(samples.size()) / family.front_end_.shape().rate) {}
+
+void Sound::append_until(int end, Prompt& prompt) {
+  const int window_tokens = family_->tokens_of(family_->window_frames_);
+  for (; appended_ < std::min(end, tokens_); ++appended_) {
+    if (appended_ % window_tokens == 0) span_ = prompt.open_span(window_cutter(appended_ / window_tokens));
+    const float position = prompt.next_position + static_cast<float>(appended_);
+    prompt.append_to_span(span_, family_->placeholder_, {position, position, position});
+  }
+}
+
+Cutter Sound::window_cutter(int window) const {
+  const std::ptrdiff_t first = std::ptrdiff_t{window} * family_->window_frames_;
+  const std::ptrdiff_t frames = std::min<std::ptrdiff_t>(family_->window_frames_, mel_->count() - first);
+  // The reference pads a short last chunk to the length of the longest, which changes its last token.
+  const auto padded = round_up<std::ptrdiff_t>(frames, std::min(family_->chunk_frames_, mel_->count()));
+  return [mel = mel_, first, frames, padded] {
+    MelFrames cut{.bins = mel->bins, .values = std::vector<float>(padded * mel->bins)};
+    std::copy_n(mel->values.begin() + first * mel->bins, frames * mel->bins, cut.values.begin());
+    return cut;
+  };
+}
+
+}  // namespace foveal

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "base/settings.h"
+#include "media/mel.h"
+#include "prompt/prompt.h"
+#include "text/tokenizer.h"
+
+namespace foveal {
+
+/// What Omni's processor does with sound. Safe from several threads.
+class SoundFamily {
+ public:
+  static constexpr std::string_view kPlaceholder = "<|audio_pad|>";
+  static constexpr std::string_view kMarker = "<|audio_start|><|audio_pad|><|audio_end|>";
+
+  SoundFamily(const std::filesystem::path& folder, const Settings& thinker, const Tokenizer& tokenizer);
+
+  const MelFrontEnd& front_end() const { return front_end_; }
+  double tokens_per_second() const;
+
+ private:
+  friend class Sound;
+
+  int tokens_of(int frames) const;
+
+  MelFrontEnd front_end_;
+  int chunk_frames_;   ///< The encoder's convolutions see so many at a time.
+  int window_frames_;  ///< Its attention stays within so many.
+  TokenId placeholder_;
+};
+
+/// A sound on its way into a prompt, token by token, since a video's frames may come between. Each window is a span.
+class Sound {
+ public:
+  /// Needs at least the front end's `fewest_samples`.
+  Sound(const SoundFamily& family, std::span<const float> samples);
+
+  int tokens() const { return tokens_; }
+  double seconds() const { return seconds_; }
+  int appended() const { return appended_; }
+
+  /// Appends the tokens before number `end`. They count from `next_position`, which stays as it is.
+  void append_until(int end, Prompt& prompt);
+
+ private:
+  Cutter window_cutter(int window) const;
+
+  const SoundFamily* family_;
+  std::shared_ptr<const MelFrames> mel_;
+  int tokens_;
+  double seconds_;
+  int appended_ = 0;
+  int span_ = 0;
+};
+
+}  // namespace foveal
