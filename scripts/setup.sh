@@ -28,7 +28,9 @@ install_packages() {
 
 install_build_packages() {
   install_packages ca-certificates cmake ffmpeg g++ ninja-build pkgconf libcli11-dev libcurl4-openssl-dev libedit-dev \
-    libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev libvips-dev libxxhash-dev nlohmann-json3-dev
+    libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev libvips-dev libxxhash-dev libyaml-cpp-dev libzstd-dev \
+    nlohmann-json3-dev
+  ! command -v mpirun >/dev/null || install_packages libopenmpi-dev
   # libvips brings its modules for HEIC, AVIF and BMP. From 1.16 on, libheif's decoders are packaged apart.
   local heif
   heif=$(dpkg-query --show --showformat '${Version}\n' libheif1 2>/dev/null) || return 0
@@ -41,7 +43,7 @@ install_test_packages() {
   local emulation=()
   [[ $HOSTTYPE != x86_64 ]] || emulation=(g++-aarch64-linux-gnu qemu-user)
   install_build_packages
-  install_packages googletest libgmock-dev libgtest-dev openssl python3-venv "${emulation[@]}"
+  install_packages googletest libgmock-dev libgtest-dev libopenmpi-dev openmpi-bin openssl python3-venv "${emulation[@]}"
 }
 
 # A build folder holds absolute paths, so one that was copied or moved here would build another checkout.

@@ -1,7 +1,7 @@
 # One static library a folder. Each links, and so includes, only those above it.
 function(foveal_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX /cpu/isa/)
+  list(FILTER sources EXCLUDE REGEX "/(cpu/isa|orbax|mpi_module)/")
   set_property(GLOBAL APPEND PROPERTY FOVEAL_LAYERS ${folder})
   add_library(foveal_${folder} STATIC ${sources})
   target_include_directories(foveal_${folder} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
@@ -36,7 +36,7 @@ endif()
 set_source_files_properties(base/host_tensor.cpp base/strided_copy.cpp backend/host_backend.cpp backend/cpu/attention.cpp
                             backend/cpu/experts.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
-foveal_layer(parallel foveal_base)
+foveal_layer(parallel foveal_base ${CMAKE_DL_LIBS})
 foveal_layer(checkpoint foveal_backend)
 foveal_layer(nn foveal_backend foveal_parallel foveal_checkpoint)
 foveal_layer(models foveal_nn)
@@ -44,23 +44,38 @@ if(FOVEAL_CORE_ONLY)
   return()
 endif()
 
+file(GLOB orbax_sources CONFIGURE_DEPENDS checkpoint/orbax/*.cpp)
+target_sources(foveal_checkpoint PRIVATE ${orbax_sources})
+target_link_libraries(foveal_checkpoint PUBLIC PkgConfig::zstd)
+
 foveal_layer(text foveal_base PkgConfig::pcre2 PkgConfig::utf8proc)
 foveal_layer(media foveal_base PkgConfig::vips)
 foveal_layer(prompt foveal_text foveal_media)
 foveal_layer(engine foveal_models foveal_prompt)
-foveal_layer(hub foveal_base CURL::libcurl OpenSSL::Crypto)
-foveal_layer(cli foveal_engine foveal_hub CLI11::CLI11 PkgConfig::edit)
+foveal_layer(hub foveal_checkpoint CURL::libcurl OpenSSL::Crypto)
+foveal_layer(maxtext foveal_text foveal_media PkgConfig::yaml)
+foveal_layer(cli foveal_engine foveal_hub foveal_maxtext CLI11::CLI11 PkgConfig::edit)
 add_compile_definitions(FOVEAL_VERSION="${PROJECT_VERSION}")
 
 add_executable(foveal_command main.cpp)
 set_target_properties(foveal_command PROPERTIES OUTPUT_NAME foveal)
 target_link_libraries(foveal_command PRIVATE foveal_cli)
 
+# Loaded only under mpirun, so that the command starts on a machine without MPI.
+if(mpi_FOUND AND NOT FOVEAL_SANITIZE)
+  add_library(foveal_mpi MODULE parallel/mpi_module/module.cpp)
+  target_include_directories(foveal_mpi PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(foveal_mpi PRIVATE OMPI_SKIP_MPICXX)
+  target_link_libraries(foveal_mpi PRIVATE PkgConfig::mpi)
+  add_dependencies(foveal_command foveal_mpi)
+endif()
+
 # The library that is installed: the folders that define what include/foveal declares, and all that they call.
 add_library(foveal_library SHARED $<TARGET_OBJECTS:foveal_media> $<TARGET_OBJECTS:foveal_engine>
-                                  $<TARGET_OBJECTS:foveal_hub>)
+                                  $<TARGET_OBJECTS:foveal_hub> $<TARGET_OBJECTS:foveal_parallel>)
 target_link_libraries(foveal_library PRIVATE foveal_engine foveal_hub)
 target_link_options(foveal_library PRIVATE LINKER:--no-undefined)
 target_compile_features(foveal_library PUBLIC cxx_std_20)
 set_target_properties(foveal_library PROPERTIES OUTPUT_NAME foveal EXPORT_NAME foveal VERSION ${PROJECT_VERSION}
                                                 SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(foveal_command foveal_library PROPERTIES BUILD_RPATH "$<TARGET_FILE_DIR:foveal_library>")

@@ -20,11 +20,20 @@ struct FetchOptions {
   std::function<void(const std::string&)> on_notice = [](const std::string&) {};
   /// Sees the folder once the small files are in it and before any weights download. Throws to refuse the model.
   std::function<void(const std::filesystem::path&)> inspect = [](const std::filesystem::path&) {};
+  /// Fetches all but the weights, for use with others.
+  bool without_weights = false;
 };
 
 /// Gives the folder of `model`, which is a folder already or a Hugging Face id: `owner/name` or `owner/name@revision`.
 /// Downloads what the Hugging Face cache lacks.
 std::filesystem::path fetch_model(const std::string& model, const FetchOptions& options = {});
+
+/// Gives the folder for `EngineOptions::weights`. `weights` is that already, or `gs://BUCKET/PATH`, of which a copy is
+/// kept.
+std::filesystem::path fetch_weights(const std::string& weights, const FetchOptions& options = {});
+
+/// Where that copy is, if there is one.
+std::filesystem::path bucket_copy_folder(const std::string& address);
 
 struct CachedRevision {
   std::string name;  ///< A branch or tag, or else the commit.

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <filesystem>
+#include <string>
+
 namespace foveal {
 
 enum class Precision { kFull, kInt8, kInt4 };
@@ -19,6 +22,12 @@ struct EngineOptions {
   int context = 0;            ///< 0 is the model's own limit, or as much of it as fits in memory.
   int prefill_chunk = 512;    ///< Prompt tokens in one step. 0 is unlimited.
   bool cache_weights = true;  ///< Keeps packed weights on disk, so that the next start only maps them.
+  /// An Orbax checkpoint from MaxText, or a folder above one, in place of the model's own weights.
+  std::filesystem::path weights;
+  /// JSON in place of the model's config.json.
+  std::string config;
+  /// Ranks that each hold a slice of the decoder. They are threads, or under `mpirun` its processes: see ranks.h.
+  int tensor_parallel = 1;
 };
 
 }  // namespace foveal

@@ -66,6 +66,11 @@ std::shared_ptr<const std::byte> File::map(std::int64_t offset, std::int64_t byt
   return {static_cast<const std::byte*>(start) + lead, [=](const std::byte*) { munmap(start, length); }};
 }
 
+bool stays_inside(const std::filesystem::path& path) {
+  return path.is_relative() && path.native().find('\0') == std::string::npos &&
+         std::find(path.begin(), path.end(), "..") == path.end();
+}
+
 std::string read_file(const std::filesystem::path& path, std::int64_t max_bytes) {
   return File(path).read_all(max_bytes);
 }

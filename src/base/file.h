@@ -38,6 +38,9 @@ class File {
   std::int64_t changed_ns_ = 0;
 };
 
+/// Whether a path, taken from some folder, names something within it.
+bool stays_inside(const std::filesystem::path& path);
+
 inline constexpr std::int64_t kMaxTextBytes = 256 << 20;
 
 std::string read_file(const std::filesystem::path& path, std::int64_t max_bytes = kMaxTextBytes);

@@ -1,10 +1,12 @@
 #include "base/memory.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <new>
 
 #include "base/error.h"
@@ -46,6 +48,24 @@ Memory allocate_memory(std::size_t bytes) {
 }
 
 Memory reserve_memory(std::size_t bytes) { return map_anonymous(bytes, MADV_NOHUGEPAGE); }
+
+Memory map_scratch_file(const std::filesystem::path& folder, std::size_t bytes) {
+  std::error_code ignored;
+  create_directories(folder, ignored);
+  std::string name = folder / "scratch-XXXXXX";
+  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+  // With its blocks set aside now, a full disk is an error here and no signal later.
+  int error =
+      descriptor < 0 || unlink(name.c_str()) != 0 ? errno : posix_fallocate(descriptor, 0, static_cast<off_t>(bytes));
+  void* start = error == 0 ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0) : MAP_FAILED;
+  if (error == 0 && start == MAP_FAILED) error = errno;
+  if (descriptor >= 0) close(descriptor);
+  if (error != 0) {
+    fail("cannot keep {} in {} while loading: {}; free some disk, or set FOVEAL_CACHE to another folder",
+         format_bytes(static_cast<std::int64_t>(bytes)), folder.string(), std::strerror(error));
+  }
+  return {static_cast<std::byte*>(start), [bytes](std::byte* mapped) { munmap(mapped, bytes); }};
+}
 
 void expect_random_reads(const std::byte* start, std::size_t bytes) { advise(start, bytes, MADV_RANDOM); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <memory>
 
 namespace foveal {
@@ -12,6 +13,9 @@ Memory allocate_memory(std::size_t bytes);
 
 /// Zeroed address space that takes memory only page by page, as it is written.
 Memory reserve_memory(std::size_t bytes);
+
+/// Memory that lives in an unnamed file in the folder, so that the system can set it aside.
+Memory map_scratch_file(const std::filesystem::path& folder, std::size_t bytes);
 
 /// Keeps the first use of a mapped page from reading its neighbours from the disk too.
 void expect_random_reads(const std::byte* start, std::size_t bytes);

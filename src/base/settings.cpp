@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/json.h"
 
 namespace foveal {
@@ -46,10 +47,12 @@ struct Field<std::vector<T>> {
 Settings::Settings(std::shared_ptr<const Json> object, std::string file, std::string prefix)
     : object_(std::move(object)), file_(std::move(file)), prefix_(std::move(prefix)) {}
 
-Settings Settings::read(const std::filesystem::path& path) {
-  auto root = std::make_shared<const Json>(read_json(path));
-  if (!root->is_object()) refuse("{} must hold a JSON object, not {}", path.string(), root->type_name());
-  return {root, path.string(), ""};
+Settings Settings::read(const std::filesystem::path& path) { return parse(read_file(path), path.string()); }
+
+Settings Settings::parse(std::string_view text, const std::string& source) {
+  auto root = std::make_shared<const Json>(parse_json(text, source));
+  if (!root->is_object()) refuse("{} must hold a JSON object, not {}", source, root->type_name());
+  return {root, source, ""};
 }
 
 Settings Settings::read_if_present(const std::filesystem::path& path) {

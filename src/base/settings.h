@@ -16,6 +16,8 @@ namespace foveal {
 class Settings {
  public:
   static Settings read(const std::filesystem::path& path);
+  /// `source` names the text in errors.
+  static Settings parse(std::string_view text, const std::string& source);
   /// Has no fields if there is no such file.
   static Settings read_if_present(const std::filesystem::path& path);
 

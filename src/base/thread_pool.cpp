@@ -3,36 +3,10 @@
 #include <system_error>
 #include <utility>
 
+#include "base/await.h"
 #include "base/error.h"
 
 namespace foveal {
-namespace {
-
-/// Long enough to bridge the serial gaps inside a step, since waking a sleeper costs tens of microseconds.
-constexpr int kSpins = 4000;
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("isb");
-#endif
-}
-
-template <class Done>
-int await(const std::atomic<int>& counter, Done done) {
-  for (int spin = 0;; ++spin) {
-    const int value = counter.load();
-    if (done(value)) return value;
-    if (spin < kSpins) {
-      relax();
-    } else {
-      counter.wait(value);
-    }
-  }
-}
-
-}  // namespace
 
 ThreadPool::ThreadPool(int threads) {
   try {

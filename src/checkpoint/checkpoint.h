@@ -33,6 +33,8 @@ class Checkpoint {
   virtual std::string fingerprint() const = 0;
   /// Empty if there is no such tensor.
   virtual std::optional<Shape> shape(const std::string& tensor) const = 0;
+  /// What errors call a tensor.
+  virtual std::string stored_as(const std::string& tensor) const { return tensor; }
   /// The checkpoint must outlive the result, though not what that loads.
   virtual LazyTensor read(const std::string& tensor, const Slice& slice) const = 0;
 };

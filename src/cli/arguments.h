@@ -13,7 +13,9 @@ namespace foveal {
 struct Arguments {
   std::string model;
   std::vector<std::string> files;
+  std::string weights;  ///< As typed, so it may be in Cloud Storage.
   EngineOptions engine;
+  std::vector<std::string> words;  ///< All of them, for the commands that take MaxText's.
 
   Request request;  ///< Without its messages.
   std::optional<std::string> prompt;

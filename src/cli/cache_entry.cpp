@@ -12,7 +12,7 @@ std::int64_t CacheEntry::packed_bytes() const {
 
 std::vector<PackedWeights> take_packed_from(const std::filesystem::path& folder, std::vector<PackedWeights>& all) {
   const std::string inside = weakly_canonical(folder) / "";
-  const auto matches = [&](const PackedWeights& weights) { return weights.model.native().starts_with(inside); };
+  const auto matches = [&](const PackedWeights& weights) { return (weights.model / "").native().starts_with(inside); };
   std::vector<PackedWeights> taken;
   std::ranges::copy_if(all, std::back_inserter(taken), matches);
   std::erase_if(all, matches);

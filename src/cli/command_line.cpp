@@ -5,10 +5,13 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <span>
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/load.h"
 #include "cli/values.h"
+#include "foveal/ranks.h"
 
 namespace foveal {
 namespace {
@@ -74,7 +77,8 @@ void add_files(Command& command, Arguments& to, const char* help) {
       ->allow_extra_args();
 }
 
-void add_engine_options(Command& command, EngineOptions& to) {
+void add_engine_options(Command& command, Arguments& arguments) {
+  EngineOptions& to = arguments.engine;
   command.heading("The model");
   const auto set_precision = [&](const std::string& value) {
     to.precision = parse_choice("--precision", value, {Precision::kFull, Precision::kInt8, Precision::kInt4});
@@ -89,6 +93,15 @@ void add_engine_options(Command& command, EngineOptions& to) {
   command.number<int>("--context", "Most tokens of prompt and answer (default: all that fit)", to.context, {});
   command.number<int>("--prefill-chunk", "Prompt tokens in one step; 0 is unlimited (default 512)", to.prefill_chunk,
                       {});
+  command.number<int>("--tensor-parallel", "Ranks that share the model (default: 1, or mpirun's processes)",
+                      to.tensor_parallel, {1, kMaxThreads});
+  command
+      .text("--weights", "ORBAX_DIR", "A MaxText checkpoint, in a folder or at gs://; MODEL gives the rest",
+            [&](const std::string& value) {
+              if (value.empty()) refuse("--weights is empty; name an Orbax checkpoint");
+              arguments.weights = value;
+            })
+      ->take_last();
   command.flag("--no-cache", "Neither use nor keep packed weights", [&] { to.cache_weights = false; });
 }
 
@@ -155,7 +168,7 @@ void add_run_options(Command command, Arguments& to) {
   command.text("-p,--prompt", "TEXT", "The question; without it, or as -, it is read from stdin", to.prompt);
   command.flag("--raw", "No chat template: the text is the whole prompt", to.request.raw);
   add_conversation_options(command, to);
-  add_engine_options(command, to.engine);
+  add_engine_options(command, to);
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);
   add_output_options(command, to);
@@ -169,7 +182,7 @@ void add_chat_options(Command command, Arguments& to) {
   add_files(command, to, "Images, videos and sound to attach to the first message");
   command.heading("The conversation");
   add_conversation_options(command, to);
-  add_engine_options(command, to.engine);
+  add_engine_options(command, to);
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);
   add_output_options(command, to);
@@ -183,7 +196,7 @@ void add_pull_options(Command command, Arguments& to) {
 void add_list_options(Command command, Arguments& to) { command.flag("--json", "JSON instead of a table", to.json); }
 
 void add_rm_options(Command command, Arguments& to) {
-  add_model(command, to, "An id that `foveal list` shows. Of a folder, only the packed weights are removed")
+  add_model(command, to, "An id that `foveal list` shows. Of a folder or gs://, only foveal's own copies are removed")
       ->required();
   command.flag("-y,--yes", "Do not ask first", to.yes);
 }
@@ -203,7 +216,7 @@ void add_bench_options(Command command, Arguments& to) {
   command.number<int>("--max-tokens", "Tokens to generate (default 64)", to.request.sampling.max_tokens, {2});
   command.flag("--no-image", "Time a vision model on text alone", to.no_image);
   command.flag("--profile", "Also time each operation, against the limit that binds it", to.profile);
-  add_engine_options(command, to.engine);
+  add_engine_options(command, to);
   add_media_options(command, to.request);
   add_output_options(command, to);
   command.flag("--json", "JSON instead of a table", to.json);
@@ -234,6 +247,20 @@ void add_commands(CLI::App& program, Invocation& invocation) {
   add_bench_options(add("bench", bench_command, "Time each stage of a request",
                         "  foveal bench Qwen/Qwen3-VL-2B-Instruct --threads 8"),
                     to);
+  add("decode", decode_command, "MaxText's decode, with its [config.yml] key=value ... (docs/maxtext.md)",
+      "  foveal decode model_name=qwen3-0.6b prompt='I love to' max_target_length=96");
+  add("vllm_decode", vllm_decode_command, "MaxText's vllm_decode, with its keys or its older flags",
+      "  foveal vllm_decode model_name=qwen3-vl-2b image_path=photo.jpg use_chat_template=true prompt=Describe");
+}
+
+/// MaxText's commands read their own words.
+std::optional<Invocation> take_maxtext_words(std::span<const char* const> words) {
+  const auto is_one_of = [&](std::size_t index, std::string_view first, std::string_view second) {
+    return index < words.size() && (words[index] == first || words[index] == second);
+  };
+  if (!is_one_of(1, "decode", "vllm_decode") || is_one_of(2, "-h", "--help")) return {};
+  return Invocation{words[1] == std::string_view("decode") ? decode_command : vllm_decode_command,
+                    {.words = {words.begin() + 2, words.end()}}};
 }
 
 [[noreturn]] void refuse_usage(const CLI::App& program, const CLI::ParseError& error) {
@@ -253,7 +280,9 @@ void add_commands(CLI::App& program, Invocation& invocation) {
 }  // namespace
 
 Invocation parse_command_line(int argc, const char* const* argv) {
+  if (std::optional<Invocation> maxtext = take_maxtext_words({argv, argv + argc})) return *std::move(maxtext);
   Invocation invocation;
+  invocation.arguments.engine.tensor_parallel = describe_launch().ranks;
   CLI::App program("Runs Qwen3 models on text, images, video and sound, on a CPU.", "foveal");
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
   program.get_formatter()->label("Positionals", "Arguments");
@@ -277,6 +306,9 @@ Invocation parse_command_line(int argc, const char* const* argv) {
   if (invocation.arguments.quiet && invocation.arguments.verbose) {
     refuse("--quiet and --verbose contradict each other; give one");
   }
+  const bool loads =
+      invocation.command == run_command || invocation.command == chat_command || invocation.command == bench_command;
+  if (loads && is_later_rank(invocation.arguments.engine.tensor_parallel)) invocation.command = rank_command;
   return invocation;
 }
 

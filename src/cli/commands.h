@@ -13,5 +13,10 @@ int list_command(const Arguments& arguments, Console& console);
 int rm_command(const Arguments& arguments, Console& console);
 int info_command(const Arguments& arguments, Console& console);
 int bench_command(const Arguments& arguments, Console& console);
+int decode_command(const Arguments& arguments, Console& console);
+int vllm_decode_command(const Arguments& arguments, Console& console);
+
+/// What any command that loads a model does in the processes after the first that `mpirun` starts.
+int rank_command(const Arguments& arguments, Console& console);
 
 }  // namespace foveal

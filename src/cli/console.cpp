@@ -67,7 +67,14 @@ void Console::end_line() {
   if (line_is_open_) print("\n");
 }
 
-void Console::notice(std::string_view text) { say(fmt::format("note: {}", text)); }
+void Console::notice(std::string_view text) {
+  if (!silent_) say(fmt::format("note: {}", text));
+}
+
+void Console::log(std::string_view lines) {
+  end_progress();
+  write_all(STDERR_FILENO, isatty(STDERR_FILENO) == 1 ? escape_controls(lines, "\n\t") : lines);
+}
 
 void Console::status(std::string_view text) {
   if (!quiet_) say(text);

@@ -21,6 +21,8 @@ class Console {
   Console();
 
   void set_verbosity(bool quiet, bool verbose);
+  /// Leaves only errors, where another process says the rest.
+  void set_silent() { silent_ = quiet_ = true; }
 
   /// Writes to stdout at once. A terminal gets control characters spelled out; a file or pipe gets the exact bytes.
   void print(std::string_view text);
@@ -31,6 +33,8 @@ class Console {
   void notice(std::string_view text);
   void status(std::string_view text);
   void detail(std::string_view text);
+  /// Whole lines that are a result, yet belong on stderr. They are escaped as `print` escapes.
+  void log(std::string_view lines);
   /// Leaves the cursor after the question.
   void ask(std::string_view question);
 
@@ -47,6 +51,7 @@ class Console {
 
   bool stdout_is_terminal_;
   bool can_draw_;
+  bool silent_ = false;
   bool quiet_ = false;
   bool verbose_ = false;
   bool line_is_open_ = false;

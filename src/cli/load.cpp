@@ -3,19 +3,21 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "cli/commands.h"
 #include "foveal/info.h"
+#include "foveal/packed.h"
+#include "foveal/ranks.h"
 
 namespace foveal {
 namespace {
 
 class DownloadMeter {
  public:
-  explicit DownloadMeter(Console& console) : console_(&console) {}
+  DownloadMeter(Console& console, std::filesystem::path (*folder)()) : console_(&console), folder_(folder) {}
 
   void operator()(std::int64_t done, std::int64_t total) {
     if (first_ < 0) {
-      console_->status(
-          fmt::format("Downloading {} of weights to {}", format_bytes(total), hub_cache_folder().string()));
+      console_->status(fmt::format("Downloading {} of weights to {}", format_bytes(total), folder_().string()));
     }
     if (first_ < 0 || done < first_) {
       first_ = done;
@@ -29,30 +31,51 @@ class DownloadMeter {
 
  private:
   Console* console_;
+  std::filesystem::path (*folder_)();
   std::int64_t first_ = -1;  ///< A resumed download starts above zero.
   Stopwatch since_first_;
 };
+
+struct Fetched {
+  std::filesystem::path folder;
+  EngineOptions engine;
+};
+
+Fetched fetch_all(const Arguments& arguments, Console& console) {
+  Fetched fetched{.engine = arguments.engine};
+  fetched.engine.weights = arguments.weights;
+  FetchOptions options = fetch_options(console);
+  options.without_weights = !arguments.weights.empty();
+  options.inspect = [&](const std::filesystem::path& folder) { check_memory(folder, fetched.engine); };
+  fetched.folder = fetch_model(arguments.model, options);
+  options.on_progress = DownloadMeter(console, packed_cache_folder);
+  fetched.engine.weights = fetch_weights(arguments.weights, options);
+  return fetched;
+}
 
 }  // namespace
 
 FetchOptions fetch_options(Console& console) {
   return {
-      .on_progress = DownloadMeter(console),
+      .on_progress = DownloadMeter(console, hub_cache_folder),
       .on_notice = [&console](const std::string& text) { console.notice(text); },
       .inspect = [](const std::filesystem::path& folder) { describe_model(folder); },
   };
 }
 
-LoadedModel load_model(const Arguments& arguments, Console& console) {
-  FetchOptions options = fetch_options(console);
-  options.inspect = [&](const std::filesystem::path& folder) {
-    describe_model(folder);
-    check_memory(folder, arguments.engine);
-  };
-  const std::filesystem::path folder = fetch_model(arguments.model, options);
+bool is_later_rank(int ranks) { return ranks > 1 && describe_launch().rank > 0; }
 
+int rank_command(const Arguments& arguments, Console& console) {
+  console.set_silent();
+  const auto [folder, engine] = fetch_all(arguments, console);
+  serve_as_rank(folder, engine);
+  return 0;
+}
+
+LoadedModel load_model(const Arguments& arguments, Console& console) {
+  const auto [folder, options] = fetch_all(arguments, console);
   const Stopwatch stopwatch;
-  Engine engine(folder, arguments.engine, [&](double fraction) { console.progress("Loading", fraction); });
+  Engine engine(folder, options, [&](double fraction) { console.progress("Loading", fraction); });
   const double load_ms = stopwatch.milliseconds();
   console.end_progress();
   for (const std::string& text : engine.notices()) console.notice(text);

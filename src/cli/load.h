@@ -20,4 +20,7 @@ struct LoadedModel {
 
 LoadedModel load_model(const Arguments& arguments, Console& console);
 
+/// Whether this is one of the processes after the first that `mpirun` starts for so many ranks.
+bool is_later_rank(int ranks);
+
 }  // namespace foveal

@@ -35,9 +35,19 @@ std::vector<PackedWeights> packed_from(const std::string& folder) {
   return packed;
 }
 
+int remove_bucket_copy(const std::string& address, Console& console) {
+  const std::filesystem::path folder = bucket_copy_folder(address);
+  std::vector<PackedWeights> packed = list_packed_weights();
+  std::ranges::for_each(take_packed_from(folder, packed), remove_packed_weights);
+  if (remove_all(folder) == 0) refuse("there is no copy of {} in {}", address, packed_cache_folder().string());
+  console.status(fmt::format("Removed the copy of {}", address));
+  return 0;
+}
+
 }  // namespace
 
 int rm_command(const Arguments& arguments, Console& console) {
+  if (arguments.model.starts_with("gs://")) return remove_bucket_copy(arguments.model, console);
   if (const CacheEntry folder{.packed = packed_from(arguments.model)}; !folder.packed.empty()) {
     std::ranges::for_each(folder.packed, remove_packed_weights);
     console.status(

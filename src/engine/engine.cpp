@@ -5,22 +5,16 @@
 #include <random>
 
 #include "backend/devices.h"
-#include "base/machine.h"
 #include "engine/loader.h"
 #include "engine/memory_plan.h"
 #include "engine/runner.h"
+#include "foveal/ranks.h"
 #include "prompt/builder.h"
 
 namespace foveal {
 namespace {
 
-constexpr int kMostThreads = 1024;
 constexpr int kMostRunning = 64;
-
-int count_threads(int asked) {
-  if (asked < 0 || asked > kMostThreads) refuse("threads is {}, but must be from 0 to {}", asked, kMostThreads);
-  return asked > 0 ? asked : usable_cores();
-}
 
 Scheduler::Limits limits_for(const EngineOptions& options, int context) {
   if (options.prefill_chunk < 0) refuse("prefill_chunk is {}, but must be 0 or more", options.prefill_chunk);
@@ -41,28 +35,37 @@ std::uint64_t new_seed() {
 struct Engine::Parts {
   Parts(const std::filesystem::path& folder, const EngineOptions& options,
         const std::function<void(double)>& on_progress)
-      : config(ModelConfig::read(folder)),
-        context(fit_context(config, options, available_memory())),
-        threads(count_threads(options.threads)),
+      : settings(ModelConfig::read_settings(folder, options.config)),
+        config(ModelConfig::from(settings)),
+        threads(threads_per_rank(config, options)),
+        ranks_here(options.tensor_parallel > 1 && describe_launch().ranks > 1 ? 1 : options.tensor_parallel),
+        context(fit_context(config, options, memory_of_all_ranks(options))),
         limits(limits_for(options, context)),
-        defaults(folder),
+        defaults(folder, settings),
         tokenizer(folder),
-        prompts(folder, tokenizer),
+        prompts(folder, settings, tokenizer),
         backend(make_backend(options.device, options.precision, threads)),
+        team(folder, config, options, limits.blocks * limits.block_size),
         model(load_model(folder, config, *backend,
                          {options.cache_weights, threads, on_progress,
-                          [this](std::string text) { notices.push_back(std::move(text)); }})),
-        runner(*model, *backend, limits) {}
+                          [this](std::string text) { notices.push_back(std::move(text)); }, options.weights},
+                         team.ranks())),
+        runner(*model, *backend, team, limits) {
+    team.await_others();
+  }
 
+  Settings settings;
   ModelConfig config;
+  int threads;  ///< Of each rank.
+  int ranks_here;
   int context;
-  int threads;
   Scheduler::Limits limits;
   GenerationDefaults defaults;
   Tokenizer tokenizer;
   PromptBuilder prompts;
   std::vector<std::string> notices;
   std::unique_ptr<Backend> backend;
+  Team team;
   std::unique_ptr<Model> model;
   Runner runner;
 };
@@ -112,7 +115,7 @@ Result Engine::generate(const Request& request) {
 }
 
 int Engine::context() const { return parts_->context; }
-int Engine::threads() const { return parts_->threads; }
+int Engine::threads() const { return parts_->threads * parts_->ranks_here; }
 const std::vector<std::string>& Engine::notices() const { return parts_->notices; }
 Profile Engine::profile() const { return parts_->backend->profile(); }
 

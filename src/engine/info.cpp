@@ -45,7 +45,8 @@ ModelInfo describe_model(const std::filesystem::path& folder) {
 }
 
 void check_memory(const std::filesystem::path& folder, const EngineOptions& options) {
-  fit_context(ModelConfig::read(folder), options, available_memory());
+  fit_context(ModelConfig::from(ModelConfig::read_settings(folder, options.config)), options,
+              memory_of_all_ranks(options));
 }
 
 }  // namespace foveal

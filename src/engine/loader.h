@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "models/model.h"
+#include "parallel/solo.h"
 
 namespace foveal {
 
@@ -11,11 +12,12 @@ struct LoadOptions {
   bool cache_weights = true;
   int threads = 1;
   std::function<void(double)> on_progress;  ///< If there is one, it is told what share of the weights is done.
-  std::function<void(std::string)> on_notice;
+  std::function<void(std::string)> on_notice = [](const std::string&) {};
+  std::filesystem::path orbax;  ///< Where to find the weights, if not in the folder.
 };
 
-/// Reads the folder's weights onto the backend.
+/// Reads this rank's slice of the weights onto the backend.
 std::unique_ptr<Model> load_model(const std::filesystem::path& folder, const ModelConfig& config, Backend& backend,
-                                  const LoadOptions& options);
+                                  const LoadOptions& options, Communicator& ranks = solo());
 
 }  // namespace foveal

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "backend/devices.h"
+#include "base/machine.h"
 #include "base/units.h"
+#include "foveal/ranks.h"
 #include "models/census.h"
 
 namespace foveal {
@@ -32,15 +34,25 @@ std::int64_t kv_bytes_per_token(const ModelConfig& config, Device device) {
   return kv_bytes(device, config.decoder.kv_shape(kBlockUnit)) / kBlockUnit;
 }
 
+std::int64_t memory_of_all_ranks(const EngineOptions& options) {
+  const Launch launch = options.tensor_parallel > 1 ? describe_launch() : Launch();
+  return available_memory() / std::max(1, launch.ranks_on_this_machine) * launch.ranks;
+}
+
 int fit_context(const ModelConfig& config, const EngineOptions& options, std::int64_t available_bytes) {
   const int limit = config.decoder.context;
   if (options.context < 0 || options.context > limit) {
     refuse("a context of {} tokens was asked for, but this model's limit is {}; lower --context", options.context,
            limit);
   }
-  const std::int64_t token_bytes = kv_bytes_per_token(config, options.device);
+  const DecoderConfig& decoder = config.decoder;
+  const std::int64_t token_bytes = kv_bytes_per_token(config, options.device) *
+                                   std::max(decoder.kv_heads, options.tensor_parallel) / decoder.kv_heads;
+  // Orbax's embeddings are compressed, so each rank holds them whole.
+  const std::int64_t table_bytes = options.weights.empty() ? 0 : std::int64_t{2} * decoder.vocabulary * decoder.width;
   const auto fixed_bytes = [&](Precision precision) {
-    return weight_bytes(config, options.device, precision) + working_bytes(config);
+    return weight_bytes(config, options.device, precision) + working_bytes(config) +
+           table_bytes * options.tensor_parallel;
   };
   const auto room = [&](Precision precision) { return (available_bytes - fixed_bytes(precision)) / token_bytes; };
 

@@ -17,10 +17,11 @@ void attempt(Generation& generation, const Work& work) {
 
 }  // namespace
 
-Runner::Runner(Model& model, Backend& backend, const Scheduler::Limits& limits)
+Runner::Runner(Model& model, Backend& backend, Team& team, const Scheduler::Limits& limits)
     : model_(model),
       backend_(backend),
-      cache_(backend.make_kv_cache(model.config().decoder.kv_shape(limits.blocks * limits.block_size))),
+      team_(team),
+      cache_(model.make_kv_cache(limits.blocks * limits.block_size)),
       scheduler_(limits),
       batch_{.block_size = limits.block_size},
       thread_([this](const std::stop_token& stop) { serve(stop); }) {}
@@ -95,7 +96,8 @@ void Runner::step() {
 void Runner::compute(const std::vector<Piece>& pieces) {
   batch_.clear();
   for (const Piece& piece : pieces) generation_of(piece.sequence).add_to(batch_, piece.tokens);
-  const Tensor logits = model_.compute_logits(model_.forward(batch_, *cache_));
+  Tensor logits;
+  team_.run(batch_, backend_, [&] { logits = model_.compute_logits(model_.forward(batch_, *cache_)); });
   logits_.resize(logits.size());
   backend_.download(logits, logits_);
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/generation.h"
+#include "engine/ranks/team.h"
 #include "engine/scheduler.h"
 
 namespace foveal {
@@ -14,7 +15,7 @@ namespace foveal {
 /// The engine's thread, which carries out the scheduler's plans on the model. Destroying it cancels what is left.
 class Runner {
  public:
-  Runner(Model& model, Backend& backend, const Scheduler::Limits& limits);
+  Runner(Model& model, Backend& backend, Team& team, const Scheduler::Limits& limits);
 
   /// Safe from any thread.
   void add(std::unique_ptr<Generation> generation);
@@ -28,6 +29,7 @@ class Runner {
 
   Model& model_;
   Backend& backend_;
+  Team& team_;
   std::unique_ptr<KvCache> cache_;
   Scheduler scheduler_;
   std::vector<std::unique_ptr<Generation>> generations_;

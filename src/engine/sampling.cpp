@@ -11,10 +11,9 @@ void check_range(const char* name, float value, float least, float most) {
   if (!inside) refuse("{} is {}, but must be from {} to {}", name, value, least, most);
 }
 
-std::vector<TokenId> read_end_tokens(const std::filesystem::path& folder, const Settings& generation) {
+std::vector<TokenId> read_end_tokens(const Settings& config, const Settings& generation) {
   constexpr std::string_view kKey = "eos_token_id";
   if (generation.has(kKey)) return generation.get<std::vector<int>>(kKey);
-  const Settings config = Settings::read(folder / "config.json");
   // Omni names no such token, and its reference stops at this one.
   if (!config.has(kKey) && config.has("thinker_config")) return config.get<std::vector<int>>("im_end_token_id");
   const bool nested = !config.has(kKey) && config.has("text_config");
@@ -23,7 +22,7 @@ std::vector<TokenId> read_end_tokens(const std::filesystem::path& folder, const 
 
 }  // namespace
 
-GenerationDefaults::GenerationDefaults(const std::filesystem::path& folder) {
+GenerationDefaults::GenerationDefaults(const std::filesystem::path& folder, const Settings& config) {
   const Settings file = Settings::read_if_present(folder / "generation_config.json");
   samples_ = file.get("do_sample", false);
   rules_ = {.temperature = file.get("temperature", rules_.temperature),
@@ -33,7 +32,7 @@ GenerationDefaults::GenerationDefaults(const std::filesystem::path& folder) {
             .presence_penalty = file.get("presence_penalty", rules_.presence_penalty),
             .frequency_penalty = file.get("frequency_penalty", rules_.frequency_penalty),
             .repetition_penalty = file.get("repetition_penalty", rules_.repetition_penalty)};
-  end_tokens_ = read_end_tokens(folder, file);
+  end_tokens_ = read_end_tokens(config, file);
 }
 
 SamplingRules GenerationDefaults::resolve(const Sampling& asked) const {

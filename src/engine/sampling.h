@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "base/settings.h"
 #include "foveal/request.h"
 
 namespace foveal {
@@ -21,7 +22,7 @@ struct SamplingRules {
 /// What a model's generation_config.json asks for.
 class GenerationDefaults {
  public:
-  explicit GenerationDefaults(const std::filesystem::path& folder);
+  GenerationDefaults(const std::filesystem::path& folder, const Settings& config);
 
   /// Fills in what the request leaves open, and refuses values that are out of range.
   SamplingRules resolve(const Sampling& asked) const;

@@ -9,6 +9,8 @@
 #include <cstdio>
 
 #include "base/error.h"
+#include "base/units.h"
+#include "foveal/packed.h"
 
 namespace foveal {
 
@@ -16,8 +18,10 @@ namespace fs = std::filesystem;
 
 void fail_to_write(const fs::path& path, std::error_code cause) {
   const bool is_full = cause.value() == ENOSPC || cause.value() == EDQUOT || cause.value() == EFBIG;
-  fail("cannot write {}: {}; {}, or set HF_HUB_CACHE to another folder", path.string(), cause.message(),
-       is_full ? "free some disk space and run the command again" : "check the cache's permissions");
+  const bool is_bucket_copy = path.native().starts_with((packed_cache_folder() / "gs/").native());
+  fail("cannot write {}: {}; {}, or set {} to another folder", path.string(), cause.message(),
+       is_full ? "free some disk space and run the command again" : "check the cache's permissions",
+       is_bucket_copy ? "FOVEAL_CACHE" : "HF_HUB_CACHE");
 }
 
 CacheFile::CacheFile(fs::path path) : path_(std::move(path)) { open(); }
@@ -62,6 +66,16 @@ void CacheFile::lock(const std::function<void()>& on_wait) {
     close(descriptor_);
     descriptor_ = -1;
     open();
+  }
+}
+
+void check_space(const fs::path& folder, std::int64_t bytes, std::string_view variable) {
+  fs::create_directories(folder);
+  const fs::space_info space = fs::space(folder);
+  // Some network file systems report no size at all.
+  if (space.capacity > 0 && space.available < static_cast<std::uintmax_t>(bytes)) {
+    fail("the download needs {} of disk space and {} has {}; free some, or set {} to another folder",
+         format_bytes(bytes), folder.string(), format_bytes(static_cast<std::int64_t>(space.available)), variable);
   }
 }
 

@@ -35,6 +35,9 @@ class CacheFile {
   int descriptor_ = -1;
 };
 
+/// Fails if the folder's disk lacks room, naming the variable that moves it.
+void check_space(const std::filesystem::path& folder, std::int64_t bytes, std::string_view variable);
+
 /// Replaces the file in one step.
 void write_whole(const std::filesystem::path& path, std::string_view content);
 

@@ -112,16 +112,6 @@ class FileDownload {
   Digest digest_;
 };
 
-void check_space(const fs::path& folder, std::int64_t bytes) {
-  fs::create_directories(folder);
-  const fs::space_info space = fs::space(folder);
-  // Some network file systems report no size at all.
-  if (space.capacity > 0 && space.available < static_cast<std::uintmax_t>(bytes)) {
-    fail("the download needs {} of disk space and {} has {}; free some, or set HF_HUB_CACHE to another folder",
-         format_bytes(bytes), folder.string(), format_bytes(static_cast<std::int64_t>(space.available)));
-  }
-}
-
 }  // namespace
 
 void download(HubClient& client, const RepoCache& cache, const std::vector<RemoteFile>& files,
@@ -132,7 +122,7 @@ void download(HubClient& client, const RepoCache& cache, const std::vector<Remot
     total += file.bytes;
     left += FileDownload(cache, file, options).bytes_left();
   }
-  check_space(cache.folder().parent_path(), left);
+  check_space(cache.folder().parent_path(), left, "HF_HUB_CACHE");
 
   std::int64_t done = 0;
   for (const RemoteFile& file : files) {

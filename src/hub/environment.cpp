@@ -49,21 +49,24 @@ fs::path hub_cache_folder() {
   return fs::absolute(named.empty() ? hf_home() / "hub" : fs::path(expand_home(named)));
 }
 
+HubSettings HubSettings::for_any_host() {
+  HubSettings settings{.ca_file = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}),
+                       .ca_folder = variable({"SSL_CERT_DIR"})};
+  const long seconds = std::strtol(variable({"HF_HUB_DOWNLOAD_TIMEOUT"}).c_str(), nullptr, 10);
+  if (seconds > 0) settings.stall_seconds = std::min(seconds, 86400L);
+  return settings;
+}
+
 HubSettings HubSettings::from_environment(const std::string& wanted) {
   if (is_true(variable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}))) {
     fail("cannot download {} in offline mode; unset {} to allow it", wanted,
          variable({"HF_HUB_OFFLINE"}).empty() ? "TRANSFORMERS_OFFLINE" : "HF_HUB_OFFLINE");
   }
-  HubSettings settings{
-      .endpoint = variable({"HF_ENDPOINT"}),
-      .token = read_token(),
-      .ca_file = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}),
-      .ca_folder = variable({"SSL_CERT_DIR"}),
-  };
+  HubSettings settings = for_any_host();
+  settings.endpoint = variable({"HF_ENDPOINT"});
+  settings.token = read_token();
   if (settings.endpoint.empty()) settings.endpoint = "https://huggingface.co";
   while (settings.endpoint.ends_with('/')) settings.endpoint.pop_back();
-  const long seconds = std::strtol(variable({"HF_HUB_DOWNLOAD_TIMEOUT"}).c_str(), nullptr, 10);
-  if (seconds > 0) settings.stall_seconds = std::min(seconds, 86400L);
   return settings;
 }
 

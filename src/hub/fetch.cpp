@@ -41,13 +41,21 @@ class Fetch {
     const std::optional<std::string> commit = cache_.commit_of(id_.revision);
     if (!commit || options_.refresh) return from_hub();
     fs::path snapshot = cache_.snapshot(*commit);
-    if (!(options_.config_only ? fs::exists(snapshot / kConfigFile) : is_complete(snapshot))) return from_hub();
+    if (!has_enough(snapshot)) return from_hub();
     if (!options_.config_only) settle_small_files(*commit);
     options_.inspect(snapshot);
     return snapshot;
   }
 
  private:
+  bool wants_weights() const { return !options_.config_only && !options_.without_weights; }
+
+  bool has_enough(const fs::path& snapshot) const {
+    if (wants_weights()) return is_complete(snapshot);
+    const bool has_tokenizer = fs::exists(snapshot / kTokenizerFile) || fs::exists(snapshot / "vocab.json");
+    return fs::exists(snapshot / kConfigFile) && (options_.config_only || has_tokenizer);
+  }
+
   /// Another program may have cached only the files that it wanted. The model may well run without the others.
   void settle_small_files(const std::string& commit) {
     const Names unsettled = cache_.unsettled(commit, small_files(fs::exists(cache_.snapshot(commit) / kTokenizerFile)));
@@ -71,7 +79,7 @@ class Fetch {
     const bool has_tokenizer_json = commit.listing.files.contains(kTokenizerFile);
     get_small_files(client, commit, options_.config_only ? Names{kConfigFile} : small_files(has_tokenizer_json));
     inspect(snapshot, commit.listing);
-    if (!options_.config_only) download(client, cache_, find_files(client, commit, weights(client, commit)), options_);
+    if (wants_weights()) download(client, cache_, find_files(client, commit, weights(client, commit)), options_);
     // Last, so that an interrupted update leaves the revision on its old, whole snapshot.
     cache_.set_commit(id_.revision, commit.hash);
     return snapshot;
@@ -79,7 +87,7 @@ class Fetch {
 
   void check_listing(const Listing& listing) const {
     refuse_other_formats(id_.text(), listing);
-    if (!listing.files.contains(kConfigFile) || (!listing.has_weights() && !options_.config_only)) {
+    if (!listing.files.contains(kConfigFile) || (!listing.has_weights() && wants_weights())) {
       refuse("{} has no {}; use a model saved by transformers", id_.text(),
              listing.files.contains(kConfigFile) ? kWeightsFile : kConfigFile);
     }

@@ -61,7 +61,7 @@ std::size_t on_data(char* data, std::size_t /*one*/, std::size_t bytes, void* co
   }
 }
 
-[[noreturn]] void fail_transfer(CURLcode code, const std::string& host, int stall_seconds) {
+[[noreturn]] void fail_transfer(CURLcode code, const std::string& host, const HubSettings& settings) {
   const char* cause = curl_easy_strerror(code);
   switch (code) {
     case CURLE_PEER_FAILED_VERIFICATION:
@@ -69,15 +69,15 @@ std::size_t on_data(char* data, std::size_t /*one*/, std::size_t bytes, void* co
       fail("cannot verify the certificate of {}: {}; set SSL_CERT_FILE to your network's CA bundle", host, cause);
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_URL_MALFORMAT:
-      fail("the hub sent a link that is not HTTP or HTTPS; check HF_ENDPOINT");
+      fail("the hub sent a link that is not HTTP or HTTPS; check {}", settings.endpoint_variable);
     case CURLE_OPERATION_TIMEDOUT:
-      throw TransientError(
-          fmt::format("{} sent nothing for {} s; check the network and run the command again", host, stall_seconds));
+      throw TransientError(fmt::format("{} sent nothing for {} s; check the network and run the command again", host,
+                                       settings.stall_seconds));
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_RESOLVE_PROXY:
     case CURLE_COULDNT_CONNECT:
-      throw TransientError(
-          fmt::format("cannot reach {}: {}; check the network, HTTPS_PROXY and HF_ENDPOINT", host, cause));
+      throw TransientError(fmt::format("cannot reach {}: {}; check the network, HTTPS_PROXY and {}", host, cause,
+                                       settings.endpoint_variable));
     default:
       throw TransientError(
           fmt::format("the connection to {} broke: {}; check the network and run the command again", host, cause));
@@ -97,7 +97,7 @@ Http::Http(HubSettings settings)
       host_(url_part(settings_.endpoint, CURLUPART_HOST)),
       handle_(curl_easy_init(), curl_easy_cleanup) {
   if (!origin_.starts_with("http://") && !origin_.starts_with("https://")) {
-    refuse("HF_ENDPOINT is not a URL; give one such as https://huggingface.co, or unset it");
+    refuse("{} is not a URL; give one that starts with https:// or http://, or unset it", settings_.endpoint_variable);
   }
   CURL* handle = handle_.get();
   if (handle == nullptr) throw std::bad_alloc();
@@ -122,7 +122,7 @@ HttpResponse Http::send(const HttpRequest& request) {
     if (next == nullptr || request.stop_at(response)) return response;
     url = next;
   }
-  fail("{} redirects more than {} times; check HF_ENDPOINT and the proxy", host_, kMaxRedirects);
+  fail("{} redirects more than {} times; check {} and the proxy", host_, kMaxRedirects, settings_.endpoint_variable);
 }
 
 HttpResponse Http::send_once(const std::string& url, const HttpRequest& request) {
@@ -142,7 +142,7 @@ HttpResponse Http::send_once(const std::string& url, const HttpRequest& request)
   const CURLcode code = curl_easy_perform(handle);
 
   if (transfer.error) std::rethrow_exception(transfer.error);
-  if (code != CURLE_OK) fail_transfer(code, url_part(url, CURLUPART_HOST), settings_.stall_seconds);
+  if (code != CURLE_OK) fail_transfer(code, url_part(url, CURLUPART_HOST), settings_);
   if (transfer.response.status == 0) read_head(handle, transfer.response);
   return std::move(transfer.response);
 }

@@ -39,7 +39,8 @@ bool boxes_end_early(std::string_view bytes) {
   const Fields fields{bytes, true};
   for (std::uint64_t offset = 0; bytes.size() - offset >= 8;) {
     const std::uint64_t length = fields.at(offset, 4) == 1 ? fields.at(offset + 8, 8) : fields.at(offset, 4);
-    if (length > bytes.size() - offset) return bytes.substr(offset + 4, 4) == "mdat";
+    const std::string_view type = bytes.substr(offset + 4, 4);
+    if (length > bytes.size() - offset) return type == "mdat" || type == "moov";
     if (length == 0) break;
     offset += length;
   }

@@ -197,11 +197,15 @@ void read_omni(const Settings& top, ModelConfig& model) {
 
 }  // namespace
 
-ModelConfig ModelConfig::read(const std::filesystem::path& folder) {
+Settings ModelConfig::read_settings(const std::filesystem::path& folder, const std::string& replacement) {
+  if (!replacement.empty()) return Settings::parse(replacement, "the model's config");
   if (std::error_code unreadable; !exists(folder / "config.json", unreadable) && !unreadable) {
     refuse("{} has no config.json; name the folder that holds a model's config and weights", folder.string());
   }
-  const Settings top = Settings::read(folder / "config.json");
+  return Settings::read(folder / "config.json");
+}
+
+ModelConfig ModelConfig::from(const Settings& top) {
   refuse_quantized(top);
   ModelConfig model{.architecture = top.get<std::string>("model_type")};
   if (model.architecture == "qwen3") {

@@ -8,7 +8,9 @@
 
 #include "backend/attention.h"
 #include "base/encoder_input.h"
+#include "base/settings.h"
 #include "base/units.h"
+#include "parallel/shard.h"
 
 namespace foveal {
 
@@ -36,7 +38,15 @@ struct DecoderConfig {
   bool tied = false;  ///< The output head is the embedding table.
   std::optional<MoeConfig> moe;
 
-  KvShape kv_shape(int slots) const { return {layers, kv_heads, head_size, slots}; }
+  KvShape kv_shape(int slots, Shard shard = {}) const {
+    return {layers, shard.of_heads(heads, kv_heads).kv.count, head_size, slots};
+  }
+
+  /// The channels of a rank's heads.
+  Shard::Heads channels_of(Shard shard) const {
+    const auto [queries, kv] = shard.of_heads(heads, kv_heads);
+    return {{queries.first * head_size, queries.count * head_size}, {kv.first * head_size, kv.count * head_size}};
+  }
 };
 
 enum class TowerKind { kQwen3, kOmni, kSiglip };
@@ -77,8 +87,11 @@ struct AudioConfig {
 };
 
 struct ModelConfig {
-  /// Reads the folder's config.json, and refuses by name whatever foveal would not compute as the reference does.
-  static ModelConfig read(const std::filesystem::path& folder);
+  /// The folder's config.json, unless there is a `replacement` for its text.
+  static Settings read_settings(const std::filesystem::path& folder, const std::string& replacement = "");
+  /// Refuses by name whatever foveal would not compute as the reference does.
+  static ModelConfig from(const Settings& top);
+  static ModelConfig read(const std::filesystem::path& folder) { return from(read_settings(folder)); }
 
   std::string architecture;
   DecoderConfig decoder;

@@ -8,16 +8,19 @@ namespace {
 
 struct Attention {
   Attention(const DecoderConfig& config, const Weights& weights, int index)
+      : Attention(config, weights, index, config.channels_of(weights.shard())) {}
+
+  Attention(const DecoderConfig& config, const Weights& weights, int index, Shard::Heads kept)
       : layer(index),
-        query_width(config.heads * config.head_size),
-        qkv_proj({{weights.as(WeightRole::kSensitive) / "q_proj", query_width},
-                  {weights / "k_proj", config.kv_heads * config.head_size},
-                  {weights / "v_proj", config.kv_heads * config.head_size}},
+        query_width(kept.queries.count),
+        qkv_proj({{weights.as(WeightRole::kSensitive) / "q_proj", config.heads * config.head_size, kept.queries},
+                  {weights / "k_proj", config.kv_heads * config.head_size, kept.kv},
+                  {weights / "v_proj", config.kv_heads * config.head_size, kept.kv}},
                  {config.width}),
         head_norms(config.head_norms
                        ? HeadNorms(weights / "q_norm", weights / "k_norm", config.head_size, config.epsilon)
                        : HeadNorms()),
-        o_proj(weights / "o_proj", config.width, query_width) {}
+        o_proj(weights / "o_proj", config.width, config.heads * config.head_size, kept.queries) {}
 
   Partial operator()(Step& s, Tensor x) const {
     const Tensor queries = s.arena.take(x.rows, query_width);

@@ -8,8 +8,10 @@ namespace {
 
 struct Mlp final : FeedForward {
   Mlp(const DecoderConfig& config, const Weights& weights)
-      : gate_up_proj(weights / "gate_proj", weights / "up_proj", config.mlp_width, config.width),
-        down_proj(weights.as(WeightRole::kSensitive) / "down_proj", config.width, config.mlp_width) {}
+      : gate_up_proj(weights / "gate_proj", weights / "up_proj", config.mlp_width, config.width,
+                     weights.share_of(config.mlp_width)),
+        down_proj(weights.as(WeightRole::kSensitive) / "down_proj", config.width, config.mlp_width,
+                  weights.share_of(config.mlp_width)) {}
 
   Partial operator()(Step& s, Tensor x) const override { return down_proj(s, gate_up_proj(s, x)); }
 

@@ -6,7 +6,7 @@
 namespace foveal {
 namespace {
 
-Linear load_head(const DecoderConfig& decoder, const Weights& weights) {
+GatheredLinear load_head(const DecoderConfig& decoder, const Weights& weights) {
   const Weights module = decoder.tied ? weights / decoder.module / "embed_tokens" : weights / decoder.head_module;
   return {module, decoder.vocabulary, decoder.width};
 }
@@ -32,6 +32,10 @@ Model::Model(const ModelConfig& config, const Weights& weights, Communicator& ra
       decoder_(config.decoder, weights / config.decoder.module),
       tower_(config.tower ? load_tower(*config.tower, weights.as(WeightRole::kTower)) : nullptr),
       audio_encoder_(config.audio ? load_audio_encoder(*config.audio, weights.as(WeightRole::kTower)) : nullptr) {}
+
+std::unique_ptr<KvCache> Model::make_kv_cache(int slots) const {
+  return backend_.make_kv_cache(config_.decoder.kv_shape(slots, {ranks_.rank(), ranks_.size()}));
+}
 
 Tensor Model::forward(const Batch& batch, KvCache& cache) {
   arena_.clear();

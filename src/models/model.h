@@ -18,6 +18,8 @@ class Model {
   /// Of the rows that `encode` gives.
   int row_width(const EncoderInput& input) const;
 
+  std::unique_ptr<KvCache> make_kv_cache(int slots) const;
+
   /// Adds the batch to the cache, and gives its wanted rows' hidden states. They last until the next `forward`.
   Tensor forward(const Batch& batch, KvCache& cache);
 
@@ -35,7 +37,7 @@ class Model {
   Communicator& ranks_;
   Arena arena_;
   /// The largest matrix is packed first, so that its source is not in memory beside all the others.
-  Linear head_;
+  GatheredLinear head_;
   Decoder decoder_;
   std::unique_ptr<Tower> tower_;
   std::unique_ptr<AudioEncoder> audio_encoder_;

@@ -11,6 +11,7 @@ class ExpertReader {
         count_(count),
         width_(width),
         expert_width_(expert_width),
+        kept_(weights.share_of(expert_width)),
         fused_(weights.shape_of("gate_up_proj").has_value()),
         // Either tensor may be square, but not both.
         inputs_first_(weights.shape_of("gate_up_proj") == Shape{count, width, 2 * expert_width} &&
@@ -20,10 +21,11 @@ class ExpertReader {
     MatrixSource source{.gated = true, .experts = count_};
     for (int expert = 0; expert < count_; ++expert) {
       for (const int half : {0, 1}) {
-        const char* leaf = half == 0 ? "gate_proj.weight" : "up_proj.weight";
+        Slice slice{kept_.first, kept_.count, 0, width_};
+        if (fused_) slice.first_row += half * expert_width_;
         source.parts.push_back(
-            fused_ ? read_fused("gate_up_proj", 2, {half * expert_width_, expert_width_, 0, width_, expert})
-                   : (weights_ / expert).read(leaf, {expert_width_, width_}));
+            fused_ ? read_fused("gate_up_proj", expert, 2 * expert_width_, width_, slice)
+                   : read_single(half == 0 ? "gate_proj" : "up_proj", expert, expert_width_, width_, slice));
       }
     }
     return source;
@@ -32,25 +34,30 @@ class ExpertReader {
   MatrixSource down() const {
     MatrixSource source{.experts = count_};
     for (int expert = 0; expert < count_; ++expert) {
-      source.parts.push_back(fused_ ? read_fused("down_proj", 1, {0, width_, 0, expert_width_, expert})
-                                    : (weights_ / expert).read("down_proj.weight", {width_, expert_width_}));
+      const Slice slice{0, width_, kept_.first, kept_.count};
+      source.parts.push_back(fused_ ? read_fused("down_proj", expert, width_, expert_width_, slice)
+                                    : read_single("down_proj", expert, width_, expert_width_, slice));
     }
     return source;
   }
 
  private:
-  /// The slice is one of an expert's `parts` equal parts, with its outputs first.
-  LazyTensor read_fused(const char* leaf, int parts, const Slice& slice) const {
-    const int outputs = parts * slice.rows;
-    if (!inputs_first_) return weights_.read(leaf, {count_, outputs, slice.columns}, slice);
-    const Slice turned{0, slice.columns, slice.first_row, slice.rows, slice.matrix};
-    return weights_.read(leaf, {count_, slice.columns, outputs}, turned).transposed();
+  LazyTensor read_single(const char* module, int expert, int outputs, int inputs, const Slice& slice) const {
+    return (weights_ / expert / module).read("weight", {outputs, inputs}, slice);
+  }
+
+  LazyTensor read_fused(const char* leaf, int expert, int outputs, int inputs, Slice slice) const {
+    slice.matrix = expert;
+    if (!inputs_first_) return weights_.read(leaf, {count_, outputs, inputs}, slice);
+    const Slice turned{slice.first_column, slice.columns, slice.first_row, slice.rows, expert};
+    return weights_.read(leaf, {count_, inputs, outputs}, turned).transposed();
   }
 
   const Weights& weights_;
   int count_;
   int width_;
   int expert_width_;
+  Interval kept_;
   bool fused_;
   bool inputs_first_;
 };

@@ -4,13 +4,13 @@ namespace foveal {
 
 Linear::Linear(std::initializer_list<Projection> stacked, const Shape& inputs, Bias bias) {
   MatrixSource source;
-  for (const auto& [weights, outputs] : stacked) {
+  for (const auto& [weights, outputs, kept] : stacked) {
     Shape shape = inputs;
     shape.insert(shape.begin(), outputs);
-    source.parts.push_back(weights.read("weight", shape));
+    source.parts.push_back(weights.read("weight", shape, {kept.first, kept.count, 0, Slice::whole(shape).columns}));
     if (bias == Bias::kNo) continue;
     const std::vector<float> values = weights.read("bias", {outputs}).to_floats();
-    source.bias.insert(source.bias.end(), values.begin(), values.end());
+    source.bias.insert(source.bias.end(), values.begin() + kept.first, values.begin() + kept.first + kept.count);
   }
   matrix_ = stacked.begin()->weights.pack(std::move(source));
 }
@@ -23,14 +23,29 @@ Tensor Linear::operator()(Step& s, Tensor x, Activation activation) const {
 
 void Linear::write(Step& s, Tensor x, Tensor out) const { s.backend.matmul(x, *matrix_, Activation::kNone, out); }
 
+OutputLinear::OutputLinear(const Weights& weights, int outputs, int inputs, Interval kept_inputs)
+    : linear_(weights.pack(
+          {.parts = {weights.read("weight", {outputs, inputs}, {0, outputs, kept_inputs.first, kept_inputs.count})}})) {
+}
+
 Partial OutputLinear::operator()(Step& s, Tensor x) const {
   linear_.write(s, x, s.partial);
   return Partial(s.partial);
 }
 
-GatedLinear::GatedLinear(const Weights& gate, const Weights& up, int outputs, int inputs)
-    : matrix_(gate.pack(
-          {.parts = {gate.read("weight", {outputs, inputs}), up.read("weight", {outputs, inputs})}, .gated = true})) {}
+Tensor GatheredLinear::operator()(Step& s, Tensor x) const {
+  const Tensor out = s.arena.take(x.rows, outputs_);
+  linear_.write(s, x, out.slice_columns(kept_.first, kept_.count));
+  s.ranks.all_gather(out, kept_.first, kept_.count);
+  return out;
+}
+
+GatedLinear::GatedLinear(const Weights& gate, const Weights& up, int outputs, int inputs, Interval kept) {
+  const auto read = [&](const Weights& part) {
+    return part.read("weight", {outputs, inputs}, {kept.first, kept.count, 0, inputs});
+  };
+  matrix_ = gate.pack({.parts = {read(gate), read(up)}, .gated = true});
+}
 
 Tensor GatedLinear::operator()(Step& s, Tensor x) const {
   const Tensor out = s.arena.take(x.rows, matrix_->outputs);

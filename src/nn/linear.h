@@ -13,6 +13,7 @@ enum class Bias { kNo, kYes };
 struct Projection {
   Weights weights;
   int outputs;
+  Interval kept{0, outputs};  ///< The outputs that this rank computes.
 };
 
 class Linear {
@@ -23,6 +24,8 @@ class Linear {
   Linear(std::initializer_list<Projection> stacked, const Shape& inputs, Bias bias = Bias::kNo);
   Linear(const Weights& weights, int outputs, int inputs, Bias bias = Bias::kNo)
       : Linear({{weights, outputs}}, {inputs}, bias) {}
+
+  explicit Linear(std::unique_ptr<Matrix> matrix) : matrix_(std::move(matrix)) {}
 
   Tensor operator()(Step& s, Tensor x, Activation activation = Activation::kNone) const;
   void write(Step& s, Tensor x, Tensor out) const;
@@ -36,6 +39,7 @@ class OutputLinear {
  public:
   OutputLinear(const Weights& weights, int outputs, int inputs, Bias bias = Bias::kNo)
       : linear_(weights, outputs, inputs, bias) {}
+  OutputLinear(const Weights& weights, int outputs, int inputs, Interval kept_inputs);
 
   Partial operator()(Step& s, Tensor x) const;
 
@@ -43,10 +47,24 @@ class OutputLinear {
   Linear linear_;
 };
 
+/// A projection of which each rank computes some outputs, and gets the others'.
+class GatheredLinear {
+ public:
+  GatheredLinear(const Weights& weights, int outputs, int inputs)
+      : outputs_(outputs), kept_(weights.share_of(outputs)), linear_({{weights, outputs, kept_}}, {inputs}) {}
+
+  Tensor operator()(Step& s, Tensor x) const;
+
+ private:
+  int outputs_;
+  Interval kept_;
+  Linear linear_;
+};
+
 /// silu(gate(x)) * up(x)
 class GatedLinear {
  public:
-  GatedLinear(const Weights& gate, const Weights& up, int outputs, int inputs);
+  GatedLinear(const Weights& gate, const Weights& up, int outputs, int inputs, Interval kept);
 
   Tensor operator()(Step& s, Tensor x) const;
 

@@ -23,10 +23,12 @@ std::optional<Shape> Weights::shape_of(std::string_view leaf) const {
 LazyTensor Weights::read(std::string_view leaf, const Shape& shape, const Slice& slice) const {
   const std::string name = prefix_ + std::string(leaf);
   const std::optional<Shape> found = checkpoint_->shape(name);
-  if (!found) refuse("{} is incomplete: it has no tensor {}; download it again", checkpoint_->name(), name);
+  if (!found)
+    refuse("{} is incomplete: it has no tensor {}; download it again", checkpoint_->name(),
+           checkpoint_->stored_as(name));
   if (*found != shape) {
     refuse("in {}, {} has the shape [{}] where config.json means [{}]; use the config that came with the weights",
-           checkpoint_->name(), name, fmt::join(*found, ", "), fmt::join(shape, ", "));
+           checkpoint_->name(), checkpoint_->stored_as(name), fmt::join(*found, ", "), fmt::join(shape, ", "));
   }
   return checkpoint_->read(name, slice);
 }

@@ -7,6 +7,7 @@
 #include "backend/backend.h"
 #include "checkpoint/checkpoint.h"
 #include "nn/buffer.h"
+#include "parallel/shard.h"
 
 namespace foveal {
 
@@ -17,8 +18,8 @@ using Packer = std::function<std::unique_ptr<Matrix>(const std::string& name, co
 /// A module's place in a checkpoint, as `weights / "layers" / 3 / "mlp"`.
 class Weights {
  public:
-  Weights(const Checkpoint& checkpoint, Backend& backend, const Packer& packer)
-      : checkpoint_(&checkpoint), backend_(&backend), packer_(&packer) {}
+  Weights(const Checkpoint& checkpoint, Backend& backend, const Packer& packer, Shard shard)
+      : checkpoint_(&checkpoint), backend_(&backend), packer_(&packer), shard_(shard) {}
 
   Weights operator/(std::string_view child) const;
   Weights operator/(int index) const { return *this / std::to_string(index); }
@@ -37,11 +38,15 @@ class Weights {
   std::unique_ptr<Matrix> pack(MatrixSource source) const;
 
   Backend& backend() const { return *backend_; }
+  Shard shard() const { return shard_; }
+  /// This rank's part of a layer's width. Parts are cut where a backend's groups of inputs end.
+  Interval share_of(int width) const { return shard_.of(width, 64); }
 
  private:
   const Checkpoint* checkpoint_;
   Backend* backend_;
   const Packer* packer_;
+  Shard shard_;
   std::string prefix_;
   WeightRole role_ = WeightRole::kDecoder;
 };

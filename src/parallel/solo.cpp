@@ -13,6 +13,7 @@ class Solo final : public Communicator {
     invariant(first_column == 0 && columns == whole.columns);
   }
   void broadcast(std::vector<std::byte>& /*bytes*/) override {}
+  void abandon() override {}
 };
 
 }  // namespace

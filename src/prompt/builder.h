@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/settings.h"
 #include "foveal/request.h"
 #include "prompt/prompt.h"
 
@@ -14,7 +15,7 @@ class Tokenizer;
 class PromptBuilder {
  public:
   /// Reads the chat template and the processor's settings from the model's folder. The tokenizer must outlive this.
-  PromptBuilder(const std::filesystem::path& folder, const Tokenizer& tokenizer);
+  PromptBuilder(const std::filesystem::path& folder, const Settings& config, const Tokenizer& tokenizer);
   ~PromptBuilder();
 
   /// Refuses a prompt that leaves no room for an answer in `context` tokens. Safe from several threads.

@@ -35,6 +35,21 @@ def user(build, tmp_path):
     return User(build, tmp_path)
 
 
+@pytest.fixture
+def bucket(user):
+    """The user's Cloud Storage. A gcloud that nobody is signed in to hides any that the machine has."""
+    from mock_storage import Storage
+
+    gcloud = user.home / "bin/gcloud"
+    gcloud.parent.mkdir()
+    gcloud.write_text("#!/bin/sh\nexit 1\n")
+    gcloud.chmod(0o755)
+    with Storage() as storage:
+        user.environment |= storage.environment | {"PATH": f"{gcloud.parent}:{user.environment['PATH']}"}
+        yield storage
+        storage.shutdown()
+
+
 @pytest.fixture(scope="session")
 def released_metadata():
     """A folder with the JSON files of Qwen's releases, one subfolder for each model."""
@@ -72,6 +87,21 @@ def tiny(shared_folder):
     def get(family, **options):
         name = "-".join(["tiny", family, *(f"{key}_{value}" for key, value in sorted(options.items()))])
         return shared_folder(name, lambda folder: make_tiny(folder, family, **options))
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def orbax_of(shared_folder):
+    """orbax_of(model, scanned=False) is the `items` folder of the model's weights, as MaxText would convert them."""
+
+    def get(model, scanned=False):
+        import to_orbax
+
+        def fill(folder):
+            to_orbax.save(to_orbax.convert(model, scanned), folder / "0/items")
+
+        return shared_folder(f"orbax-{model.name}-{scanned}", fill) / "0/items"
 
     return get
 

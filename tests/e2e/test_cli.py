@@ -14,7 +14,7 @@ import pytest
 from tokenizers import Tokenizer
 from user import PATIENCE, PHOTO, User, variant_of
 
-COMMANDS = ["run", "chat", "pull", "list", "rm", "info", "bench"]
+COMMANDS = ["run", "chat", "pull", "list", "rm", "info", "bench", "decode", "vllm_decode"]
 GREEDY = ("--temperature", 0, "--ignore-eos", "--max-tokens", 8)
 ENDLESS = ("-p", "hi", "--ignore-eos", "--temperature", 2, "--top-k", 0, "--top-p", 1)
 SMALL = ("--max-image-tokens", 12)
@@ -56,7 +56,7 @@ def from_user(*parts):
 
 
 def test_the_help_lists_every_command(user):
-    assert re.findall(r"^  ([a-z]+)   ", user.run("--help").stdout, re.MULTILINE) == COMMANDS
+    assert re.findall(r"^  ([a-z_]+)   ", user.run("--help").stdout, re.MULTILINE) == COMMANDS
     assert user.run("--version").stdout == f"foveal {user.json('info')['version']}\n"
 
 

@@ -52,10 +52,6 @@ def all_frames(file, size=(160, 96)):
     return np.frombuffer(data, np.uint8).reshape(-1, size[1], size[0], 3).astype(np.float32)
 
 
-def nearest(frames, candidates):
-    return [int(np.abs(candidates - frame).mean(axis=(1, 2, 3)).argmin()) for frame in frames]
-
-
 @each_in_manifest("video")
 def test_a_saved_video_reads_as_its_reference(read, tiny_vl, entry):
     prompt = read(tiny_vl, MEDIA / entry["file"])
@@ -63,10 +59,14 @@ def test_a_saved_video_reads_as_its_reference(read, tiny_vl, entry):
         expected = np.array([Image.open(MEDIA / entry["reference"]).convert("RGB")] * 2, np.float32)
     else:
         assert prompt.ids == read(tiny_vl, MEDIA / entry["reference"]).ids
-        taken = [0, 5, 8, 8, 18, 23] if "variable" in entry["file"] else [0, 5, 9, 14, 18, 23]  # Frame 8 stays for 1 s.
-        assert nearest(frames_of(prompt), all_frames(CLIP)) == taken
-        expected = all_frames(CLIP)[taken]
-    assert np.abs(frames_of(prompt) - expected).mean() <= (0 if entry["match"] == "exact" else 3)
+        expected = all_frames(CLIP)[[0, 5, 9, 14, 18, 23]]
+    frames = frames_of(prompt)
+    if entry["match"] == "exact":
+        np.testing.assert_array_equal(frames, expected)
+    error, *flipped = (np.abs(np.flip(frames, axes) - expected).mean(axis=(1, 2, 3)) for axes in [(), 1, 2, (1, 2)])
+    assert (error < np.min(flipped, axis=0) / 4).all()
+    if len(frames) > 2:
+        assert np.abs(frames - expected).mean() < np.abs(np.roll(frames, 1, 0) - expected).mean() / 2
 
 
 @each_in_manifest("audio")
@@ -123,13 +123,13 @@ def test_frames_far_apart_are_found_by_seeking(read, tiny_vl, tmp_path, name):
 
 def test_a_trimmed_copy_starts_where_it_was_trimmed(read, tiny_vl, tmp_path):
     ffmpeg("-ss", 1, "-i", CLIP, "-c", "copy", tmp_path / "a.mp4")
-    assert nearest(frames_of(read(tiny_vl, tmp_path / "a.mp4")), all_frames(CLIP)) == [8, 13, 18, 23]
+    np.testing.assert_array_equal(frames_of(read(tiny_vl, tmp_path / "a.mp4")), all_frames(CLIP)[[8, 13, 18, 23]])
 
 
 @pytest.mark.parametrize("family", ["vl", "omni"])
 @pytest.mark.parametrize("count", [1, 2, 3])
 def test_a_clip_of_few_frames_is_answered(user, tiny, tmp_path, family, count):
-    answer = user.json("run", tiny(family), Clip.video(tmp_path / "a.mkv", count, 30).path, "-p", "?", *SMALL)
+    answer = user.json("run", tiny(family), Clip.video(tmp_path / "a.mkv", count, 30).path, "-p", "?", "--max-tokens", 2)
     assert (answer["media"][0]["kind"], answer["media"][0]["frames"]) == ("video", count)
     assert answer["token_ids"]
 

@@ -68,7 +68,7 @@ Json describe(const Prompt& prompt, const std::string& patches_path) {
 
 void run(const std::string& model, const std::string& out) {
   const Tokenizer tokenizer(model);
-  const PromptBuilder builder(model, tokenizer);
+  const PromptBuilder builder(model, Settings::read(model + "/config.json"), tokenizer);
   int count = 0;
   for (const Json& request : read_json("/dev/stdin")) {
     const std::string patches_path = out + "/" + std::to_string(count++);

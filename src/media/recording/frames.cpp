@@ -36,7 +36,8 @@ class FrameReader {
   /// Calls `take` with each frame that arrives. Gives the first error that the decoder went on from, if any.
   std::string read(std::span<const int> run, const std::function<void(const Image&)>& take) const {
     FfmpegInput::Options input = {"-copyts", "-reinit_filter", "0"};
-    if (const int start = start_of(run.front()); start > 0) {
+    const int start = start_of(run.front());
+    if (start > 0) {
       input.insert(input.end(), {"-noaccurate_seek", "-seek_timestamp", "1", "-ss", time_of(start, 0)});
     }
     const Size size = track_.size;
@@ -47,7 +48,10 @@ class FrameReader {
         input, {"-map", fmt::format("0:{}", track_.index), "-vf", filters, "-r", "1", "-frames:v",
                 std::to_string(run.size()), "-pix_fmt", "rgb24", "-f", "rawvideo", "pipe:1"});
     for (Image frame(size); decoder->read(frame.row(0), frame.bytes()) == frame.bytes();) take(frame);
-    return recording_.input.finish(*decoder, track_.codec).first_error();
+    const std::string error = recording_.input.finish(*decoder, track_.codec).first_error();
+    // After a seek, frames that are shown before the key frame may miss the ones that they refer to.
+    const bool is_from_seeking = error.find("ref") != std::string::npos || error.find("POC") != std::string::npos;
+    return start > 0 && is_from_seeking ? "" : error;
   }
 
  private:

@@ -2,8 +2,7 @@
 
 namespace foveal {
 
-Family::Family(const std::filesystem::path& folder, const Tokenizer& tokenizer) {
-  const Settings config = Settings::read(folder / "config.json");
+Family::Family(const std::filesystem::path& folder, const Settings& config, const Tokenizer& tokenizer) {
   const auto type = config.get<std::string>("model_type");
   if (type == "qwen3_vl" || type == "qwen3_vl_moe") {
     images = load_qwen3_images(folder, config);

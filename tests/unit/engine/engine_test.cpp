@@ -98,5 +98,20 @@ TEST_F(Engines, FitTheContextToTheMemoryOrNameWhatWouldFit) {
   EXPECT_THAT([&] { fit_context(config, {.context = 9001}, 1'000'000'000); }, Refuses("limit is 9000"));
 }
 
+TEST(Ranks, AgreeWithOneAndEndWithTheirEngine) {
+  const TinyModel tiny;
+  const Request request{
+      .messages = {{"user", {Media::from_file(FOVEAL_TEST_DATA "/media/image/strip_305x30.png"), "Why?"}}},
+      .sampling = {.max_tokens = 3, .temperature = 0},
+      .max_image_tokens = 4,
+      .logprobs = 1};
+  const auto last_logprob = [&](int ranks) {
+    Engine engine(tiny.folder.path(),
+                  {.precision = Precision::kFull, .threads = 6, .cache_weights = false, .tensor_parallel = ranks});
+    return engine.generate(request).logprobs.back().front().logprob;
+  };
+  EXPECT_NEAR(last_logprob(3), last_logprob(1), 0.01);
+}
+
 }  // namespace
 }  // namespace foveal

@@ -40,9 +40,11 @@ struct SmallModel {
     if (!chat_template.empty()) folder.write("chat_template.jinja", chat_template);
   }
 
+  Settings config() const { return Settings::read(folder.path() / "config.json"); }
+
   Prompt build(const Request& request, int context = 100'000) const {
     const Tokenizer tokenizer(folder.path());
-    return PromptBuilder(folder.path(), tokenizer).build(request, context);
+    return PromptBuilder(folder.path(), config(), tokenizer).build(request, context);
   }
 
   auto building(const Request& request, int context = 100'000) const {

@@ -25,8 +25,8 @@ struct GroupProduct {
     return {inputs + row * kGroup<Dot>, scales + row, size, steps, sums + row * kColumns<Dot>};
   }
 
-  /// Adds `Rows` rows from `row` on. If `Ahead` is not zero, it asks for the weights that far ahead as it goes.
-  template <int Rows, class Storage, int Ahead = 0>
+  /// Adds `Rows` rows from `row` on. With `Streams`, they are the only ones, and wait for memory.
+  template <int Rows, class Storage, bool Streams = false>
   FOVEAL_INLINE void add(int row, const std::byte* stored) const {
     // As a copy, its pointers are not read again after each store.
     const GroupProduct rows = from(row);
@@ -40,7 +40,7 @@ struct GroupProduct {
     const auto* next = rows.inputs;
     const auto* end = next + size;
     do {
-      if constexpr (Ahead != 0) prefetch(stored + Ahead, kChunkBytes);
+      if constexpr (Streams) stream_ahead(stored, kChunkBytes);
       alignas(64) Weight chunk[Storage::kChunk];
       const Weight* weights = Storage::read(stored, chunk);
       FOVEAL_UNROLL

@@ -25,8 +25,6 @@ class Matmul {
   static constexpr int kSize = kGroup<Dot>;
   static constexpr int kStepBytes = kPanel * sizeof(float);
   static constexpr int kGroupBytes = kStepBytes + kSize * kPanel * Storage::kBits / 8;
-  /// How far ahead of its use a weight is asked for, when it is used only once.
-  static constexpr int kAhead = 4096;
 
   /// Scales and rotates one group. Weights and inputs go the same way, with reciprocal scales.
   static FOVEAL_INLINE void transform(const float* values, const float* scales, int available, int size, float* out) {
@@ -77,8 +75,8 @@ class Matmul {
   static FOVEAL_INLINE void add_group(const GroupProduct<Dot>& group, int rows, const std::byte* start) {
     const std::byte* stored = start + kStepBytes;
     if (rows <= Dot::kRows) {
-      prefetch(start + kAhead, kStepBytes);
-      with_constant<Dot::kRows>(rows, [&](auto count) { group.template add<count, Storage, kAhead>(0, stored); });
+      stream_ahead(start, kStepBytes);
+      with_constant<Dot::kRows>(rows, [&](auto count) { group.template add<count, Storage, true>(0, stored); });
     } else if constexpr (std::is_same_v<Storage, Plain<Dot>>) {
       add_tiles(group, rows, stored, start + kGroupBytes, kGroupBytes);
     } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -70,6 +71,19 @@ inline constexpr int kCacheLine = 64;
 FOVEAL_INLINE void prefetch(const void* start, int bytes) {
   for (int offset = 0; offset < bytes; offset += kCacheLine)
     __builtin_prefetch(static_cast<const char*>(start) + offset, 0, 2);
+}
+
+/// For memory that is read once from end to end: call it with each part as that is read. It asks for the next two
+/// pages side by side, since a core reads two streams faster than one.
+FOVEAL_INLINE void stream_ahead(const std::byte* part, int bytes) {
+  constexpr std::uintptr_t kPage = 4096;
+  FOVEAL_UNROLL
+  for (int offset = 0; offset < bytes; offset += 2 * kCacheLine) {
+    const std::uintptr_t within = reinterpret_cast<std::uintptr_t>(part + offset) % (2 * kPage);
+    const std::byte* ahead = part + offset + (2 * kPage - within / 2);
+    __builtin_prefetch(ahead);
+    __builtin_prefetch(ahead + kPage);
+  }
 }
 
 template <class V, class T>

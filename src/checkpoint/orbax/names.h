@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace foveal::orbax {
+
+/// How an array's axes become those of the Hugging Face tensor.
+enum class Arrangement {
+  kAsStored,
+  kFlat,            ///< A bias, which may have an axis of heads.
+  kInputAxisFirst,  ///< A kernel: the inputs, then one or two axes of outputs.
+  kOutputAxisLast,  ///< Attention's output kernel: heads, their size, then the outputs.
+  kConvolution,     ///< The window, the inputs, then the outputs.
+};
+
+/// Where MaxText keeps one of Hugging Face's tensors.
+struct Origin {
+  std::vector<std::string> arrays;  ///< The tensor's rows are those of each in turn.
+  Arrangement arrangement = Arrangement::kAsStored;
+  std::optional<int> layer;  ///< Of the decoder. Then the arrays' names go on from `decoder.layers_N.`.
+  std::optional<int> expert;
+  std::optional<int> half;  ///< Of the outputs, if the checkpoint has joined gate and up as `wi`.
+};
+
+/// Empty for a tensor that MaxText does not convert. Experts go by their names one by one.
+std::optional<Origin> origin_of(std::string_view tensor);
+
+/// An array's name without the root of its tree, and with layers written `layers_N`. Empty if it is no weight.
+std::string plain_name(const std::vector<std::string>& path);
+
+}  // namespace foveal::orbax

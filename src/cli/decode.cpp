@@ -1,0 +1,128 @@
+// MaxText's two commands. src/maxtext reads their keys, and the rest is as for `run`.
+
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/settings.h"
+#include "cli/answer.h"
+#include "cli/commands.h"
+#include "cli/load.h"
+#include "cli/values.h"
+#include "maxtext/output.h"
+#include "maxtext/translate.h"
+
+namespace foveal {
+namespace {
+
+namespace fs = std::filesystem;
+using maxtext::Config;
+
+/// Null if the folder has only a tokenizer.
+Json published_config(const fs::path& folder) {
+  return exists(folder / "config.json") ? Settings::read(folder / "config.json").json() : Json();
+}
+
+fs::path fetch_small_files(const std::string& model, Console& console) {
+  FetchOptions options = fetch_options(console);
+  options.without_weights = true;
+  options.inspect = [](const fs::path&) {};
+  return fetch_model(model, options);
+}
+
+bool has_weights(const fs::path& folder) {
+  return exists(folder / "model.safetensors") || exists(folder / "model.safetensors.index.json");
+}
+
+/// `tokenizer_path` gives the tokenizer, the template and the processor. Without Orbax it gives the weights too, unless
+/// it is another model's, whose tokenizer is the same.
+Arguments arguments_of(const Config& config, Console& console) {
+  Arguments arguments{.model = config.get<std::string>("tokenizer_path"),
+                      .weights = config.get<std::string>("load_parameters_path"),
+                      .engine = maxtext::engine_options_of(config)};
+  arguments.engine.device =
+      parse_choice("device", config.get<std::string>("device"), {Device::kCpu, Device::kReference});
+  const fs::path folder = fetch_small_files(arguments.model, console);
+  Json published = published_config(folder);
+  if (!arguments.weights.empty()) {
+    std::vector<std::string> notices;
+    arguments.engine.config = maxtext::config_for_orbax(config, published, notices);
+    for (const std::string& notice : notices) console.notice(notice);
+    return arguments;
+  }
+  const bool is_local = folder == arguments.model;
+  if (is_local ? !has_weights(folder) || published.is_null() : !maxtext::describes_named_model(config, published)) {
+    arguments.model = config.model().repository;
+    published = published_config(fetch_small_files(arguments.model, console));
+  }
+  console.notice(fmt::format("load_parameters_path is empty, so the weights are those of {}", arguments.model));
+  arguments.engine.config = maxtext::config_for_published(config, published);
+  return arguments;
+}
+
+void print_result(const Config& config, const std::string& prompt, const Result& result, Console& console) {
+  if (config.entry() == maxtext::Entry::kDecode) {
+    if (const int padded = config.get<int>("max_prefill_predict_length");
+        std::ssize(result.prompt_token_ids) > padded) {
+      console.notice(
+          fmt::format("the prompt has {} tokens, more than the max_prefill_predict_length of {}; it was read whole",
+                      result.prompt_token_ids.size(), padded));
+    }
+    console.print(fmt::format("Input `{}` -> `{}`\n", prompt, result.text));
+  } else if (config.is_older_form()) {
+    console.print(fmt::format("Prompt: {}, Generated text: {}\n", maxtext::python_repr(prompt),
+                              maxtext::python_repr(result.text)));
+  } else if (config.get<bool>("use_tunix")) {
+    console.log(maxtext::log_line("Prompt: " + config.get<std::string>("prompt")) +
+                maxtext::log_line("Output: " + result.text));
+  } else {
+    console.log(maxtext::log_line(fmt::format("Prompt: {}, Generated text: {}", prompt, result.text)));
+  }
+}
+
+int run_entry(maxtext::Entry entry, const std::vector<std::string>& words, Console& console) {
+  const Config config(entry, words);
+  if (const auto token = config.get<std::string>("hf_access_token"); !token.empty())
+    setenv("HF_TOKEN", token.c_str(), 1);
+  if (is_later_rank(config.get<int>("ici_tensor_parallelism"))) {
+    console.set_silent();
+    return rank_command(arguments_of(config, console), console);
+  }
+  for (const std::string& notice : config.notices()) console.notice(notice);
+  const Request request = maxtext::request_of(config);
+  const Arguments arguments = arguments_of(config, console);
+
+  const bool logs = entry == maxtext::Entry::kVllmDecode;
+  if (const int expert_ranks = config.get<int>("ici_expert_parallelism"); logs) {
+    console.log(
+        maxtext::log_line(fmt::format("Initializing LLM with DP={}, TP={} and EP={}...",
+                                      config.get<int>("ici_data_parallelism"), arguments.engine.tensor_parallel,
+                                      expert_ranks > 1 ? expert_ranks : static_cast<int>(!config.is_older_form()))));
+  }
+  LoadedModel model = load_model(arguments, console);
+  if (logs) console.log(maxtext::log_line("Generating output..."));
+  Stream stream = model.engine.submit(request, decoding_bar(console));
+  const Result result = follow(stream, console, false);
+  const bool is_as_typed = request.raw && result.media.empty();
+  print_result(config,
+               is_as_typed ? config.get<std::string>("prompt")
+                           : maxtext::spell_prompt(result.prompt_token_ids, Tokenizer(model.folder)),
+               result, console);
+
+  if (const auto expected = config.get<std::string>("autoregressive_decode_assert");
+      !logs && !result.text.starts_with(expected)) {
+    fail("the answer does not start with autoregressive_decode_assert, {}", expected);
+  }
+  return 0;
+}
+
+}  // namespace
+
+int decode_command(const Arguments& arguments, Console& console) {
+  return run_entry(maxtext::Entry::kDecode, arguments.words, console);
+}
+
+int vllm_decode_command(const Arguments& arguments, Console& console) {
+  return run_entry(maxtext::Entry::kVllmDecode, arguments.words, console);
+}
+
+}  // namespace foveal

@@ -1,0 +1,244 @@
+// A local copy of a checkpoint in Cloud Storage. A file gets its name only once it is whole and checked.
+
+#include <algorithm>
+#include <map>
+
+#include "base/crc32c.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "checkpoint/orbax/locate.h"
+#include "foveal/hub.h"
+#include "foveal/packed.h"
+#include "hub/bucket/client.h"
+#include "hub/client.h"
+#include "hub/disk.h"
+
+namespace foveal {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kScheme = "gs://";
+constexpr const char* kPartial = ".incomplete";
+
+/// Tries again while failures may pass. `progress` tells whether an attempt got any further.
+template <class Attempt, class Progress>
+void persist(const Attempt& attempt, const Progress& progress, const FetchOptions& options) {
+  constexpr int kMostFailures = 7;
+  for (int failures = 0;;) {
+    const std::int64_t before = progress();
+    try {
+      return attempt();
+    } catch (const TransientError& error) {
+      failures = progress() > before ? 1 : failures + 1;
+      if (failures == kMostFailures) throw;
+      const std::string_view cause = error.what();
+      if (failures == 1) options.on_notice(fmt::format("{}; retrying", cause.substr(0, cause.rfind(';'))));
+      back_off(failures);
+    }
+  }
+}
+
+/// One object on its way to the disk. What an earlier run left is kept.
+class ObjectDownload {
+ public:
+  ObjectDownload(const BucketObject& object, const fs::path& target)
+      : object_(object), target_(target), output_(partial()) {
+    const File left(partial());
+    if (left.size() > 0)
+      add({reinterpret_cast<const char*>(left.map(0, left.size()).get()), static_cast<std::size_t>(left.size())});
+  }
+
+  void run(BucketClient& client, const FetchOptions& options, const std::function<void(std::int64_t)>& on_progress) {
+    const auto store = [&](std::int64_t offset, std::string_view piece) {
+      if (offset != bytes_) start_over();
+      if (bytes_ + std::ssize(piece) > object_.bytes)
+        fail("{} is longer than Cloud Storage said; check the proxy", object_.name);
+      output_.append(piece);
+      add(piece);
+      on_progress(bytes_);
+    };
+    const auto attempt = [&] {
+      if (bytes_ < object_.bytes) client.read(object_, bytes_, store);
+      if (bytes_ < object_.bytes)
+        throw TransientError(fmt::format("{} arrived cut short; run the command again", object_.name));
+    };
+    for (int tries = 0; tries < 2; ++tries) {
+      persist(attempt, [&] { return furthest_; }, options);
+      if (bytes_ == object_.bytes && crc_ == object_.crc32c.value_or(crc_)) return output_.move_to(target_);
+      start_over();
+    }
+    fail("{} arrived damaged twice: its checksum is not Cloud Storage's; check the proxy", object_.name);
+  }
+
+ private:
+  fs::path partial() const { return target_.string() + kPartial; }
+
+  void add(std::string_view piece) {
+    crc_ = crc32c(piece, crc_);
+    bytes_ += std::ssize(piece);
+    furthest_ = std::max(furthest_, bytes_);
+  }
+
+  void start_over() {
+    output_.clear();
+    crc_ = 0;
+    bytes_ = 0;
+  }
+
+  const BucketObject& object_;
+  fs::path target_;
+  CacheFile output_;
+  std::uint32_t crc_ = 0;
+  std::int64_t bytes_ = 0;
+  std::int64_t furthest_ = 0;
+};
+
+class BucketCopy {
+ public:
+  BucketCopy(const std::string& address, const FetchOptions& options)
+      : address_(address), folder_(bucket_copy_folder(address)), options_(options) {
+    const std::size_t slash = std::min(address.find('/', kScheme.size()), address.size());
+    bucket_ = address.substr(kScheme.size(), slash - kScheme.size());
+    prefix_ = address.substr(std::min(slash + 1, address.size()));
+    if (!prefix_.empty() && !prefix_.ends_with('/')) prefix_ += '/';
+  }
+
+  fs::path run() {
+    CacheFile lock(folder_ / ".lock");
+    lock.lock([&] { options_.on_notice(fmt::format("waiting for another program that is downloading {}", address_)); });
+    BucketClient client(bucket_);
+    std::vector<BucketObject> objects;
+    try {
+      objects = client.list(prefix_);
+    } catch (const TransientError& error) {
+      if (const std::optional<fs::path> whole = whole_copy()) {
+        const std::string_view cause = error.what();
+        options_.on_notice(fmt::format("{}; using the copy in {}", cause.substr(0, cause.rfind(';')), whole->string()));
+        return *whole;
+      }
+      persist([&] { objects = client.list(prefix_); }, [] { return 0; }, options_);
+    }
+    const fs::path checkpoint = keep_one_checkpoint(objects);
+    forget_changed(objects, checkpoint);
+    download_missing(client, objects);
+    return folder_ / checkpoint;
+  }
+
+ private:
+  std::string relative(const BucketObject& object) const { return object.name.substr(prefix_.size()); }
+  fs::path record_file() const { return folder_ / ".copy.json"; }
+
+  /// Gives its folder. An optimiser's state is left out where it has files of its own.
+  fs::path keep_one_checkpoint(std::vector<BucketObject>& objects) const {
+    std::erase_if(objects, [&](const BucketObject& object) {
+      return !object.name.starts_with(prefix_) || object.name.ends_with('/');
+    });
+    std::vector<fs::path> candidates;
+    for (const BucketObject& object : objects) {
+      const fs::path path = relative(object);
+      if (!stays_inside(path))
+        refuse("{} has an object named {}, which cannot be a file; remove it", address_, object.name);
+      if (path.filename() == orbax::kTreeFile) candidates.push_back(path.parent_path());
+    }
+    const std::optional<fs::path> chosen = orbax::choose_folder(candidates);
+    if (!chosen) refuse("{} holds no Orbax checkpoint; name one such as gs://BUCKET/OUT/0/items", address_);
+    const std::string inside = chosen->empty() ? "" : chosen->string() + "/";
+    if (!inside.empty())
+      options_.on_notice(fmt::format("the weights are those in gs://{}/{}{}", bucket_, prefix_, chosen->string()));
+    std::erase_if(objects, [&](const BucketObject& object) {
+      return !relative(object).starts_with(inside) || relative(object).starts_with(inside + "opt_state.");
+    });
+    return *chosen;
+  }
+
+  Json read_record() const {
+    try {
+      const Json record = read_json(record_file());
+      if (record.at("version") == 1 && record.at("checkpoint").is_string() && record.at("objects").is_object())
+        return record;
+    } catch (const std::exception&) {
+      return {};
+    }
+    return {};
+  }
+
+  std::optional<fs::path> whole_copy() const {
+    const Json record = read_record();
+    if (record.is_null()) return {};
+    for (const auto& [name, version] : record["objects"].items()) {
+      if (!exists(folder_ / name)) return {};
+    }
+    return folder_ / record["checkpoint"].get<std::string>();
+  }
+
+  /// After this, any file that has its name is the listed object.
+  void forget_changed(const std::vector<BucketObject>& objects, const fs::path& checkpoint) const {
+    std::map<std::string, Json> wanted;
+    for (const BucketObject& object : objects) {
+      wanted[relative(object)] = fmt::format("{} {} {}", object.generation, object.bytes, object.crc32c.value_or(0));
+    }
+    const Json record = read_record();
+    auto known =
+        record.is_null() ? std::map<std::string, Json>() : record["objects"].get<std::map<std::string, Json>>();
+    for (const auto& [name, version] : wanted) known.emplace(name, nullptr);
+    for (const auto& [name, version] : known) {
+      if ((wanted.contains(name) && wanted.at(name) == version) || !stays_inside(name)) continue;
+      fs::remove(folder_ / name);
+      fs::remove(folder_ / (name + kPartial));
+    }
+    Json listed = Json::object();
+    for (const auto& [name, version] : wanted) listed.get_ref<Json::object_t&>().emplace_back(name, version);
+    write_whole(record_file(), Json{{"version", 1}, {"checkpoint", checkpoint.string()}, {"objects", listed}}.dump());
+  }
+
+  void download_missing(BucketClient& client, std::vector<BucketObject> objects) const {
+    std::error_code missing;
+    std::erase_if(objects, [&](const BucketObject& object) {
+      return file_size(folder_ / relative(object), missing) == static_cast<std::uintmax_t>(object.bytes);
+    });
+    std::int64_t total = 0;
+    std::int64_t left = 0;
+    for (const BucketObject& object : objects) {
+      total += object.bytes;
+      const auto begun = static_cast<std::int64_t>(file_size(folder_ / (relative(object) + kPartial), missing));
+      left += object.bytes - std::max<std::int64_t>(begun, 0);
+    }
+    check_space(folder_, std::max<std::int64_t>(left, 0), "FOVEAL_CACHE");
+    std::int64_t done = 0;
+    for (const BucketObject& object : objects) {
+      ObjectDownload(object, folder_ / relative(object)).run(client, options_, [&](std::int64_t bytes) {
+        options_.on_progress(done + bytes, total);
+      });
+      done += object.bytes;
+    }
+  }
+
+  std::string address_;
+  fs::path folder_;
+  const FetchOptions& options_;
+  std::string bucket_;
+  std::string prefix_;
+};
+
+}  // namespace
+
+fs::path bucket_copy_folder(const std::string& address) {
+  const fs::path path = address.starts_with(kScheme) ? address.substr(kScheme.size()) : "";
+  if (path.empty() || !stays_inside(path)) refuse("{} is no address in Cloud Storage; write gs://BUCKET/PATH", address);
+  if (packed_cache_folder().empty())
+    fail("there is no place for a copy of {}, as HOME is not set; set FOVEAL_CACHE", address);
+  return packed_cache_folder() / "gs" / (path.has_filename() ? path : path.parent_path());
+}
+
+fs::path fetch_weights(const std::string& weights, const FetchOptions& options) {
+  if (!weights.starts_with(kScheme)) return weights;
+  try {
+    return BucketCopy(weights, options).run();
+  } catch (const fs::filesystem_error& failure) {
+    fail_to_write(failure.path1(), failure.code());
+  }
+}
+
+}  // namespace foveal

@@ -1,0 +1,73 @@
+"""Checkpoints in Cloud Storage."""
+
+import pytest
+from chats import ask, question
+
+CHAT = question("Why?")
+
+
+@pytest.fixture
+def address(bucket, tiny_qwen3, orbax_of):
+    return bucket.upload(orbax_of(tiny_qwen3).parents[1], "my runs/a+b")
+
+
+@pytest.fixture
+def answers_alike(user, tiny_qwen3):
+    expected = ask(user, tiny_qwen3, CHAT)["logprobs"]
+    return lambda address, **options: (
+        ask(user, tiny_qwen3, CHAT, "--weights", address, **options)["logprobs"] == expected
+    )
+
+
+@pytest.fixture
+def failure(user, tiny_qwen3):
+    return lambda status, address, **options: user.error(
+        status, "run", tiny_qwen3, "--weights", address, "-p", "Hi", **options
+    )
+
+
+def test_a_copy_is_kept_until_the_objects_change(user, bucket, address, answers_alike):
+    assert answers_alike(f"{address}/0/items/")
+    count = len(bucket.downloads)
+    assert count == sum("/items/" in name for name in bucket.objects)
+    assert answers_alike(f"{address}/0/items") and len(bucket.downloads) == count
+    bucket.generation += 1
+    assert answers_alike(f"{address}/0/items") and len(bucket.downloads) == 2 * count
+
+    bucket.shutdown()
+    bucket.server_close()
+    assert answers_alike(f"{address}/0/items")
+    user.run("rm", address)
+    assert not list((user.home / ".cache/foveal/gs/bucket/my runs").iterdir())
+    assert len(user.json("list")) == 1  # What was packed from the model's own folder.
+
+
+def test_faults_are_retried_and_a_cut_is_resumed(bucket, address, answers_alike):
+    bucket.faults = [503, "cut", None, "flip", None, 429]
+    assert answers_alike(address)
+    first, *_ = (name for name, _ in bucket.downloads)
+    assert bucket.downloads[:3] == [(first, 0), (first, 0), (first, len(bucket.objects[first]) // 2)]
+
+
+def test_an_object_that_stays_damaged(bucket, address, failure):
+    bucket.faults = ["flip"] * 2
+    assert "arrived damaged twice" in failure(1, address)
+
+
+def test_a_token_from_a_variable_or_from_gcloud(user, bucket, address, answers_alike, failure):
+    bucket.token = "ya29.secret"
+    assert "without a token (HTTP 401); run `gcloud auth login`" in failure(1, address)
+    assert "wrong" not in failure(1, address, env={"GOOGLE_OAUTH_ACCESS_TOKEN": "ya29.wrong"})
+    assert answers_alike(address, env={"GOOGLE_OAUTH_ACCESS_TOKEN": bucket.token})
+    # The first token has expired.
+    (user.home / "bin/gcloud").write_text(f"#!/bin/sh\n[ -e asked ] && echo {bucket.token} || echo old\ntouch asked\n")
+    assert answers_alike(address)
+
+
+def test_what_is_no_checkpoint(user, bucket, address, failure):
+    assert "holds no Orbax checkpoint" in failure(2, f"{address}/1")
+    assert "there is no gs://other/x/" in failure(2, "gs://other/x")
+    assert "no address in Cloud Storage" in failure(2, "gs://../x")
+    bucket.objects["my runs/a+b/0/items/../../../../escaped"] = b"?"
+    assert "cannot be a file" in failure(2, address)
+    assert not list(user.home.rglob("escaped"))

@@ -1,0 +1,70 @@
+// Any bytes, taken as the files of a checkpoint, must be read or refused.
+
+#include <map>
+
+#include "base/crc32c.h"
+#include "checkpoint/orbax/orbax.h"
+
+namespace foveal::orbax {
+namespace {
+
+std::string little_endian(std::uint64_t value, int bytes) {
+  return {reinterpret_cast<const char*>(&value), static_cast<std::size_t>(bytes)};
+}
+
+/// The input is pairs of a name and a content, each ended by `\n--\n`. No mutation would get past a checksum, so that
+/// of an OCDBT record, and its length, are made right.
+class InputFiles final : public Store {
+ public:
+  explicit InputFiles(std::string_view input) {
+    while (!input.empty()) {
+      const std::string name = take_field(input);
+      std::string& content = files_[name] = take_field(input);
+      if (!content.starts_with("\x0C\xDB") || content.size() < 16) continue;
+      content.replace(4, 8, little_endian(content.size(), 8));
+      content.resize(content.size() - 4);
+      content += little_endian(crc32c(content), 4);
+    }
+  }
+
+  std::optional<Bytes> find(const std::string& key) const override {
+    const auto found = files_.find(key);
+    return found == files_.end() ? std::nullopt : std::optional(Bytes::of(found->second));
+  }
+
+ private:
+  static std::string take_field(std::string_view& input) {
+    constexpr std::string_view kEnd = "\n--\n";
+    std::string field(input.substr(0, input.find(kEnd)));
+    input.remove_prefix(std::min(input.size(), field.size() + kEnd.size()));
+    return field;
+  }
+
+  std::map<std::string, std::string> files_;
+};
+
+void read_some(const Orbax& checkpoint) {
+  for (const char* tensor : {"model.norm.weight", "model.layers.1.mlp.experts.1.up_proj.weight",
+                             "model.visual.blocks.0.attn.qkv.weight", "model.visual.patch_embed.proj.weight"}) {
+    const std::optional<Shape> shape = checkpoint.shape(tensor);
+    if (!shape || shape->empty()) continue;
+    // A model reads only the shapes that its config means.
+    double values = 1;
+    for (const std::int64_t size : *shape) values *= static_cast<double>(size);
+    if (values <= 4096 && values > 0) checkpoint.read(tensor, Slice::whole(*shape)).to_floats();
+  }
+}
+
+}  // namespace
+}  // namespace foveal::orbax
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace foveal::orbax;
+  try {
+    read_some(
+        Orbax("input", std::make_unique<InputFiles>(std::string_view(reinterpret_cast<const char*>(data), size))));
+  } catch (const foveal::InputError&) {
+    return 0;
+  }
+  return 0;
+}
