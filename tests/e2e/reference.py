@@ -8,6 +8,7 @@ import numpy as np
 import torch
 import transformers
 from hub_models import column, load_model
+from router_ties import with_ties_settled
 
 TOLERANCE = 0.03  # In log-probability, at --precision full.
 
@@ -35,6 +36,13 @@ class Reference:
     def follow(self, chat, answer, **image_options):
         """The log-probabilities of every token at each step, when the model is made to give foveal's answer."""
         return self.follow_inputs(self.inputs(chat, **image_options), answer)
+
+    def check(self, inputs, answer, tolerance=TOLERANCE):
+        def errors_of(expected):
+            return np.abs(column(answer, "logprob") - of_listed_tokens(expected, answer))
+
+        expected = with_ties_settled(self.model, lambda: self.follow_inputs(inputs, answer), errors_of, tolerance)
+        assert_close(answer, expected, tolerance)
 
     def follow_inputs(self, inputs, answer):
         prompt, tokens = inputs["input_ids"][0].tolist(), answer["token_ids"]

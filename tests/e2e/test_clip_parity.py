@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from chats import SCENE, ask
 from clips import Clip, chat_of, reference_inputs
-from reference import TOLERANCE, assert_close, reference_of
+from reference import TOLERANCE, reference_of
 
 CASES = {
     "video": lambda folder: [Clip.video(folder / "a.mkv", 30, 12)],
@@ -25,7 +25,7 @@ def check_clips(user, model, items, *options, tolerance=TOLERANCE):
     answer = ask(user, model, chat_of(*items, "What happens?"), "--ignore-eos", *options)
     reference = reference_of(model)
     inputs = reference_inputs(reference.processor, *items, "What happens?")
-    assert_close(answer, reference.follow_inputs(inputs, answer), tolerance)
+    reference.check(inputs, answer, tolerance)
 
 
 @pytest.mark.parametrize("case", ["video", "two_rates", "image_and_video_with_sound"])

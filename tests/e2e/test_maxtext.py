@@ -15,6 +15,8 @@ EXPERTS = "num_experts=8 num_experts_per_tok=3 base_moe_mlp_dim=96"
 VISION = """num_attention_heads_for_vit=2 intermediate_size_for_vit=272 num_hidden_layers_for_vit=4
     out_hidden_size_for_vit=128 deepstack_visual_indexes_for_vit=[0,1,2]"""
 AUDIO = "d_model_for_audio=128 encoder_layers_for_audio=2 encoder_attention_heads_for_audio=2 output_dim_for_audio=128"
+# Random routers have near ties, at which any rounding can change the text. The parity tests allow for that.
+EXACTLY = "device=reference"
 LOG = r"(?m)^I\d{4} \d\d:\d\d:\d\d\.\d{6} \d+ \S+:\d+\] "
 
 
@@ -80,7 +82,7 @@ def test_command_b(user, model_of, orbax_of, bucket):
     model = model_of("omni")
     address = bucket.upload(orbax_of(model), "omni/0/items")
     text = "What can you see? Answer in one short sentence."
-    result = user.run(
+    words = [
         *f"""decode maxtext/configs/base.yml model_name=qwen3-omni-30b-a3b tokenizer_path={model}
         tokenizer_type=huggingface load_parameters_path={address} per_device_batch_size=1 run_name=test steps=1
         async_checkpointing=false scan_layers=false use_multimodal=true image_path='{HOUSE}'
@@ -88,9 +90,12 @@ def test_command_b(user, model_of, orbax_of, bucket):
         ici_tensor_parallelism=4 add_bos=False override_model_config=True""".split(),
         f"prompt='{text}'",
         *dimensions_of(model),
-    )
+    ]
     length, prompt, answer = greedy(model, question(HOUSE, text), 31)
     assert length == 361 or "standin" not in model.name
+    assert user.run(*words, EXACTLY).stdout == f"Input `{prompt}` -> `{answer}`\n"
+    result = user.run(*words)
+    answer = ask(user, model, question(HOUSE, text), "--tensor-parallel", 4, tokens=31)["text"]
     assert result.stdout == f"Input `{prompt}` -> `{answer}`\n"
     assert "hf_secret" not in result.stderr
 
@@ -102,7 +107,7 @@ def test_command_c(user, model_of, orbax_of, tmp_path):
         --hf_config_path src/MaxText/integration/vllm/maxtext_vllm_adapter
         --load_parameters_path {orbax_of(model, True)} --ici_tensor_parallelism 4
         --gpu_memory_utilization 0.5 --max_target_length=532""".split(),
-        *["--prompt", text, *dimensions_of(model)],
+        *["--prompt", text, EXACTLY, *dimensions_of(model)],
     )
     _, _, answer = greedy(variant_of(model, tmp_path / "as_named", rope_theta=1e7), text, 20)
     assert result.stdout == f"Prompt: {text!r}, Generated text: {answer!r}\n"

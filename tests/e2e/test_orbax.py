@@ -17,6 +17,7 @@ from user import variant_of
 
 FIXTURES = Path(__file__).resolve().parents[1] / "data/orbax"
 CHAT = question("Why is the sky blue?")
+ZEROS = {"dtype": "bfloat16", "fill_value": 0}
 DOWN = "decoder.layers_1.mlp.wo.kernel"
 
 
@@ -141,7 +142,7 @@ def in_shards(chunk):
         ("zarr3", lambda chunk: zarr3_grid(chunk, chunk_key_encoding={"name": "v2"}), None),
         (
             "zarr",
-            lambda chunk: {"chunks": chunk, "compressor": None, "dimension_separator": "/", "fill_value": 0},
+            lambda chunk: {"chunks": chunk, "compressor": None, "dimension_separator": "/"} | ZEROS,
             None,
         ),
     ],

@@ -7,7 +7,7 @@ import pytest
 import torch
 from chats import HOUSE, PAGE, PIXEL, SCENE, STRIP, ask, question, turn
 from hub_models import load_model
-from reference import TOLERANCE, assert_close, errors_beside, reference_of
+from reference import TOLERANCE, errors_beside, reference_of
 from safetensors.torch import load_file, save_file
 from transformers import AutoProcessor
 from user import variant_of
@@ -42,7 +42,8 @@ each_family = pytest.mark.parametrize("family", TURNS)
 def check(user, model, chat, *options, like=None, tolerance=TOLERANCE, env=None):
     answer = ask(user, model, chat, "--ignore-eos", *options, env=env)
     assert [len(step) for step in answer["logprobs"]] == [20] * 9
-    assert_close(answer, reference_of(like or model).follow(chat, answer), tolerance)
+    reference = reference_of(like or model)
+    reference.check(reference.inputs(chat), answer, tolerance)
 
 
 @pytest.mark.parametrize("case", TEXT_CHATS)
@@ -117,10 +118,10 @@ def test_shards_and_settings_as_transformers_saves_them(user, tiny, tmp_path, fa
     check(user, saved, TURNS[family])
 
 
-@pytest.mark.parametrize("family, options", [("qwen3", {}), ("vl", {}), ("vl", {"tower_head": 72})])
+@pytest.mark.parametrize("family, options", [("qwen3", {}), ("vl", {}), ("vl", {"tower_head": 72}), ("moe", {})])
 def test_the_reference_device_differs_only_by_float32s_rounding(user, tiny, family, options):
     """Tight enough to tell the two forms of GELU apart."""
-    check(user, tiny(family, **options), TURNS[family], "--device", "reference", tolerance=1e-4)
+    check(user, tiny(family, **options), TURNS.get(family, TURNS["qwen3"]), "--device", "reference", tolerance=1e-4)
 
 
 @pytest.mark.parametrize("tower_head", [64, 72])

@@ -129,7 +129,9 @@ def test_a_trimmed_copy_starts_where_it_was_trimmed(read, tiny_vl, tmp_path):
 @pytest.mark.parametrize("family", ["vl", "omni"])
 @pytest.mark.parametrize("count", [1, 2, 3])
 def test_a_clip_of_few_frames_is_answered(user, tiny, tmp_path, family, count):
-    answer = user.json("run", tiny(family), Clip.video(tmp_path / "a.mkv", count, 30).path, "-p", "?", "--max-tokens", 2)
+    answer = user.json(
+        "run", tiny(family), Clip.video(tmp_path / "a.mkv", count, 30).path, "-p", "?", "--max-tokens", 2
+    )
     assert (answer["media"][0]["kind"], answer["media"][0]["frames"]) == ("video", count)
     assert answer["token_ids"]
 

@@ -92,7 +92,11 @@ void CpuBackend::fill(Matrix& matrix, int expert, const MatrixSource& source) {
   // Trained models pair huge input channels with tiny weights. With every column of weights brought to one norm,
   // an input is as large as its effect. A head is the exception: its large columns meet its large inputs.
   const bool equalizes = source.role != WeightRole::kHead || precision_ == Precision::kFull;
-  const std::vector<float> norms = equalizes ? column_norms(source, loaded) : std::vector<float>(layout.inputs, 1);
+  std::vector<float> norms = equalizes ? column_norms(source, loaded) : std::vector<float>(layout.inputs, 1);
+  // A power of two leaves a weight's bits as they are, and 16 are enough to keep them all.
+  if (layout.kernels.weight_bits == 16) {
+    for (float& norm : norms) norm = std::exp2(std::round(std::log2(norm)));
+  }
   // Random signs keep the rotation from gathering a common mean into one value.
   std::vector<float> weight_scales(stride);
   std::mt19937 signs;

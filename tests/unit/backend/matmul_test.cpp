@@ -1,3 +1,4 @@
+#include <bit>
 #include <tuple>
 
 #include "backend/amx_stand_in.h"
@@ -103,13 +104,27 @@ TEST_P(Matmul, DoesNotOverflowWhenInputsLieAlongTheWeights) {
   expect_as_reference(ones, {.parts = {ones.host()}});
 }
 
-TEST_P(Matmul, KeepsTowersAtSixteenBits) {
+TEST_P(Matmul, KeepsPublishedWeightsNearlyExactAtFull) {
+  Rows x(256, 256);
+  Rows weights = Rows::random(64, 256, 2);
+  for (int i = 0; i < 256; ++i) {
+    for (int row = 0; row < 256; ++row) x.at(row, i) = row == i ? 1 : 0;
+    for (int row = 0; row < 64; ++row)
+      weights.at(row, i) = std::bit_cast<float>(std::bit_cast<int>(weights.at(row, i)) & ~0xFFFF);
+  }
+  const MatrixSource source{.parts = {weights.host()}};
+  auto cpu = backend();
+  // Rounding every weight would err by 1e-4.
+  EXPECT_LT(relative_error(product(cpu, x, source), product(reference, x, source)), 5e-5);
+}
+
+TEST_P(Matmul, KeepsTowersAtSixteenBitsAboveInt4) {
   Rows x = Rows::random(9, 320, 1);
   const MatrixSource source{.parts = {random_weights(64, 320, 2)}, .role = WeightRole::kTower};
-  for (const Format& format : kFormats) {
+  for (const Precision precision : {Precision::kFull, Precision::kInt8}) {
     // Rounding to bfloat16 errs by 0.17% in each operand.
-    const bool is_bfloat16 = GetParam().name == "i8mm" && format.precision != Precision::kFull;
-    auto cpu = backend(format.precision);
+    const bool is_bfloat16 = GetParam().name == "i8mm" && precision != Precision::kFull;
+    auto cpu = backend(precision);
     EXPECT_LT(relative_error(product(cpu, x, source), product(reference, x, source)), is_bfloat16 ? 3e-3 : 3e-4);
   }
 }

@@ -17,6 +17,22 @@ namespace {
 template <class Dot>
 constexpr int kColumns = Dot::kVectors * kLanes<typename Dot::Isa::Floats>;
 
+inline bool are_bfloat16(const float* values, int size) {
+  std::uint32_t bits = 0;
+  for (int i = 0; i < size; ++i) bits |= bits_as<std::uint32_t>(values[i]);
+  return (bits & 0xFFFF) == 0;
+}
+
+/// Raises the step to a power of two, of which all but the smallest bfloat16 values are exact multiples.
+template <class Isa>
+float requantize_exactly(const float* values, int size, float least_step, std::int16_t* codes) {
+  using Floats = typename Isa::Floats;
+  constexpr std::uint32_t kFraction = 0x7FFFFF;
+  const auto step = bits_as<float>((bits_as<std::uint32_t>(least_step) + kFraction) & ~kFraction);
+  for (int i = 0; i < size; i += kLanes<Floats>) store_scaled(load<Floats>(values + i), 1 / step, codes + i);
+  return step;
+}
+
 /// As the dot product reads them.
 template <class Dot>
 struct Plain {
@@ -25,7 +41,12 @@ struct Plain {
   static constexpr int kChunk = 2 * kColumns<Dot> * kDepth<Dot>;
 
   static FOVEAL_INLINE float quantize(const float* values, int size, Weight* codes) {
-    return cpu::quantize<typename Dot::Isa>(values, size, codes);
+    const float step = cpu::quantize<typename Dot::Isa>(values, size, codes);
+    if constexpr (std::is_same_v<Weight, std::int16_t>) {
+      if (step > 1e-30F && are_bfloat16(values, size))
+        return requantize_exactly<typename Dot::Isa>(values, size, step, codes);
+    }
+    return step;
   }
   static FOVEAL_INLINE void write(const Weight* codes, std::byte* stored) {
     __builtin_memcpy(stored, codes, kChunk * sizeof(Weight));

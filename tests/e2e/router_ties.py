@@ -1,0 +1,46 @@
+"""Where two experts are all but equally likely, rounding decides between them, and either choice is right."""
+
+import contextlib
+import itertools
+
+NEAR = 0.01  # In the router's logits, which err about as much as the model's.
+
+
+@contextlib.contextmanager
+def routing(model, swapped):
+    """Gives a list that fills with the near ties, each a router's call and a row. At those in `swapped`, the expert that
+    lost takes the place of the one that won."""
+    ties, calls = [], itertools.count()
+
+    def watch(_, __, output):
+        logits, weights, experts = output
+        call, chosen = next(calls), experts.shape[1]
+        best, order = logits.topk(chosen + 1)
+        for row in (best[:, -2] - best[:, -1] < NEAR).nonzero()[:, 0].tolist():
+            ties.append((call, row))
+            if (call, row) in swapped:
+                experts[row, -1] = order[row, -1]
+        return logits, weights, experts
+
+    routers = [module for module in model.modules() if type(module).__name__.endswith("TopKRouter")]
+    hooks = [router.register_forward_hook(watch) for router in routers]
+    try:
+        yield ties
+    finally:
+        for hook in hooks:
+            hook.remove()
+
+
+def with_ties_settled(model, run, errors_of, tolerance):
+    """What `run` gives, with near ties going the other way where that is needed to bring its errors within tolerance."""
+    swapped, tried = set(), set()
+    with routing(model, swapped) as ties:
+        best = run()
+    # An early swap moves later routers, so the ties are found again after each.
+    while errors_of(best).max() > tolerance and (untried := [tie for tie in ties if tie not in tried]):
+        tried.add(untried[0])
+        with routing(model, swapped | {untried[0]}) as new_ties:
+            result = run()
+        if errors_of(result).mean() < 0.9 * errors_of(best).mean():
+            best, ties, swapped = result, new_ties, swapped | {untried[0]}
+    return best
