@@ -8,8 +8,8 @@ NEAR = 0.01  # In the router's logits, which err about as much as the model's.
 
 @contextlib.contextmanager
 def routing(model, swapped):
-    """Gives a list that fills with the near ties, each a router's call and a row. At those in `swapped`, the expert that
-    lost takes the place of the one that won."""
+    """Gives a list that fills with the near ties, each a router's call and a row. At those in `swapped`, the expert
+    that lost takes the place of the one that won."""
     ties, calls = [], itertools.count()
 
     def watch(_, __, output):
@@ -32,7 +32,7 @@ def routing(model, swapped):
 
 
 def with_ties_settled(model, run, errors_of, tolerance):
-    """What `run` gives, with near ties going the other way where that is needed to bring its errors within tolerance."""
+    """What `run` gives, with near ties going the other way where that brings its errors within tolerance."""
     swapped, tried = set(), set()
     with routing(model, swapped) as ties:
         best = run()

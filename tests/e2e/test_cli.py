@@ -386,9 +386,9 @@ def test_bench_reports_the_median_of_its_rounds(user, tiny_vl):
 
 def test_bench_takes_an_image_or_none(user, tiny_vl):
     quick = ("bench", tiny_vl, "--rounds", 1, "--max-tokens", 2, "--prompt-tokens", 4)
-    assert "(78 of images)" in user.run(*quick, STRIP).stdout
+    assert "(78 of media)" in user.run(*quick, STRIP).stdout
     table = user.run(*quick, "--no-image").stdout
-    assert "(0 of images)" in table and re.search(r"^Decode +tokens/s +\d", table, re.MULTILINE)
+    assert "(0 of media)" in table and re.search(r"^Decode +tokens/s +\d", table, re.MULTILINE)
 
 
 def test_the_profile_counts_the_work_that_the_config_means(user, tiny_qwen3):

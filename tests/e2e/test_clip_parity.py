@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from chats import SCENE, ask
 from clips import Clip, chat_of, reference_inputs
+from marks import STANDIN_IS_SLOW
 from reference import TOLERANCE, reference_of
 
 CASES = {
@@ -30,11 +31,13 @@ def check_clips(user, model, items, *options, tolerance=TOLERANCE):
 
 @pytest.mark.parametrize("case", ["video", "two_rates", "image_and_video_with_sound"])
 @pytest.mark.parametrize("family", ["vl", "vl_moe"])
+@STANDIN_IS_SLOW
 def test_qwen3_vl(user, model_of, tmp_path, family, case):
     check_clips(user, model_of(family), CASES[case](tmp_path))
 
 
 @pytest.mark.parametrize("case", CASES)
+@STANDIN_IS_SLOW
 def test_omni(user, model_of, tmp_path, case):
     check_clips(user, model_of("omni"), CASES[case](tmp_path))
 

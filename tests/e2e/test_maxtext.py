@@ -7,6 +7,7 @@ import shutil
 import pytest
 from chats import HOUSE, SCENE, STRIP, ask, question, turn
 from clips import Clip, chat_of
+from marks import STANDIN_IS_SLOW
 from reference import reference_of
 from user import variant_of
 
@@ -78,6 +79,7 @@ def test_vllm_decode_fills_the_target_length(user, tiny_vl, orbax_of):
     assert result.stderr.endswith(f"] Prompt: {prompt}, Generated text: {answer}\n")
 
 
+@STANDIN_IS_SLOW
 def test_command_b(user, model_of, orbax_of, bucket):
     model = model_of("omni")
     address = bucket.upload(orbax_of(model), "omni/0/items")

@@ -41,15 +41,23 @@ def asking(tiny, tmp_path):
     return arguments
 
 
+def with_every_expert_chosen(model, folder):
+    """Its routers have no near ties, which rounding would decide."""
+    config = (model / "config.json").read_text().replace('"num_experts_per_tok": 3', '"num_experts_per_tok": 8')
+    return variant_of(model, folder, **json.loads(config))
+
+
 def by_token(answer):
     return np.take_along_axis(column(answer, "logprob"), column(answer, "id").argsort(), 1)
 
 
 @pytest.mark.parametrize("device, tolerance", [("reference", 0.001), ("cpu", 0.01)])
 @pytest.mark.parametrize("family", ["qwen3", "moe", "omni"])
-def test_any_number_of_ranks_gives_one_ranks_answer(user, asking, family, device, tolerance):
+def test_any_number_of_ranks_gives_one_ranks_answer(user, asking, tmp_path, family, device, tolerance):
     """The models have two KV heads, so three ranks are uneven, and with more each head has copies."""
     arguments = [*asking(family), "--device", device]
+    if device == "cpu":
+        arguments[1] = with_every_expert_chosen(arguments[1], tmp_path / "model")
     alone = by_token(user.json(*arguments))
     for ranks in (2, 3, 4, 7):
         shared = by_token(user.json(*arguments, "--tensor-parallel", ranks))
