@@ -87,8 +87,8 @@ Process::Outcome Process::finish() {
   TEMP_FAILURE_RETRY(waitpid(id_, &status, 0));
   id_ = 0;
   std::string errors(kMostErrorBytes, '\0');
-  std::rewind(errors_.get());
-  errors.resize(std::fread(errors.data(), 1, errors.size(), errors_.get()));
+  const ssize_t read = pread(fileno(errors_.get()), errors.data(), errors.size(), 0);
+  errors.resize(read > 0 ? static_cast<std::size_t>(read) : 0);
   return {status == 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0, std::move(errors)};
 }
 

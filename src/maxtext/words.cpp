@@ -1,5 +1,7 @@
 #include "maxtext/words.h"
 
+#include <strings.h>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -14,6 +16,10 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t kMostConfigBytes = 16 << 20;
 constexpr int kMostBaseConfigs = 32;
+
+bool names_yaml_file(const fs::path& path) {
+  return strcasecmp(path.extension().c_str(), ".yml") == 0 || strcasecmp(path.extension().c_str(), ".yaml") == 0;
+}
 
 constexpr std::pair<std::string_view, std::string_view> kRenamedFlags[] = {
     {"hf_model_name", "tokenizer_path"},
@@ -117,7 +123,7 @@ CommandWords::CommandWords(std::span<const std::string> words, std::vector<std::
       }
       set_dotted(keys, key, value);
       in_yaml.push_back(key);
-    } else if (i == 0 && (word.ends_with(".yml") || word.ends_with(".yaml"))) {
+    } else if (i == 0 && names_yaml_file(word)) {
       config_file = word;
     } else {
       // It may be a token after a stray space, so it is not shown.
