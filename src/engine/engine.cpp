@@ -8,7 +8,6 @@
 #include "engine/loader.h"
 #include "engine/memory_plan.h"
 #include "engine/runner.h"
-#include "foveal/ranks.h"
 #include "prompt/builder.h"
 
 namespace foveal {
@@ -38,7 +37,7 @@ struct Engine::Parts {
       : settings(ModelConfig::read_settings(folder, options.config)),
         config(ModelConfig::from(settings)),
         threads(threads_per_rank(config, options)),
-        ranks_here(options.tensor_parallel > 1 && describe_launch().ranks > 1 ? 1 : options.tensor_parallel),
+        ranks_here(uses_mpi(options) ? 1 : options.tensor_parallel),
         context(fit_context(config, options, memory_of_all_ranks(options))),
         limits(limits_for(options, context)),
         defaults(folder, settings),

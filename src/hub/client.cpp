@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
-#include <chrono>
-#include <thread>
 
 #include "base/error.h"
 #include "base/json.h"
+#include "hub/retry.h"
 
 namespace foveal {
 namespace {
@@ -57,8 +56,6 @@ Listing listing_of(const Json& info) {
 }
 
 }  // namespace
-
-void back_off(int failures) { std::this_thread::sleep_for(std::chrono::milliseconds(125 << failures)); }
 
 HubClient::HubClient(ModelId id) : id_(std::move(id)), http_(HubSettings::from_environment(id_.text())) {}
 

@@ -43,7 +43,4 @@ class HubClient {
   Http http_;
 };
 
-/// Waits longer after each failure in a row.
-void back_off(int failures);
-
 }  // namespace foveal

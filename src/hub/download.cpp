@@ -6,14 +6,12 @@
 #include "base/units.h"
 #include "hub/digest.h"
 #include "hub/disk.h"
+#include "hub/retry.h"
 
 namespace foveal {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// In a row, with no new bytes between them. The waits add up to 16 s.
-constexpr int kMaxFailures = 7;
 
 /// Negative if there is no such file.
 std::int64_t size_of(const fs::path& path) {
@@ -88,22 +86,14 @@ class FileDownload {
       digest_.add(piece);
       on_progress(digest_.bytes());
     };
-    std::int64_t furthest = digest_.bytes();
-    for (int failures = 0; digest_.bytes() < file_.bytes;) {
-      try {
-        client.read(file_, digest_.bytes(), store);
-        if (digest_.bytes() < file_.bytes) {
-          throw TransientError(fmt::format("{} arrived cut short; run the command again", file_.name));
-        }
-      } catch (const TransientError& error) {
-        failures = digest_.bytes() > furthest ? 1 : failures + 1;
-        furthest = std::max(furthest, digest_.bytes());
-        if (failures == kMaxFailures) throw;
-        const std::string_view cause = error.what();
-        if (failures == 1) options_.on_notice(fmt::format("{}; retrying", cause.substr(0, cause.rfind(';'))));
-        back_off(failures);
+    const auto attempt = [&] {
+      if (digest_.bytes() < file_.bytes) client.read(file_, digest_.bytes(), store);
+      if (digest_.bytes() < file_.bytes) {
+        throw TransientError(fmt::format("{} arrived cut short; run the command again", file_.name));
       }
-    }
+    };
+    std::int64_t furthest = 0;
+    persist(attempt, [&] { return furthest = std::max(furthest, digest_.bytes()); }, options_);
   }
 
   const RepoCache& cache_;

@@ -7,6 +7,7 @@
 #include "hub/client.h"
 #include "hub/disk.h"
 #include "hub/download.h"
+#include "hub/retry.h"
 
 namespace foveal {
 namespace {
@@ -64,9 +65,8 @@ class Fetch {
       HubClient client(id_);
       get_small_files(client, client.find_commit(commit), unsettled);
     } catch (const std::runtime_error& error) {
-      const std::string_view cause = error.what();
-      options_.on_notice(fmt::format("running without any {} that the model has: {}", fmt::join(unsettled, ", "),
-                                     cause.substr(0, cause.rfind(';'))));
+      options_.on_notice(
+          fmt::format("running without any {} that the model has: {}", fmt::join(unsettled, ", "), cause_of(error)));
     }
   }
 

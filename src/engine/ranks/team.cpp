@@ -19,8 +19,6 @@ namespace {
 
 constexpr int kMostThreads = 1024;
 
-bool uses_mpi(const EngineOptions& options) { return options.tensor_parallel > 1 && describe_launch().ranks > 1; }
-
 void follow_rank_0(const std::filesystem::path& folder, ModelConfig config, const EngineOptions& options,
                    Communicator& ranks) {
   config.tower.reset();
@@ -44,6 +42,8 @@ void follow_rank_0(const std::filesystem::path& folder, ModelConfig config, cons
 }
 
 }  // namespace
+
+bool uses_mpi(const EngineOptions& options) { return options.tensor_parallel > 1 && describe_launch().ranks > 1; }
 
 int threads_per_rank(const ModelConfig& config, const EngineOptions& options) {
   const int ranks = options.tensor_parallel;

@@ -12,6 +12,9 @@
 
 namespace foveal {
 
+/// Whether the ranks are `mpirun`'s processes, and not threads.
+bool uses_mpi(const EngineOptions& options);
+
 /// The threads of each rank in this process. Refuses a number of ranks or threads that cannot be.
 int threads_per_rank(const ModelConfig& config, const EngineOptions& options);
 

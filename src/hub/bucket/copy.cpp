@@ -11,8 +11,8 @@
 #include "foveal/hub.h"
 #include "foveal/packed.h"
 #include "hub/bucket/client.h"
-#include "hub/client.h"
 #include "hub/disk.h"
+#include "hub/retry.h"
 
 namespace foveal {
 namespace {
@@ -21,24 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kScheme = "gs://";
 constexpr const char* kPartial = ".incomplete";
-
-/// Tries again while failures may pass. `progress` tells whether an attempt got any further.
-template <class Attempt, class Progress>
-void persist(const Attempt& attempt, const Progress& progress, const FetchOptions& options) {
-  constexpr int kMostFailures = 7;
-  for (int failures = 0;;) {
-    const std::int64_t before = progress();
-    try {
-      return attempt();
-    } catch (const TransientError& error) {
-      failures = progress() > before ? 1 : failures + 1;
-      if (failures == kMostFailures) throw;
-      const std::string_view cause = error.what();
-      if (failures == 1) options.on_notice(fmt::format("{}; retrying", cause.substr(0, cause.rfind(';'))));
-      back_off(failures);
-    }
-  }
-}
 
 /// One object on its way to the disk. What an earlier run left is kept.
 class ObjectDownload {
@@ -114,8 +96,7 @@ class BucketCopy {
       objects = client.list(prefix_);
     } catch (const TransientError& error) {
       if (const std::optional<fs::path> whole = whole_copy()) {
-        const std::string_view cause = error.what();
-        options_.on_notice(fmt::format("{}; using the copy in {}", cause.substr(0, cause.rfind(';')), whole->string()));
+        options_.on_notice(fmt::format("{}; using the copy in {}", cause_of(error), whole->string()));
         return *whole;
       }
       persist([&] { objects = client.list(prefix_); }, [] { return 0; }, options_);
