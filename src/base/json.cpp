@@ -13,7 +13,7 @@ namespace {
 /// The library's own builder searches an ordered object for each new key, which is quadratic, and has no depth limit.
 class Builder final : public nlohmann::json_sax<Json> {
  public:
-  explicit Builder(std::string_view source) : source_(source) {}
+  Builder(std::string_view source, std::size_t most_values) : source_(source), most_values_(most_values) {}
   Json take() { return std::move(root_); }
 
   bool null() override { return add(nullptr); }
@@ -74,6 +74,7 @@ class Builder final : public nlohmann::json_sax<Json> {
   }
 
   bool add(Json value) {
+    if (++values_ > most_values_) refuse("{} has more values than the limit of {}", source_, most_values_);
     if (levels_.empty()) {
       root_ = std::move(value);
     } else if (Level& level = levels_.back(); level.is_object) {
@@ -85,14 +86,16 @@ class Builder final : public nlohmann::json_sax<Json> {
   }
 
   std::string_view source_;
+  std::size_t most_values_;
+  std::size_t values_ = 0;
   std::vector<Level> levels_;
   Json root_;
 };
 
 }  // namespace
 
-Json parse_json(std::string_view text, std::string_view source) {
-  Builder builder(source);
+Json parse_json(std::string_view text, std::string_view source, std::size_t most_values) {
+  Builder builder(source, most_values);
   Json::sax_parse(text, &builder);
   return builder.take();
 }

@@ -11,8 +11,8 @@ using Json = nlohmann::ordered_json;
 
 inline constexpr int kMaxJsonDepth = 200;
 
-/// Refuses text that is not JSON or that nests too deeply, naming `source`.
-Json parse_json(std::string_view text, std::string_view source);
+/// Refuses text that is not JSON, that nests too deeply or that has too many values, naming `source`.
+Json parse_json(std::string_view text, std::string_view source, std::size_t most_values = SIZE_MAX);
 
 Json read_json(const std::filesystem::path& path);
 

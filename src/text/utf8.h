@@ -6,6 +6,9 @@
 
 namespace foveal {
 
+inline constexpr char32_t kFirstSurrogate = 0xD800;
+inline constexpr char32_t kLastSurrogate = 0xDFFF;
+
 struct Utf8Character {
   enum Status { kWhole, kInvalid, kCutOff };
 

@@ -1,0 +1,261 @@
+#include "text/schema/compile.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "text/schema/conjunction.h"
+#include "text/schema/matcher.h"
+#include "text/schema/scalars.h"
+
+namespace foveal::schema {
+namespace {
+
+constexpr int kMostSchemaDepth = 200;
+constexpr int kMostIndent = 40;
+
+/// As JSON Schema calls it.
+std::string_view type_of(const Json& value) { return value.is_number_integer() ? "integer" : value.type_name(); }
+
+/// Pydantic writes a `Decimal` as a number or any string, yet takes only a string that holds a number.
+std::vector<Clause> without_decimal_string(std::vector<Clause> branches) {
+  const auto is_only = [&](std::size_t index, const char* type) {
+    return *branches[index].value == Json{{"type", type}};
+  };
+  const bool has_that_size = branches.size() == 2 || (branches.size() == 3 && is_only(2, "null"));
+  const std::optional<Clause> first_type = has_that_size ? branches[0].find("type") : std::nullopt;
+  if (first_type && *first_type->value == "number" && is_only(1, "string")) branches.erase(branches.begin() + 1);
+  return branches;
+}
+
+class Compiler {
+ public:
+  Compiler(const Json& root, Grammar& grammar) : root_(root), g_(grammar) {
+    // White space is bounded, so that a model cannot be lost in it.
+    const RuleId indent = g_.repeat(g_.choice({g_.literal(" "), g_.literal("\t")}), g_.sequence({}), 0, kMostIndent);
+    space_ = g_.optional(g_.choice({g_.literal(" "), g_.sequence({g_.literal("\n"), indent})}));
+    comma_ = g_.sequence({g_.literal(","), space_});
+    colon_ = g_.sequence({g_.literal(":"), g_.optional(g_.literal(" "))});
+  }
+
+  RuleId value(const std::vector<Clause>& schemas) { return value(joined(schemas)); }
+
+ private:
+  Conjunction joined(const std::vector<Clause>& schemas) const {
+    Conjunction all(root_);
+    for (const Clause& schema : schemas) all.add(schema);
+    return all;
+  }
+
+  RuleId value(Conjunction all) {
+    for (const Clause& schema : all.schemas()) g_.spend(20 + static_cast<std::int64_t>(schema.value->size()));
+    const auto [found, is_new] = rules_.try_emplace(all.identity());
+    if (!is_new) return found->second;
+    const RuleId rule = found->second = g_.choice({});
+    if (++depth_ > kMostSchemaDepth) refuse("the schema nests deeper than the limit of {} levels", kMostSchemaDepth);
+    for (const RuleId way : ways_of(std::move(all))) g_.add_way(rule, way);
+    --depth_;
+    return rule;
+  }
+
+  std::vector<RuleId> ways_of(Conjunction all) {
+    std::vector<RuleId> ways;
+    if (all.is_false()) return ways;
+    if (const std::optional<Clause> branches = all.take_branching()) {
+      for (const Clause& branch :
+           all.allows_type("number") ? without_decimal_string(branches->items()) : branches->items()) {
+        Conjunction chosen = all;
+        chosen.add(branch);
+        ways.push_back(value(std::move(chosen)));
+      }
+      return ways;
+    }
+    if (all.has("const") || all.has("enum")) return listed_values(all);
+    if (all.allows_type("null")) ways.push_back(g_.literal("null"));
+    if (all.allows_type("boolean")) ways.insert(ways.end(), {g_.literal("true"), g_.literal("false")});
+    if (all.allows_type("integer")) ways.push_back(number(all));
+    if (all.allows_type("string")) ways.push_back(string(all));
+    if (all.allows_type("array")) ways.push_back(array(all));
+    if (all.allows_type("object")) ways.push_back(object(all));
+    return ways;
+  }
+
+  std::vector<RuleId> listed_values(const Conjunction& all) {
+    std::vector<std::vector<Clause>> lists;
+    for (const Clause& only : all.all("const")) lists.push_back({only});
+    for (const Clause& list : all.all("enum")) lists.push_back(list.items());
+    std::map<std::string, std::set<std::size_t>> lists_with;
+    for (std::size_t i = 0; i < lists.size(); ++i) {
+      g_.spend(10 * std::ssize(lists[i]));
+      for (const Clause& item : lists[i]) lists_with[item.value->dump()].insert(i);
+    }
+    std::vector<RuleId> ways;
+    for (const Clause& item : lists.front()) {
+      std::string text = item.value->dump();
+      if (lists_with[text].size() == lists.size() && obeys(item, all)) ways.push_back(g_.literal(std::move(text)));
+    }
+    return ways;
+  }
+
+  /// Whether a listed value also meets the keywords beside its list.
+  bool obeys(const Clause& item, const Conjunction& all) {
+    const auto has_any = [&](std::initializer_list<const char*> keywords) {
+      return std::ranges::any_of(keywords, [&](const char* keyword) { return all.has(keyword); });
+    };
+    if (!all.allows_type(type_of(*item.value))) return false;
+    if (item.value->is_structured() &&
+        has_any({"items", "prefixItems", "minItems", "maxItems", "properties", "required", "additionalProperties",
+                 "propertyNames", "minProperties", "maxProperties"})) {
+      item.refuse_as("cannot be enforced beside the keywords for lists and objects; remove those");
+    }
+    const bool is_bounded =
+        item.value->is_number() && has_any({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"});
+    if (!is_bounded && !item.value->is_string()) return true;
+    if (!is_bounded && !has_any({"pattern", "format", "minLength", "maxLength"})) return true;
+    Matcher matcher(g_);
+    return matcher.may_end(matcher.next(matcher.start(is_bounded ? number(all) : string(all)), item.value->dump()));
+  }
+
+  RuleId number(const Conjunction& all) {
+    std::vector<std::string> patterns;
+    for (const std::string_view keyword : {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}) {
+      for (const Clause& bound : all.all(keyword)) {
+        if (!bound.value->is_number()) bound.refuse_as("must be a number");
+        patterns.push_back(bound_pattern(*bound.value, keyword.ends_with("inimum"), keyword.starts_with("exclusive")));
+      }
+    }
+    patterns.push_back(number_pattern(!all.allows_type("number"), !patterns.empty()));
+    return g_.text(Rule::kBare, patterns, 0, kUnbounded);
+  }
+
+  RuleId string(const Conjunction& all) {
+    std::vector<std::string> patterns;
+    RuleId inside = 0;
+    const int least = all.lower_bound("minLength");
+    const int most = all.upper_bound("maxLength");
+    const auto with = [&](const Clause& clause, auto pattern_of) {
+      const std::string& text = clause.text();
+      try {
+        if (const std::optional<std::string> pattern = pattern_of(text)) patterns.push_back(*pattern);
+        inside = g_.text(Rule::kQuoted, patterns, least, most);
+      } catch (const InputError& error) {
+        clause.refuse_as(fmt::format("cannot be enforced: {}", error.what()));
+      }
+    };
+    for (const Clause& format : all.all("format")) with(format, format_pattern);
+    for (const Clause& pattern : all.all("pattern")) with(pattern, [](const std::string& text) { return text; });
+    if (patterns.empty()) inside = g_.text(Rule::kQuoted, {}, least, most);
+    return g_.sequence({g_.literal("\""), inside, g_.literal("\"")});
+  }
+
+  RuleId enclosed(const char* opening, RuleId inside, bool may_be_empty, const char* closing) {
+    const RuleId filled = g_.sequence({space_, inside, space_});
+    return g_.sequence({g_.literal(opening), may_be_empty ? g_.optional(filled) : filled, g_.literal(closing)});
+  }
+
+  RuleId array(const Conjunction& all) {
+    const int least = all.lower_bound("minItems");
+    const int most = all.upper_bound("maxItems");
+    if (most == 0 && least == 0) return g_.literal("[]");
+    int fixed = 0;
+    for (const Clause& prefix : all.all("prefixItems")) fixed = std::max<int>(fixed, prefix.items().size());
+    fixed = std::min(fixed, most);
+
+    const int most_others = most == kUnbounded ? kUnbounded : most - fixed;
+    RuleId rest = g_.repeat(value(all.all("items")), comma_, std::max(1, least - fixed), most_others);
+    for (int index = fixed - 1; index >= 0; --index) {
+      const RuleId more = g_.sequence({comma_, rest});
+      rest = g_.sequence({value(schemas_of_item(all, index)), index + 1 >= least ? g_.optional(more) : more});
+    }
+    return enclosed("[", rest, least == 0, "]");
+  }
+
+  static std::vector<Clause> schemas_of_item(const Conjunction& all, std::size_t index) {
+    std::vector<Clause> schemas;
+    for (const Clause& schema : all.schemas()) {
+      if (const auto prefix = schema.find("prefixItems"); prefix && index < prefix->value->size()) {
+        schemas.push_back({&(*prefix->value)[index], fmt::format("{}/{}", prefix->where, index)});
+      } else if (const auto others = schema.find("items")) {
+        schemas.push_back(*others);
+      }
+    }
+    return schemas;
+  }
+
+  /// An object that names fields gets no others.
+  RuleId object(const Conjunction& all) {
+    std::vector<std::string> names;
+    std::map<std::string, bool> is_required;
+    const auto name = [&](const std::string& key, bool required) {
+      g_.spend(20);
+      if (!is_required.contains(key)) names.push_back(key);
+      is_required[key] |= required;
+    };
+    for (const Clause& fields : all.all("properties")) {
+      for (const auto& field : fields.members()) name(field.first, false);
+    }
+    for (const Clause& list : all.all("required")) {
+      for (const Clause& key : list.items()) name(key.text(), true);
+    }
+    if (names.empty()) return dictionary(all);
+    for (const char* keyword : {"minProperties", "maxProperties", "propertyNames"}) {
+      for (const Clause& clause : all.all(keyword))
+        clause.refuse_as("cannot be enforced beside named fields; remove it");
+    }
+
+    // Built from the last field back: what may come if nothing has yet, and what may follow another field.
+    RuleId as_first = g_.choice({});
+    RuleId as_later = g_.sequence({});
+    bool may_be_empty = true;
+    for (auto key = names.rbegin(); key != names.rend(); ++key) {
+      g_.spend(std::ssize(names) / 10);
+      const RuleId from_here =
+          g_.sequence({g_.literal(Json(*key).dump()), colon_, value(schemas_of_field(all, *key)), as_later});
+      as_first = is_required[*key] ? from_here : g_.choice({from_here, as_first});
+      may_be_empty &= !is_required[*key];
+      const RuleId more = g_.sequence({comma_, as_first});
+      as_later = may_be_empty ? g_.optional(more) : more;
+    }
+    return enclosed("{", as_first, may_be_empty, "}");
+  }
+
+  static std::vector<Clause> schemas_of_field(const Conjunction& all, const std::string& key) {
+    std::vector<Clause> schemas;
+    for (const Clause& schema : all.schemas()) {
+      const auto fields = schema.find("properties");
+      std::optional<Clause> own = fields ? fields->find(key) : std::nullopt;
+      if (!own) own = schema.find("additionalProperties");
+      if (own) schemas.push_back(*own);
+    }
+    return schemas;
+  }
+
+  RuleId dictionary(const Conjunction& all) {
+    static const Json string_schema = {{"type", "string"}};
+    const int least = all.lower_bound("minProperties");
+    if (least > 1) all.all("minProperties")[0].refuse_as("cannot be enforced above 1, as a key may come twice");
+    std::vector<Clause> key_schemas = all.all("propertyNames");
+    key_schemas.push_back({&string_schema, "#"});
+    const RuleId entry = g_.sequence({value(key_schemas), colon_, value(all.all("additionalProperties"))});
+    return enclosed("{", g_.repeat(entry, comma_, 1, all.upper_bound("maxProperties")), least == 0, "}");
+  }
+
+  const Json& root_;
+  Grammar& g_;
+  RuleId space_;
+  RuleId comma_;
+  RuleId colon_;
+  std::map<std::vector<const Json*>, RuleId> rules_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+RuleId compile(const Json& schema, Grammar& grammar) {
+  const RuleId rule = Compiler(schema, grammar).value(std::vector<Clause>{{&schema, "#"}});
+  grammar.find_possible();
+  if (!grammar.is_possible(rule)) refuse("no value fits the schema; check its bounds, and what it requires");
+  return rule;
+}
+
+}  // namespace foveal::schema

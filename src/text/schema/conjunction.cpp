@@ -1,0 +1,154 @@
+#include "text/schema/conjunction.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "text/schema/automaton.h"
+
+namespace foveal::schema {
+namespace {
+
+constexpr std::size_t kMostJoinedSchemas = 100;
+
+/// The other keywords are enforced or, as JSON Schema has it for those that it does not know, are annotations.
+constexpr std::string_view kUnenforced[] = {"$dynamicRef",
+                                            "$recursiveRef",
+                                            "additionalItems",
+                                            "contains",
+                                            "dependencies",
+                                            "dependentRequired",
+                                            "dependentSchemas",
+                                            "if",
+                                            "multipleOf",
+                                            "not",
+                                            "patternProperties",
+                                            "unevaluatedItems",
+                                            "unevaluatedProperties",
+                                            "uniqueItems"};
+constexpr std::string_view kTypes[] = {"null", "boolean", "integer", "number", "string", "array", "object"};
+
+}  // namespace
+
+void Clause::refuse_as(std::string_view why) const { refuse("{} in the schema {}", where, why); }
+
+std::optional<Clause> Clause::find(std::string_view key) const {
+  const auto found = value->find(key);
+  if (found == value->end()) return {};
+  return Clause{&*found, fmt::format("{}/{}", where, key)};
+}
+
+std::vector<Clause> Clause::items() const {
+  if (!value->is_array()) refuse_as("must be a list");
+  std::vector<Clause> list;
+  for (const Json& item : *value) list.push_back({&item, fmt::format("{}/{}", where, list.size())});
+  return list;
+}
+
+std::vector<std::pair<std::string, Clause>> Clause::members() const {
+  if (!value->is_object()) refuse_as("must be an object");
+  std::vector<std::pair<std::string, Clause>> list;
+  for (const auto& [key, item] : value->get_ref<const Json::object_t&>()) {
+    list.emplace_back(key, Clause{&item, fmt::format("{}/{:.100}", where, key)});
+  }
+  return list;
+}
+
+const std::string& Clause::text() const {
+  if (!value->is_string()) refuse_as("must be a string");
+  return value->get_ref<const std::string&>();
+}
+
+int Clause::count() const {
+  const double number = value->is_number() ? value->get<double>() : -1;
+  if (number < 0 || number != std::floor(number)) refuse_as("must be a whole number from 0 up");
+  return static_cast<int>(std::min<double>(number, kUnbounded));
+}
+
+void Conjunction::add(const Clause& schema) {
+  if (!schema.value->is_object() && !schema.value->is_boolean()) schema.refuse_as("must be an object");
+  if (std::ranges::count(schemas_, schema.value, &Clause::value) > 0) return;
+  if (schemas_.size() == kMostJoinedSchemas) schema.refuse_as("is one of too many that $ref and allOf join");
+  schemas_.push_back(schema);
+  for (const std::string_view keyword : kUnenforced) {
+    const std::optional<Clause> found = schema.find(keyword);
+    if (found && !(keyword == "uniqueItems" && *found->value == false))
+      found->refuse_as("cannot be enforced; remove it");
+  }
+  if (const auto reference = schema.find("$ref")) add(resolve(*reference));
+  if (const auto joined = schema.find("allOf")) {
+    for (const Clause& part : joined->items()) add(part);
+  }
+  if (const auto branches = schema.find("anyOf")) branchings_.push_back(*branches);
+  if (const auto branches = schema.find("oneOf")) {
+    // Only a discriminator promises that no value fits two branches.
+    if (!schema.find("discriminator")) branches->refuse_as("cannot be enforced without a discriminator; use anyOf");
+    branchings_.push_back(*branches);
+  }
+}
+
+Clause Conjunction::resolve(const Clause& reference) const {
+  const std::string& target = reference.text();
+  try {
+    if (target.starts_with('#')) return {&root_->at(Json::json_pointer(target.substr(1))), target};
+  } catch (const Json::exception&) {
+    reference.refuse_as(fmt::format("is '{}', which the schema does not have", target));
+  }
+  reference.refuse_as("must start with #, as other documents are not read");
+}
+
+std::vector<Clause> Conjunction::all(std::string_view keyword) const {
+  std::vector<Clause> found;
+  for (const Clause& schema : schemas_) {
+    if (std::optional<Clause> value = schema.find(keyword)) found.push_back(*std::move(value));
+  }
+  return found;
+}
+
+int Conjunction::lower_bound(std::string_view keyword) const {
+  int bound = 0;
+  for (const Clause& clause : all(keyword)) bound = std::max(bound, clause.count());
+  return bound;
+}
+
+int Conjunction::upper_bound(std::string_view keyword) const {
+  int bound = kUnbounded;
+  for (const Clause& clause : all(keyword)) bound = std::min(bound, clause.count());
+  return bound;
+}
+
+bool Conjunction::allows_type(std::string_view type) const {
+  return std::ranges::all_of(all("type"), [&](const Clause& listed) {
+    bool allowed = false;
+    for (const Clause& name : listed.value->is_array() ? listed.items() : std::vector{listed}) {
+      if (std::ranges::count(kTypes, name.text()) == 0)
+        name.refuse_as(fmt::format("is '{}', which is no type", name.text()));
+      allowed |= name.text() == type || (name.text() == "number" && type == "integer");
+    }
+    return allowed;
+  });
+}
+
+bool Conjunction::is_false() const {
+  return std::ranges::any_of(schemas_, [](const Clause& schema) { return *schema.value == false; });
+}
+
+std::optional<Clause> Conjunction::take_branching() {
+  if (branchings_.empty()) return {};
+  std::optional<Clause> last = std::move(branchings_.back());
+  branchings_.pop_back();
+  return last;
+}
+
+std::vector<const Json*> Conjunction::identity() const {
+  std::vector<const Json*> pointers;
+  for (const Clause& schema : schemas_) {
+    const bool only_refers = schema.value->size() == 1 && schema.value->contains("$ref");
+    if (!only_refers) pointers.push_back(schema.value);
+  }
+  for (const Clause& branches : branchings_) pointers.push_back(branches.value);
+  std::ranges::sort(pointers);
+  return pointers;
+}
+
+}  // namespace foveal::schema

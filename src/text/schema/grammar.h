@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "text/schema/automaton.h"
+
+namespace foveal::schema {
+
+using RuleId = int;
+
+struct Rule {
+  enum Kind {
+    kLiteral,
+    kSequence,
+    kChoice,
+    kRepeat,  ///< Of its first part, with the second between.
+    kBare,    ///< The automaton's text as it is, which must be ASCII.
+    kQuoted,  ///< The automaton's text, as the inside of a JSON string.
+  };
+
+  Kind kind;
+  std::string bytes;
+  std::vector<RuleId> parts;
+  int least = 0;
+  int most = kUnbounded;  ///< Repeats, or characters.
+  std::shared_ptr<const Automaton> automaton;
+};
+
+/// The texts that an answer may be. No rule may reach itself without reading a byte, or repeat what can be empty.
+class Grammar {
+ public:
+  RuleId literal(std::string bytes);
+  RuleId sequence(std::vector<RuleId> parts) { return add({.kind = Rule::kSequence, .parts = std::move(parts)}); }
+  RuleId choice(std::vector<RuleId> parts) { return add({.kind = Rule::kChoice, .parts = std::move(parts)}); }
+  RuleId optional(RuleId rule) { return choice({rule, sequence({})}); }
+  RuleId repeat(RuleId item, RuleId separator, int least, int most);
+  RuleId text(Rule::Kind kind, const std::vector<std::string>& patterns, int least, int most);
+
+  /// So that a rule can be used before its parts exist.
+  void add_way(RuleId choice, RuleId way) { rules_[choice].parts.push_back(way); }
+
+  const Rule& operator[](RuleId rule) const { return rules_[rule]; }
+
+  /// Whether any text follows the rule. A matcher that takes only such rules is never stuck.
+  bool is_possible(RuleId rule) const { return possible_[rule]; }
+  /// Makes `is_possible` true to the rules as they are now.
+  void find_possible();
+
+  /// Refuses the grammar once building it has taken too many steps.
+  void spend(std::int64_t steps);
+
+ private:
+  RuleId add(Rule rule);
+  int parts_needed(const Rule& rule) const;
+
+  std::vector<Rule> rules_;
+  std::vector<bool> possible_;
+  std::map<std::string, RuleId> literals_;
+  std::map<std::pair<std::vector<std::string>, int>, std::shared_ptr<const Automaton>> automata_;
+  std::int64_t work_ = 20'000'000;
+};
+
+}  // namespace foveal::schema

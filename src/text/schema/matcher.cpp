@@ -1,0 +1,126 @@
+#include "text/schema/matcher.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "base/hash.h"
+
+namespace foveal::schema {
+
+std::size_t Matcher::FrameHash::operator()(const Frame& frame) const {
+  static_assert(std::has_unique_object_representations_v<Frame>);
+  return hash_of(std::as_bytes(std::span(&frame, 1)));
+}
+
+Matcher::Matcher(const Grammar& grammar) : grammar_(grammar) {
+  state_of({});
+  renew_work();
+}
+
+void Matcher::renew_work() { work_ = 10'000'000; }
+
+void Matcher::spend_work(std::size_t steps) {
+  constexpr std::size_t kMostFrames = 2'000'000;
+  work_ -= static_cast<std::int64_t>(steps);
+  if (work_ >= 0 && frames_.size() <= kMostFrames) return;
+  refuse("the schema allows the answer in too many ways at once; let the branches of its anyOf differ sooner");
+}
+
+int Matcher::number(const Frame& frame) {
+  const auto [found, is_new] = frame_numbers_.try_emplace(frame, frames_.size());
+  if (is_new) frames_.push_back(frame);
+  return found->second;
+}
+
+Matcher::State Matcher::state_of(std::vector<int> ways) {
+  const auto [found, is_new] = state_numbers_.try_emplace(std::move(ways), ways_.size());
+  if (is_new) {
+    ways_.push_back(&found->first);
+    steps_.emplace_back().fill(-1);
+  }
+  return found->second;
+}
+
+Matcher::State Matcher::start(RuleId rule) {
+  return grammar_.is_possible(rule) ? settle({number({rule, kFinished})}) : kStuck;
+}
+
+Matcher::State Matcher::next(State state, std::string_view bytes) {
+  for (const char byte : bytes) state = next(state, byte);
+  return state;
+}
+
+bool Matcher::may_end(State state) const { return state != kStuck && ways_[state]->front() == kFinished; }
+
+Matcher::State Matcher::forget_all_but(State state) {
+  std::vector<int> kept = *ways_[state];
+  state_numbers_.clear();
+  ways_.clear();
+  steps_.clear();
+  state_of({});
+  return state_of(std::move(kept));
+}
+
+Matcher::State Matcher::find_next(State state, unsigned char byte) {
+  spend_work(ways_[state]->size());
+  std::vector<int> advanced;
+  for (const int index : *ways_[state]) {
+    if (index == kFinished) continue;
+    Frame frame = frames_[index];
+    const Rule& rule = grammar_[frame.rule];
+    const bool fits =
+        rule.kind == Rule::kLiteral ? rule.bytes[frame.done++] == static_cast<char>(byte) : frame.text.read(rule, byte);
+    if (fits) advanced.push_back(number(frame));
+  }
+  const State found = advanced.empty() ? kStuck : settle(std::move(advanced));
+  return steps_[state][byte] = found;
+}
+
+/// Follows each way to the places where it reads a byte.
+Matcher::State Matcher::settle(std::vector<int> open) {
+  constexpr int kStepsOfAFrame = 10;
+  std::vector<int> readers;
+  std::unordered_set<int> seen;
+  while (!open.empty()) {
+    const int index = open.back();
+    open.pop_back();
+    spend_work(kStepsOfAFrame);
+    if (seen.insert(index).second) expand(index, open, readers);
+  }
+  std::ranges::sort(readers);
+  return state_of(std::move(readers));
+}
+
+void Matcher::expand(int index, std::vector<int>& open, std::vector<int>& readers) {
+  if (index == kFinished) return readers.push_back(index);
+  const Frame frame = frames_[index];
+  const Rule& rule = grammar_[frame.rule];
+  const auto enter = [&](RuleId part, int below) { open.push_back(number({part, below})); };
+  switch (rule.kind) {
+    case Rule::kLiteral:
+      return frame.done < std::ssize(rule.bytes) ? readers.push_back(index) : open.push_back(frame.below);
+    case Rule::kSequence:
+      if (rule.parts.empty()) return open.push_back(frame.below);
+      return enter(rule.parts[frame.done], frame.done + 1 < std::ssize(rule.parts)
+                                               ? number({frame.rule, frame.below, frame.done + 1})
+                                               : frame.below);
+    case Rule::kChoice:
+      for (const RuleId part : rule.parts) {
+        if (grammar_.is_possible(part)) enter(part, frame.below);
+      }
+      return;
+    case Rule::kRepeat: {
+      if (frame.done >= rule.least) open.push_back(frame.below);
+      if (frame.done == rule.most || !grammar_.is_possible(rule.parts[0])) return;
+      const bool counts = rule.most != kUnbounded || frame.done < std::max(rule.least, 1);
+      const int after = number({frame.rule, frame.below, frame.done + (counts ? 1 : 0)});
+      return frame.done == 0 ? enter(rule.parts[0], after) : enter(rule.parts[1], number({rule.parts[0], after}));
+    }
+    default:
+      if (frame.text.may_end(rule)) open.push_back(frame.below);
+      if (frame.text.may_go_on(rule)) readers.push_back(index);
+  }
+}
+
+}  // namespace foveal::schema

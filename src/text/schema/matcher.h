@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "text/schema/json_string.h"
+
+namespace foveal::schema {
+
+/// Follows a text through a grammar, every way at once. Each set of ways gets a number when it is first met, and its
+/// steps are remembered, so that trying a whole vocabulary costs one look-up for each byte.
+class Matcher {
+ public:
+  using State = int;
+  static constexpr State kStuck = 0;
+
+  /// The grammar must outlive this.
+  explicit Matcher(const Grammar& grammar);
+
+  State start(RuleId rule);
+  State next(State state, unsigned char byte) {
+    const State known = steps_[state][byte];
+    return known >= 0 ? known : find_next(state, byte);
+  }
+  State next(State state, std::string_view bytes);
+
+  bool may_end(State state) const;
+  bool must_end(State state) const { return ways_[state]->size() == 1 && may_end(state); }
+
+  /// Allows the work for one more token. Past that, `next` refuses the grammar as too ambiguous.
+  void renew_work();
+
+  int states() const { return static_cast<int>(ways_.size()); }
+  /// Forgets all states but this one, and gives its new number.
+  State forget_all_but(State state);
+
+ private:
+  /// A place in a rule, on top of the places to return to. Equal stacks have one number.
+  struct Frame {
+    RuleId rule;
+    int below;
+    int done = 0;  ///< Bytes, parts or repeats.
+    TextProgress text;
+
+    bool operator==(const Frame&) const = default;
+  };
+  struct FrameHash {
+    std::size_t operator()(const Frame& frame) const;
+  };
+  static constexpr int kFinished = -1;
+
+  int number(const Frame& frame);
+  State state_of(std::vector<int> ways);
+  State find_next(State state, unsigned char byte);
+  State settle(std::vector<int> open);
+  void expand(int index, std::vector<int>& open, std::vector<int>& readers);
+  void spend_work(std::size_t steps);
+
+  const Grammar& grammar_;
+  std::vector<Frame> frames_;
+  std::unordered_map<Frame, int, FrameHash> frame_numbers_;
+  std::map<std::vector<int>, State> state_numbers_;
+  std::vector<const std::vector<int>*> ways_;
+  std::vector<std::array<State, 256>> steps_;
+  std::int64_t work_ = 0;
+};
+
+}  // namespace foveal::schema
