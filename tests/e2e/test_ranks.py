@@ -54,12 +54,13 @@ def by_token(answer):
 @pytest.mark.parametrize("device, tolerance", [("reference", 0.001), ("cpu", 0.01)])
 @pytest.mark.parametrize("family", ["qwen3", "moe", "omni"])
 def test_any_number_of_ranks_gives_one_ranks_answer(user, asking, tmp_path, family, device, tolerance):
-    """The models have two KV heads, so three ranks are uneven, and with more each head has copies."""
+    """The models have two KV heads, so three ranks are uneven, and with more each head has copies. Seven ranks test
+    the slicing alone: at `full` their rounding can pass the 0.01 that is promised for up to four."""
     arguments = [*asking(family), "--device", device]
     if device == "cpu":
         arguments[1] = with_every_expert_chosen(arguments[1], tmp_path / "model")
     alone = by_token(user.json(*arguments))
-    for ranks in (2, 3, 4, 7):
+    for ranks in (2, 3, 4) if device == "cpu" else (2, 3, 4, 7):
         shared = by_token(user.json(*arguments, "--tensor-parallel", ranks))
         np.testing.assert_allclose(shared, alone, rtol=0, atol=tolerance, err_msg=f"{ranks} ranks")
         assert not np.array_equal(shared, alone)
