@@ -8,7 +8,7 @@ from pathlib import Path
 from engines.llama_cpp import LlamaCpp
 from engines.ours import Foveal
 from engines.python_peers import OpenVino, Transformers
-from PIL import Image, ImageDraw
+from pictures import page_of
 from processes import made, standin
 from rounds import alternate
 from speed_report import write_report
@@ -16,16 +16,6 @@ from work import ROOT, Engine, Work
 
 PEERS = ["llama.cpp", "OpenVINO", "transformers"]
 WORKS = ["start", "photo", "page", "long", "memory"]
-
-
-def page_of(folder: Path, width: int, height: int) -> Path:
-    def draw(path: Path) -> None:
-        page = Image.new("RGB", (width, height), "white")
-        for top in range(60, height - 60, 32):
-            ImageDraw.Draw(page).text((60, top), Work("line", words=top % 7 + 18).text, "black", font_size=22)
-        page.save(path)
-
-    return made(folder / f"page-{width}x{height}.png", draw)
 
 
 def shallow_copy(model: Path, out: Path) -> None:

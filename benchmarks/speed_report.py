@@ -85,12 +85,16 @@ def share_rows(results: Results) -> Iterator[list[str]]:
             yield [f"{title}, {precision}", limit, f"{share:.0%}", f"{target:.0%}", verdict(share, target)]
 
 
-def describe_machine(results: Results) -> str:
+def describe_cpu() -> str:
     machine = json.loads(subprocess.check_output([FOVEAL, "info", "--json"]))["machine"]
+    return f"{THREADS} cores of an {machine['cpu']}, with the `{machine['kernels']}` kernels"
+
+
+def describe_machine(results: Results) -> str:
     profiles = results.profiles()
     int16, int8, int4 = (max(p["operations_per_s"][name] for p in profiles) / 1e9 for name in ["int16", "int8", "int4"])
     return (
-        f"{THREADS} cores of an {machine['cpu']}, with the `{machine['kernels']}` kernels. They read "
+        f"{describe_cpu()}. They read "
         f"{max(profile['read_bytes_per_s'] for profile in profiles) / 1e9:.1f} GB/s, and peak at\n"
         f"{int16:.0f} Gop/s with 16-bit weights, {int8:.0f} with 8-bit and {int4:.0f} with 4-bit ones."
     )

@@ -1,16 +1,11 @@
-import base64
 import dataclasses
-import http.client
 import json
 import shutil
-import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
-from typing import Any
 
-from processes import call, environment, made, peak_bytes, say
+from processes import call, environment, made, say
+from servers import Server
 from work import THREADS, Sample, Work
 
 VERSION = "0.3.36"  # Of llama-cpp-python, whose source package carries llama.cpp.
@@ -37,23 +32,6 @@ def build(source: Path, variant: str) -> Path:
         call("ninja", "-C", path, f"-j{THREADS}", *targets)
 
     return made(source / f"build-{variant}", make) / "bin"
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
-def request(port: int, path: str, body: object = None) -> tuple[int, Any]:
-    connection = http.client.HTTPConnection("127.0.0.1", port)
-    try:
-        connection.request("POST" if body else "GET", path, json.dumps(body) if body else None)
-        response = connection.getresponse()
-        return response.status, json.load(response)
-    except ConnectionRefusedError:
-        return 0, None
-    finally:
-        connection.close()
 
 
 class LlamaCpp:
@@ -100,34 +78,12 @@ class LlamaCpp:
         attempt(*min(seconds, key=seconds.__getitem__)[:-1], "off")
         out.write_text(json.dumps(min(seconds, key=seconds.__getitem__)))
 
-    def measure(self, work: Work) -> Sample:
-        content: list[object] = [{"type": "text", "text": work.text}]
-        if work.image:
-            url = "data:image/png;base64," + base64.b64encode(work.image.read_bytes()).decode()
-            content.insert(0, {"type": "image_url", "image_url": {"url": url}})
-        question = {"messages": [{"role": "user", "content": content}], "temperature": 0, "ignore_eos": True}
+    def command(self, *options: object) -> list[object]:
+        program = ["env", "-i", f"LD_LIBRARY_PATH={self.libraries}", self.programs / "llama-server"]
+        return [*program, "-m", self.decoder, *self.settings, "-t", THREADS, "--cache-ram", 0, "--no-warmup", *options]
 
-        port = free_port()
-        options = ["--port", port, "-t", THREADS, "-c", work.words + 2560, "-np", 1, "--cache-ram", 0, "--no-warmup"]
-        command = [self.programs / "llama-server", "-m", self.decoder, *self.settings, *options]
-        began = time.perf_counter()
-        with open(self.folder / "llama-server.log", "w") as log:
-            server = subprocess.Popen(
-                list(map(str, command)), env={"LD_LIBRARY_PATH": self.libraries}, stdout=log, stderr=log
-            )
-        try:
-            while request(port, "/health")[0] != 200:
-                if server.poll() is not None:
-                    sys.exit(f"llama-server failed; see {log.name}")
-                time.sleep(0.01)
-            start_s = time.perf_counter() - began
-            # Its weights are paged in by a first request, which is not counted.
-            request(port, "/completion", {"prompt": "Hello", "n_predict": 2})
-            status, reply = request(port, "/v1/chat/completions", question | {"max_tokens": work.new_tokens})
-        finally:
-            server.terminate()
-        peak = peak_bytes(server)
-        if status != 200:
-            sys.exit(f"llama-server answered {reply}")
-        timings = reply["timings"]
-        return Sample(timings["prompt_n"], start_s, timings["prompt_ms"] / 1000, timings["predicted_per_second"], peak)
+    def measure(self, work: Work) -> Sample:
+        with Server(self.command("-c", work.words + 2560, "-np", 1), self.folder / "llama-server.log") as server:
+            timings = server.chat(work)["timings"]
+        first_token_s = timings["prompt_ms"] / 1000
+        return Sample(timings["prompt_n"], server.start_s, first_token_s, timings["predicted_per_second"], server.peak)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -10,6 +11,7 @@
 #include "foveal/profile.h"
 #include "foveal/request.h"
 #include "foveal/result.h"
+#include "foveal/statistics.h"
 
 namespace foveal {
 
@@ -25,6 +27,9 @@ class Stream {
 
   /// Waits for the next event. Gives nothing once the `Result` has been taken, and throws if the request failed.
   std::optional<Event> next();
+
+  /// Waits at most so long until `next` would not wait, and says whether that is so.
+  bool wait_for(std::chrono::milliseconds patience);
 
   /// Ends the request soon, with a `Result` of what there is so far. Safe in any thread and in a signal handler.
   void cancel() noexcept;
@@ -48,12 +53,17 @@ class Engine {
   /// Also tells `on_decoding` what share of each video and sound file is done. What that throws ends the call.
   Stream submit(const Request& request, const std::function<void(double)>& on_decoding);
 
+  /// Asks for several answers, with seeds that count up from the request's. Its files are decoded once.
+  std::vector<Stream> submit_many(const Request& request, int answers,
+                                  const std::function<void(double)>& on_decoding = {});
+
   /// Submits the request and waits for its result.
   Result generate(const Request& request);
 
   /// The most tokens that a prompt and its answer can hold together.
   int context() const;
   int threads() const;
+  Statistics statistics() const;
 
   /// What loading could not do, and went on without.
   const std::vector<std::string>& notices() const;

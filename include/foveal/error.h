@@ -16,4 +16,10 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// The prompt leaves no room for an answer.
+class ContextError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 }  // namespace foveal

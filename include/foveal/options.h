@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
@@ -28,6 +29,14 @@ struct EngineOptions {
   std::string config;
   /// Ranks that each hold a slice of the decoder. They are threads, or under `mpirun` its processes: see ranks.h.
   int tensor_parallel = 1;
+  /// Running requests share a KV cache of so many full contexts, or of as much of them as fits in memory.
+  int kv_contexts = 1;
+  /// Reading prompts is cut into steps of about this long, between which others decode or end. 0 is unlimited.
+  int step_ms = 0;
+  /// For the keys and values of ended requests, which spare a later prompt that starts alike.
+  std::int64_t prefix_cache_bytes = 2'000'000'000;
+  /// For what the encoders have made of pictures and sound.
+  std::int64_t encoder_cache_bytes = 500'000'000;
 };
 
 }  // namespace foveal

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,8 @@ struct Media {
   std::shared_ptr<const std::string> bytes;
   /// Video and sound stay on disk, where they must remain until `submit` returns. Then `bytes` is only their start.
   std::filesystem::path path;
+  /// Whether an image is shown in at most 256 tokens.
+  bool low_detail = false;
 
   static Media from_file(const std::filesystem::path& path);
 };
@@ -50,6 +53,7 @@ struct Sampling {
   std::optional<std::uint64_t> seed;  ///< Empty draws a new one.
   std::vector<std::string> stop;
   bool ignore_eos = false;
+  std::map<TokenId, float> logit_bias;
 };
 
 /// What is taken of each video and sound file.
@@ -63,6 +67,22 @@ struct ClipOptions {
   bool video = true;  ///< Whether its frames are.
 };
 
+struct Tool {
+  std::string name;
+  std::string description;
+  std::string parameters;  ///< A JSON Schema, as text. May be empty.
+  bool strict = false;     ///< Whether the arguments must fit it even in a call that the model chose to make.
+};
+
+struct ToolUse {
+  enum class Choice { kAuto, kNone, kRequired };
+
+  std::vector<Tool> offered;
+  Choice choice = Choice::kAuto;
+  std::vector<std::string> only;  ///< The names that may be called. Empty allows all.
+  bool parallel = true;           ///< Whether an answer may hold several calls.
+};
+
 struct Request {
   std::vector<Message> messages;
   Sampling sampling;
@@ -71,6 +91,18 @@ struct Request {
   int max_image_tokens = 2048;  ///< For each image. 0 is the model's own limit.
   int logprobs = 0;             ///< How many of the likeliest tokens to report at each step.
   ClipOptions clips;
+
+  std::vector<TokenId> prompt_token_ids;  ///< The whole prompt, in place of messages.
+  std::string template_variables;         ///< More for the chat template, as the text of a JSON object.
+  std::optional<int> min_pixels;          ///< In place of the processor's range for each image.
+  std::optional<int> max_pixels;
+  std::optional<std::int64_t> max_source_pixels;  ///< A larger picture is refused before it is decoded.
+
+  std::string schema;  ///< A JSON Schema, as text, that the answer must fit. The model is not shown it.
+  ToolUse tools;
+  bool split_reasoning = false;  ///< Moves the reasoning out of the text, as a schema also does.
+  bool scores = false;           ///< Reports each token's `TokenScore`.
+  bool echo = false;             ///< The text and the scores start with the prompt's, and `max_tokens` may be 0.
 };
 
 }  // namespace foveal

@@ -14,6 +14,20 @@ struct TokenLogprob {
   float logprob = 0;  ///< Under the raw model, before penalties and temperature.
 };
 
+struct TokenScore {
+  TokenLogprob token;                   ///< A prompt's first token has NaN for its `logprob`.
+  std::vector<TokenLogprob> likeliest;  ///< As many as the request's `logprobs`.
+};
+
+/// Something that the answer locates in the prompt's last image, in that file's own upright pixels.
+struct Box {
+  std::string label;
+  int left = 0;
+  int top = 0;
+  int right = 0;
+  int bottom = 0;
+};
+
 /// How a file was shown to the model.
 struct MediaInfo {
   std::string kind;  ///< "image", "video" or "audio".
@@ -46,6 +60,11 @@ struct Result {
   std::vector<std::string> notices;
   std::vector<MediaInfo> media;
   Timings timings;
+  std::string reasoning;
+  std::vector<ToolCall> tool_calls;
+  std::vector<TokenScore> scores;
+  std::vector<Box> boxes;
+  int cached_tokens = 0;  ///< Of the prompt, which the prefix cache had.
 };
 
 /// Something was shrunk, skipped or cut.
@@ -58,9 +77,12 @@ struct Progress {
   double fraction = 0;
 };
 
-/// More of the answer, in whole UTF-8 characters. The pieces add up to `Result::text`.
+/// More of the answer, in whole UTF-8 characters. The pieces add up to the `Result`'s fields of the same names.
 struct Text {
   std::string text;
+  std::string reasoning;
+  std::vector<ToolCall> tool_calls;
+  std::vector<TokenScore> scores;
 };
 
 /// A `Result` is always the last event.

@@ -20,4 +20,8 @@ inline constexpr int kFramesPerSoundToken = 8;
 
 using EncoderInput = std::variant<Patches, MelFrames>;
 
+inline const std::vector<float>& values_of(const EncoderInput& input) {
+  return std::visit([](const auto& either) -> const std::vector<float>& { return either.values; }, input);
+}
+
 }  // namespace foveal

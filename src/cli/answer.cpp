@@ -42,6 +42,7 @@ void show_timings(const Result& result, Console& console) {
                              timings.encode_ms, timings.prefill_ms));
 
   std::string line = fmt::format("{} prompt tokens", result.prompt_token_ids.size());
+  if (result.cached_tokens > 0) line += fmt::format(" ({} cached)", result.cached_tokens);
   if (!result.token_ids.empty()) line += fmt::format(", first token in {:.2f} s", timings.first_token_ms / 1000);
   line += fmt::format(", {} generated", result.token_ids.size());
   if (result.token_ids.size() > 1) line += fmt::format(" at {:.1f} tokens/s", timings.decode_tokens_per_s);

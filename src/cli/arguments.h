@@ -6,6 +6,7 @@
 
 #include "foveal/options.h"
 #include "foveal/request.h"
+#include "server/options.h"
 
 namespace foveal {
 
@@ -14,13 +15,19 @@ struct Arguments {
   std::string model;
   std::vector<std::string> files;
   std::string weights;  ///< As typed, so it may be in Cloud Storage.
-  EngineOptions engine;
+  /// One request has no use for the caches, and they would falsify a benchmark.
+  EngineOptions engine = {.prefix_cache_bytes = 0, .encoder_cache_bytes = 0};
   std::vector<std::string> words;  ///< All of them, for the commands that take MaxText's.
 
   Request request;  ///< Without its messages.
   std::optional<std::string> prompt;
   std::optional<std::string> system;
   std::optional<std::string> messages_file;
+  std::optional<std::string> schema_file;
+  bool hide_schema = false;
+  std::optional<std::string> drawing_file;
+
+  server::Options server;
 
   bool json = false;
   bool quiet = false;

@@ -28,6 +28,11 @@ class Command {
     app_->group("Commands")->footer("Example:\n" + examples)->callback(std::move(on_chosen));
   }
 
+  /// Sets the defaults that differ for this command, before its options are read.
+  void defaults(const std::function<void()>& set) {
+    app_->preparse_callback([set](std::size_t /*words*/) { set(); });
+  }
+
   void heading(const char* text) { heading_ = text; }
 
   CLI::Option* text(const char* name, const char* kind, const char* help,
@@ -41,6 +46,14 @@ class Command {
 
   void text(const char* name, const char* kind, const char* help, std::optional<std::string>& target) {
     text(name, kind, help, [&target](const std::string& value) { target = value; });
+  }
+
+  template <class T>
+  void list(const char* name, const char* kind, const char* help, std::vector<T>& target) {
+    text(name, kind, help, [name, &target](const std::string& value) {
+      if (trim(value).empty()) refuse("{} is empty", name);
+      target.emplace_back(value);
+    })->take_all();
   }
 
   template <class T, class Target>
@@ -105,15 +118,30 @@ void add_engine_options(Command& command, Arguments& arguments) {
   command.flag("--no-cache", "Neither use nor keep packed weights", [&] { to.cache_weights = false; });
 }
 
-void add_conversation_options(Command& command, Arguments& to) {
+void add_cache_options(Command& command, EngineOptions& to) {
+  const auto add = [&](const char* name, const char* help, std::int64_t& bytes) {
+    const auto set = [name, &bytes](const std::string& value) {
+      bytes = std::int64_t{1'000'000} * parse_number<int>(name, value, {});
+    };
+    command.text(name, "N", help, set)->take_last();
+  };
+  add("--prefix-cache-mb", "For earlier prompts' keys and values (default 2000)", to.prefix_cache_bytes);
+  add("--encoder-cache-mb", "For encoded pictures and sound (default 500)", to.encoder_cache_bytes);
+}
+
+void add_think_options(Command& command, Arguments& to) {
   const auto set_think = [&](bool think) {
     if (to.request.think == !think) refuse("--think and --no-think contradict each other; give one");
     to.request.think = think;
   };
-  command.text("--system", "TEXT", "A system message", to.system);
-  command.text("--messages", "FILE.json", "A conversation so far, as OpenAI messages", to.messages_file);
   command.flag("--think", "Let the model reason before it answers", [=] { set_think(true); });
   command.flag("--no-think", "Have it answer at once", [=] { set_think(false); });
+}
+
+void add_conversation_options(Command& command, Arguments& to) {
+  command.text("--system", "TEXT", "A system message", to.system);
+  command.text("--messages", "FILE.json", "A conversation so far, as OpenAI messages", to.messages_file);
+  add_think_options(command, to);
 }
 
 void add_media_options(Command& command, Request& to) {
@@ -171,7 +199,10 @@ void add_run_options(Command command, Arguments& to) {
   add_engine_options(command, to);
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);
+  command.text("--schema", "FILE.json", "A JSON Schema that the answer must fit", to.schema_file);
+  command.flag("--hide-schema", "Do not show the model that schema", to.hide_schema);
   add_output_options(command, to);
+  command.text("--draw", "OUT.png", "Save the last image with the answer's boxes drawn on it", to.drawing_file);
   command.flag("--json", "One JSON object with the text, token ids, notices and timings", to.json);
   command.number<int>("--logprobs", "With --json, the N likeliest tokens at each step", to.request.logprobs,
                       {0, kMaxLogprobs});
@@ -180,9 +211,57 @@ void add_run_options(Command command, Arguments& to) {
 void add_chat_options(Command command, Arguments& to) {
   add_model(command, to)->required();
   add_files(command, to, "Images, videos and sound to attach to the first message");
+  command.defaults([&] { to.engine = {.tensor_parallel = to.engine.tensor_parallel}; });
   command.heading("The conversation");
   add_conversation_options(command, to);
   add_engine_options(command, to);
+  add_cache_options(command, to.engine);
+  add_media_options(command, to.request);
+  add_sampling_options(command, to.request.sampling);
+  add_output_options(command, to);
+}
+
+void add_server_options(Command& command, server::Options& to) {
+  command.heading("The server");
+  command
+      .text("--host", "ADDRESS", "Where to listen (default 127.0.0.1)",
+            [&](const std::string& value) { to.host = value; })
+      ->take_last();
+  command.number<int>("--port", "0 takes a free one (default 8000)", to.port, {0, 65535});
+  command.list("--served-model-name", "NAME", "Another name for the model; may be repeated", to.model_names);
+  command.heading("Access (each --allow may be repeated)");
+  const auto set_key = [&](const std::string& value) {
+    to.api_key = trim(value);
+    if (to.api_key.empty()) refuse("--api-key is empty; give a key, or leave the option out");
+  };
+  command.text("--api-key", "KEY", "What clients must send (default: FOVEAL_API_KEY)", set_key)->take_last();
+  command.list("--allow-host", "NAME", "A name under which clients reach the server", to.hosts);
+  command.list("--allow-origin", "URL", "A web site whose pages may call it", to.origins);
+  command.list("--allow-media-dir", "DIR", "A folder that file: URLs may name", to.media_folders);
+  command.list("--allow-media-host", "HOST", "A host that http(s): URLs may name", to.media_hosts);
+  command.heading("Limits");
+  command.number<int>("--max-body-mib", "Of one request (default 64)", to.max_body_mib, {1, 2048});
+  command.number<int>("--max-connections", "Open at once (default 512)", to.max_connections, {1, 100'000});
+  command.number<int>("--max-queue", "Answers that run or wait (default 256)", to.max_queue, {1});
+  command.number<int>("--idle-timeout", "Seconds that a client may stall (default 60)", to.idle_seconds, {1, 86'400});
+}
+
+void add_serve_options(Command command, Arguments& to) {
+  add_model(command, to)->required();
+  command.defaults([&] {
+    to.engine = {.tensor_parallel = to.engine.tensor_parallel, .kv_contexts = 64, .step_ms = 700};
+    to.request.max_source_pixels = 250'000'000;
+  });
+  add_server_options(command, to.server);
+  command.number<std::int64_t>("--max-source-pixels", "Of one picture (default 250000000)",
+                               to.request.max_source_pixels, {1});
+  add_engine_options(command, to);
+  add_cache_options(command, to.engine);
+  command.number<int>("--kv-contexts", "Full contexts that the KV cache holds, if they fit (default 64)",
+                      to.engine.kv_contexts, {1});
+  command.number<int>("--step-ms", "How long reading a prompt holds up the others (default 700)", to.engine.step_ms,
+                      {1});
+  add_think_options(command, to);
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);
   add_output_options(command, to);
@@ -233,6 +312,9 @@ void add_commands(CLI::App& program, Invocation& invocation) {
   add_chat_options(add("chat", chat_command, "Hold a conversation; /help lists its commands",
                        "  foveal chat Qwen/Qwen3-VL-2B-Instruct photo.jpg"),
                    to);
+  add_serve_options(add("serve", serve_command, "Serve OpenAI's API, and a web page",
+                        "  foveal serve Qwen/Qwen3-VL-2B-Instruct --port 8000"),
+                    to);
   add_pull_options(add("pull", pull_command, "Download, update or repair a model, and print its folder",
                        "  foveal pull Qwen/Qwen3-VL-2B-Instruct"),
                    to);
@@ -306,8 +388,8 @@ Invocation parse_command_line(int argc, const char* const* argv) {
   if (invocation.arguments.quiet && invocation.arguments.verbose) {
     refuse("--quiet and --verbose contradict each other; give one");
   }
-  const bool loads =
-      invocation.command == run_command || invocation.command == chat_command || invocation.command == bench_command;
+  const bool loads = invocation.command == run_command || invocation.command == chat_command ||
+                     invocation.command == serve_command || invocation.command == bench_command;
   if (loads && is_later_rank(invocation.arguments.engine.tensor_parallel)) invocation.command = rank_command;
   return invocation;
 }

@@ -8,6 +8,7 @@ namespace foveal {
 /// Each gives the exit status, or throws.
 int run_command(const Arguments& arguments, Console& console);
 int chat_command(const Arguments& arguments, Console& console);
+int serve_command(const Arguments& arguments, Console& console);
 int pull_command(const Arguments& arguments, Console& console);
 int list_command(const Arguments& arguments, Console& console);
 int rm_command(const Arguments& arguments, Console& console);

@@ -39,6 +39,7 @@ Arguments arguments_of(const Config& config, Console& console) {
   Arguments arguments{.model = config.get<std::string>("tokenizer_path"),
                       .weights = config.get<std::string>("load_parameters_path"),
                       .engine = maxtext::engine_options_of(config)};
+  arguments.engine.prefix_cache_bytes = arguments.engine.encoder_cache_bytes = 0;
   arguments.engine.device =
       parse_choice("device", config.get<std::string>("device"), {Device::kCpu, Device::kReference});
   const fs::path folder = fetch_small_files(arguments.model, console);

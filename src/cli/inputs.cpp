@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -10,6 +11,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/typed_text.h"
+#include "text/schema/compile.h"
 
 namespace foveal {
 namespace {
@@ -82,6 +84,24 @@ Conversation read_question(const Arguments& arguments) {
     refuse("the prompt is empty; give one with -p TEXT or on stdin");
   }
   return conversation;
+}
+
+void apply_schema(const Arguments& arguments, Request& request) {
+  if (arguments.hide_schema && !arguments.schema_file) refuse("--hide-schema needs a --schema");
+  if (!arguments.schema_file) return;
+  const Json schema = parse_json(read_text_file(*arguments.schema_file), *arguments.schema_file);
+  // OpenAI's wrappers have no keyword that would bind the answer.
+  for (const char* wrapped : {"json_schema", "schema"}) {
+    if (!schema.contains(wrapped) || schema.contains("properties")) continue;
+    refuse("{} has its schema under '{}'; keep only the schema itself", *arguments.schema_file, wrapped);
+  }
+  schema::Grammar checked_before_loading;
+  schema::compile(schema, checked_before_loading);
+  request.schema = schema.dump();
+  if (arguments.hide_schema || request.raw) return;
+  const auto question = std::ranges::find(request.messages.rbegin(), request.messages.rend(), "user", &Message::role);
+  if (question == request.messages.rend()) refuse("the schema is shown in a user's message; add one, or --hide-schema");
+  question->content.emplace_back("\n\nAnswer with JSON that fits this schema:\n" + request.schema);
 }
 
 }  // namespace foveal

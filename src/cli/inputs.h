@@ -16,4 +16,7 @@ Conversation read_opening(const Arguments& arguments);
 /// The opening, and then a user's message with the files and the prompt, which may come from stdin.
 Conversation read_question(const Arguments& arguments);
 
+/// Holds the answer to the --schema, if there is one, and shows it at the end of the last question.
+void apply_schema(const Arguments& arguments, Request& request);
+
 }  // namespace foveal

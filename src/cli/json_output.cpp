@@ -1,10 +1,9 @@
 #include "cli/json_output.h"
 
-#include <cmath>
-
 #include "base/json.h"
 #include "cli/arguments.h"
 #include "cli/profile_report.h"
+#include "openai/extensions.h"
 
 namespace foveal {
 namespace {
@@ -13,7 +12,7 @@ namespace {
 /// U+FFFD.
 std::string line_of(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n"; }
 
-double rounded(double value) { return std::round(value * 1000) / 1000; }
+using openai::rounded;
 
 const char* name_of(FinishReason reason) {
   if (reason == FinishReason::kCancelled) return "cancelled";
@@ -29,22 +28,6 @@ Json logprobs_of(const Result& result) {
     }
   }
   return steps;
-}
-
-Json media_of(const Result& result) {
-  Json list = Json::array();
-  for (const MediaInfo& media : result.media) {
-    list.push_back({{"kind", media.kind},
-                    {"source_width", media.source_width},
-                    {"source_height", media.source_height},
-                    {"width", media.width},
-                    {"height", media.height},
-                    {"tokens", media.tokens}});
-    if (media.kind == "image") continue;
-    list.back().update(
-        {{"frames", media.frames}, {"seconds", rounded(media.seconds)}, {"audio_tokens", media.audio_tokens}});
-  }
-  return list;
 }
 
 Json object_of(const MachineInfo& machine) {
@@ -109,13 +92,11 @@ std::string result_json(const Result& result, double load_ms, bool with_logprobs
                  {"token_ids", result.token_ids},
                  {"notices", result.notices}};
   if (with_logprobs) object["logprobs"] = logprobs_of(result);
-  object["media"] = media_of(result);
-  object["timings"] = {{"load_ms", rounded(load_ms)},
-                       {"preprocess_ms", rounded(result.timings.preprocess_ms)},
-                       {"encode_ms", rounded(result.timings.encode_ms)},
-                       {"prefill_ms", rounded(result.timings.prefill_ms)},
-                       {"first_token_ms", rounded(result.timings.first_token_ms)},
-                       {"decode_tokens_per_s", rounded(result.timings.decode_tokens_per_s)}};
+  if (!result.reasoning.empty()) object["reasoning"] = result.reasoning;
+  object["media"] = openai::media_of(result);
+  object["boxes"] = openai::boxes_of(result);
+  object["timings"] = {{"load_ms", rounded(load_ms)}};
+  object["timings"].update(openai::timings_of(result));
   return line_of(object);
 }
 

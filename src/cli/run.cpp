@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/answer.h"
 #include "cli/commands.h"
+#include "cli/drawing.h"
 #include "cli/inputs.h"
 #include "cli/json_output.h"
 #include "cli/load.h"
@@ -12,6 +13,9 @@ int run_command(const Arguments& arguments, Console& console) {
   if (request.logprobs > 0 && !arguments.json) refuse("--logprobs are reported only in the JSON; add --json");
   Conversation conversation = read_question(arguments);
   request.messages = std::move(conversation.messages);
+  apply_schema(arguments, request);
+  std::optional<Drawing> drawing;
+  if (arguments.drawing_file) drawing.emplace(*arguments.drawing_file, request.messages);
   for (const std::string& notice : conversation.notices) console.notice(notice);
 
   LoadedModel model = load_model(arguments, console);
@@ -22,6 +26,7 @@ int run_command(const Arguments& arguments, Console& console) {
     result.notices.insert(result.notices.begin(), conversation.notices.begin(), conversation.notices.end());
     console.print(result_json(result, model.load_ms, request.logprobs > 0));
   }
+  if (drawing) drawing->save(result, console);
   show_timings(result, console);
   return 0;
 }

@@ -5,13 +5,12 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/variables.h"
 #include "text/utf8.h"
 
 namespace foveal {
 namespace {
-
-constexpr std::string_view kBlanks = " \t\r\n";
 
 std::vector<std::string> shell_words(std::string_view text) {
   std::vector<std::string> words(1);
@@ -39,17 +38,6 @@ bool exists(const std::string& path) {
 
 }  // namespace
 
-std::string lowercase(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
-}
-
-std::string_view trim(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
-
 void require_text(std::string_view text, std::string_view source) {
   if (text.find('\0') != std::string_view::npos) {
     refuse("{} is not UTF-8 text: it holds NUL bytes, as UTF-16 and images do; save text as UTF-8", source);
@@ -68,6 +56,8 @@ std::string clean_text(std::string_view text, std::string_view source) {
   }
   return clean;
 }
+
+std::string read_text_file(const std::filesystem::path& path) { return clean_text(read_file(path), path.string()); }
 
 std::vector<std::string> typed_paths(std::string_view text) {
   const std::string whole = expand_home(std::string(trim(text)));

@@ -32,11 +32,18 @@ std::optional<Event> Channel::receive() {
   return event;
 }
 
+bool Channel::wait_for(std::chrono::milliseconds patience) {
+  std::unique_lock lock(mutex_);
+  return changed_.wait_for(lock, patience, [&] { return closed_ || !events_.empty(); });
+}
+
 Stream::Stream(std::shared_ptr<Channel> channel) : channel_(std::move(channel)) {}
 
 Stream::~Stream() { cancel(); }
 
 std::optional<Event> Stream::next() { return channel_ ? channel_->receive() : std::nullopt; }
+
+bool Stream::wait_for(std::chrono::milliseconds patience) { return !channel_ || channel_->wait_for(patience); }
 
 void Stream::cancel() noexcept {
   if (channel_) channel_->cancel();

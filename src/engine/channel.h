@@ -18,6 +18,7 @@ class Channel {
   void send(Event event);
   void close_with(std::exception_ptr failure);
   std::optional<Event> receive();
+  bool wait_for(std::chrono::milliseconds patience);
 
   void cancel() noexcept { cancelled_ = true; }
   bool cancelled() const { return cancelled_; }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <limits>
-#include <random>
 
 #include "backend/devices.h"
+#include "engine/answer/terms.h"
 #include "engine/loader.h"
 #include "engine/memory_plan.h"
 #include "engine/runner.h"
@@ -15,17 +15,24 @@ namespace {
 
 constexpr int kMostRunning = 64;
 
-Scheduler::Limits limits_for(const EngineOptions& options, int context) {
+Runner::Limits limits_for(const ModelConfig& config, const EngineOptions& options, int context) {
   if (options.prefill_chunk < 0) refuse("prefill_chunk is {}, but must be 0 or more", options.prefill_chunk);
-  return {.blocks = ceil_div(context, kBlockUnit),
-          .block_size = kBlockUnit,
-          .prefill_chunk = options.prefill_chunk > 0 ? options.prefill_chunk : std::numeric_limits<int>::max(),
-          .running = kMostRunning};
-}
-
-std::uint64_t new_seed() {
-  std::random_device device;
-  return std::uniform_int_distribution<std::uint64_t>()(device);
+  if (options.kv_contexts < 1) refuse("kv_contexts is {}, but must be 1 or more", options.kv_contexts);
+  if (options.step_ms < 0 || options.prefix_cache_bytes < 0 || options.encoder_cache_bytes < 0) {
+    refuse("step_ms, prefix_cache_bytes and encoder_cache_bytes must be 0 or more");
+  }
+  const int blocks = ceil_div(fit_kv_cache(config, options, context, memory_of_all_ranks(options)), kBlockUnit);
+  const std::int64_t block_bytes = kBlockUnit * kv_bytes_of_all_ranks(config, options);
+  return {
+      .schedule = {.blocks = blocks,
+                   .block_size = kBlockUnit,
+                   .prefill_chunk = options.prefill_chunk > 0 ? options.prefill_chunk : std::numeric_limits<int>::max(),
+                   .running = kMostRunning,
+                   .idle_blocks =
+                       static_cast<int>(std::min<std::int64_t>(blocks, options.prefix_cache_bytes / block_bytes))},
+      .block_bytes = block_bytes,
+      .encoder_cache_bytes = options.encoder_cache_bytes,
+      .step_ms = options.step_ms};
 }
 
 }  // namespace
@@ -39,12 +46,14 @@ struct Engine::Parts {
         threads(threads_per_rank(config, options)),
         ranks_here(uses_mpi(options) ? 1 : options.tensor_parallel),
         context(fit_context(config, options, memory_of_all_ranks(options))),
-        limits(limits_for(options, context)),
+        limits(limits_for(config, options, context)),
+        uses_caches(options.prefix_cache_bytes > 0 || options.encoder_cache_bytes > 0),
         defaults(folder, settings),
         tokenizer(folder),
+        vocabulary(tokenizer, config.decoder.vocabulary),
         prompts(folder, settings, tokenizer),
         backend(make_backend(options.device, options.precision, threads)),
-        team(folder, config, options, limits.blocks * limits.block_size),
+        team(folder, config, options, limits.schedule.blocks * kBlockUnit),
         model(load_model(folder, config, *backend,
                          {options.cache_weights, threads, on_progress,
                           [this](std::string text) { notices.push_back(std::move(text)); }, options.weights},
@@ -58,9 +67,11 @@ struct Engine::Parts {
   int threads;  ///< Of each rank.
   int ranks_here;
   int context;
-  Scheduler::Limits limits;
+  Runner::Limits limits;
+  bool uses_caches;
   GenerationDefaults defaults;
   Tokenizer tokenizer;
+  ConstraintVocabulary vocabulary;
   PromptBuilder prompts;
   std::vector<std::string> notices;
   std::unique_ptr<Backend> backend;
@@ -80,28 +91,37 @@ Engine::~Engine() = default;
 Stream Engine::submit(const Request& request) { return submit(request, {}); }
 
 Stream Engine::submit(const Request& request, const std::function<void(double)>& on_decoding) {
+  return std::move(submit_many(request, 1, on_decoding).front());
+}
+
+std::vector<Stream> Engine::submit_many(const Request& request, int answers,
+                                        const std::function<void(double)>& on_decoding) {
   const Stopwatch since_submit;
-  const Sampling& sampling = request.sampling;
-  if (request.logprobs < 0) refuse("logprobs is {}, but must be 0 or more", request.logprobs);
-  Answer::Terms terms{.rules = parts_->defaults.resolve(sampling),
-                      .seed = sampling.seed ? *sampling.seed : new_seed(),
-                      .end_tokens = sampling.ignore_eos ? std::vector<TokenId>() : parts_->defaults.end_tokens(),
-                      .stop_strings = sampling.stop,
-                      .max_tokens = sampling.max_tokens,
-                      .context = context(),
-                      .logprobs = request.logprobs};
+  Parts& parts = *parts_;
+  const int logits = parts.config.decoder.vocabulary;
+  Answer::Terms terms = terms_of(request, {parts.defaults, parts.tokenizer, logits, context()});
+  std::vector<std::string> notices;
+  const std::shared_ptr<const AnswerForm> form = AnswerForm::of(request, notices);
 
-  Prompt prompt = parts_->prompts.build(request, context(), on_decoding);
-  if (prompt.tokens.empty()) refuse("the prompt is empty; give some text");
-  if (const TokenId last = std::ranges::max(prompt.tokens); last >= parts_->config.decoder.vocabulary) {
+  Prompt prompt = parts.prompts.build(request, context(), on_decoding);
+  if (const TokenId last = std::ranges::max(prompt.tokens); last >= logits) {
     refuse("the tokenizer gave token {}, but the model has only {}; use the tokenizer that the model came with", last,
-           parts_->config.decoder.vocabulary);
+           logits);
   }
+  prompt.notices.insert(prompt.notices.end(), notices.begin(), notices.end());
+  terms.expects.starts_in_reasoning = prompt.reasoning == Reasoning::kOpen;
+  std::optional<PromptKeys> keys;
+  if (parts.uses_caches) keys.emplace(prompt, kBlockUnit);
 
-  Answer answer(std::move(terms), prompt, parts_->tokenizer, since_submit);
-  Stream stream(answer.channel());
-  parts_->runner.add(std::make_unique<Generation>(std::move(prompt), std::move(answer)));
-  return stream;
+  std::vector<Stream> streams;
+  for (int i = 0; i < answers; ++i, ++terms.seed) {
+    auto constraint =
+        form ? std::make_unique<Constraint>(form, parts.vocabulary, prompt.reasoning, terms.end_tokens) : nullptr;
+    Answer answer(terms, std::move(constraint), prompt, parts.tokenizer, since_submit);
+    streams.emplace_back(answer.channel());
+    parts.runner.add(std::make_unique<Generation>(prompt, keys, std::move(answer)));
+  }
+  return streams;
 }
 
 Result Engine::generate(const Request& request) {
@@ -115,6 +135,7 @@ Result Engine::generate(const Request& request) {
 
 int Engine::context() const { return parts_->context; }
 int Engine::threads() const { return parts_->threads * parts_->ranks_here; }
+Statistics Engine::statistics() const { return parts_->runner.statistics(); }
 const std::vector<std::string>& Engine::notices() const { return parts_->notices; }
 Profile Engine::profile() const { return parts_->backend->profile(); }
 

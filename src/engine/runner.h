@@ -9,36 +9,54 @@
 #include "engine/generation.h"
 #include "engine/ranks/team.h"
 #include "engine/scheduler.h"
+#include "foveal/statistics.h"
 
 namespace foveal {
 
 /// The engine's thread, which carries out the scheduler's plans on the model. Destroying it cancels what is left.
 class Runner {
  public:
-  Runner(Model& model, Backend& backend, Team& team, const Scheduler::Limits& limits);
+  struct Limits {
+    Scheduler::Limits schedule;
+    std::int64_t block_bytes = 0;
+    std::int64_t encoder_cache_bytes = 0;
+    int step_ms = 0;
+  };
 
-  /// Safe from any thread.
+  Runner(Model& model, Backend& backend, Team& team, const Limits& limits);
+
+  // Safe from any thread.
   void add(std::unique_ptr<Generation> generation);
+  Statistics statistics() const;
 
  private:
   void serve(const std::stop_token& stop);
   void await_work(const std::stop_token& stop);
   void drop_ended();
   void step();
+  void encode(Generation& generation);
   void compute(const std::vector<Piece>& pieces);
+  void pace(const std::vector<Piece>& pieces, double milliseconds);
+  void update_statistics();
 
   Model& model_;
   Backend& backend_;
   Team& team_;
+  Limits limits_;
   std::unique_ptr<KvCache> cache_;
   Scheduler scheduler_;
+  EncoderCache encodings_;
   std::vector<std::unique_ptr<Generation>> generations_;
+  int most_prefill_;
+  std::int64_t preemptions_ = 0;
   Batch batch_;
   std::vector<float> logits_;
+  std::vector<int> logit_rows_;  ///< Of each piece.
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable_any arrived_;
   std::vector<std::unique_ptr<Generation>> arrivals_;
+  Statistics statistics_;
   std::jthread thread_;
 };
 

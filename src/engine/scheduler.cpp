@@ -1,16 +1,21 @@
 #include "engine/scheduler.h"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "base/units.h"
 
 namespace foveal {
 namespace {
 
+/// Each of them takes a row of logits.
+constexpr int kMostScoredTokens = 64;
+
 /// The tokens that wait for nothing from the encoder.
 int ready_tokens(const Sequence& sequence) {
-  const bool all_encoded = sequence.encoded == std::ssize(sequence.span_offsets);
-  return (all_encoded ? sequence.length : sequence.span_offsets[sequence.encoded]) - sequence.computed;
+  const bool all_encoded = sequence.encoded == std::ssize(sequence.spans);
+  return (all_encoded ? sequence.length : sequence.spans[sequence.encoded].offset) - sequence.computed;
 }
 
 }  // namespace
@@ -28,54 +33,94 @@ bool Scheduler::reserve(Sequence& sequence) {
   return true;
 }
 
+void Scheduler::publish(Sequence& sequence) {
+  const int full = std::min<int>(sequence.computed / limits_.block_size, sequence.keys.size());
+  for (int& next = sequence.published; next < full; ++next) pool_.publish(sequence.blocks[next], sequence.keys[next]);
+}
+
+// Also for a running sequence, since one that was ahead of it with the same prompt may have published more.
+void Scheduler::reuse_prefix(Sequence& sequence) {
+  const int size = limits_.block_size;
+  const int end = std::min<int>(std::min(sequence.length - 1, sequence.unscored) / size, sequence.keys.size());
+  for (int index = sequence.computed / size; index < end; ++index) {
+    const std::optional<int> shared = pool_.share(sequence.keys[index]);
+    if (!shared) break;
+    if (index == std::ssize(sequence.blocks)) {
+      sequence.blocks.push_back(*shared);
+    } else {
+      pool_.give_back(std::exchange(sequence.blocks[index], *shared));
+    }
+    sequence.reused += (index + 1) * size - sequence.computed;
+    sequence.computed = (index + 1) * size;
+    sequence.published = index + 1;
+  }
+  while (sequence.encoded < std::ssize(sequence.spans) && sequence.spans[sequence.encoded].end <= sequence.computed) {
+    ++sequence.encoded;
+  }
+}
+
+// The last block goes first, so that the prefix cache loses a prompt from its end.
 void Scheduler::release(Sequence& sequence) {
-  for (const int block : sequence.blocks) pool_.give_back(block);
+  publish(sequence);
+  for (const int block : std::views::reverse(sequence.blocks)) pool_.give_back(block);
   sequence.blocks.clear();
+  sequence.computed = sequence.encoded = sequence.reused = sequence.published = 0;
 }
 
 void Scheduler::preempt_latest() {
   Sequence& latest = *running_.back();
   running_.pop_back();
   release(latest);
-  latest.computed = 0;
-  latest.encoded = 0;
   waiting_.push_front(&latest);
   plan_.preempted.push_back(&latest);
 }
 
-// Every step reads all the weights, so a prompt waits for the encoder until it can fill its chunk.
-void Scheduler::plan_prefill(Sequence& sequence, int& budget) {
-  const int wanted = std::min(budget, sequence.length - sequence.computed);
-  if (wanted == 0) return;
-  if (ready_tokens(sequence) >= wanted) {
-    plan_.pieces.push_back({&sequence, wanted});
-    budget -= wanted;
-  } else if (plan_.to_encode == nullptr) {
-    plan_.to_encode = &sequence;
+void Scheduler::admit() {
+  for (; !waiting_.empty() && running() < limits_.running; waiting_.pop_front()) {
+    Sequence& first = *waiting_.front();
+    reuse_prefix(first);
+    if (!reserve(first)) return release(first);
+    running_.push_back(&first);
   }
 }
 
-const Plan& Scheduler::plan() {
+// The oldest and the shortest take turns, so that neither a long prompt nor a stream of short ones holds up the other.
+void Scheduler::plan_prompts(int budget) {
+  shortest_first_ = !shortest_first_;
+  const auto tokens_left = [](const Sequence* sequence) { return sequence->length - sequence->computed; };
+  if (shortest_first_) std::ranges::stable_sort(prompts_, {}, tokens_left);
+  for (Sequence* sequence : prompts_) {
+    if (sequence->unscored < sequence->length) budget = std::min(budget, kMostScoredTokens);
+    const int wanted = std::min(budget, tokens_left(sequence));
+    if (wanted == 0) return;
+    // Every step reads all the weights, so a prompt waits for the encoder until it can fill its chunk.
+    if (ready_tokens(*sequence) >= wanted) {
+      plan_.pieces.push_back({sequence, wanted});
+      budget -= wanted;
+    } else if (sequence == prompts_.front()) {
+      plan_.to_encode = sequence;
+      return;
+    }
+  }
+}
+
+const Plan& Scheduler::plan(int most_prefill) {
   plan_.pieces.clear();
   plan_.to_encode = nullptr;
   plan_.preempted.clear();
 
+  for (Sequence* sequence : running_) publish(*sequence);
   for (std::size_t i = 0; i < running_.size(); ++i) {
     while (i < running_.size() && !reserve(*running_[i])) preempt_latest();
   }
-  while (!waiting_.empty() && std::ssize(running_) < limits_.running && reserve(*waiting_.front())) {
-    running_.push_back(waiting_.front());
-    waiting_.pop_front();
-  }
+  admit();
 
-  int budget = limits_.prefill_chunk;
+  prompts_.clear();
   for (Sequence* sequence : running_) {
-    if (sequence->computed == sequence->length - 1 && ready_tokens(*sequence) == 1) {
-      plan_.pieces.push_back({sequence, 1});
-    } else {
-      plan_prefill(*sequence, budget);
-    }
+    reuse_prefix(*sequence);
+    sequence->is_decoding() ? plan_.pieces.push_back({sequence, 1}) : prompts_.push_back(sequence);
   }
+  plan_prompts(std::min(most_prefill, limits_.prefill_chunk));
   return plan_;
 }
 

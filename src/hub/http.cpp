@@ -2,11 +2,10 @@
 
 #include <curl/curl.h>
 
-#include <algorithm>
-#include <cctype>
 #include <exception>
 #include <new>
 
+#include "base/ascii.h"
 #include "base/error.h"
 
 namespace foveal {
@@ -27,8 +26,8 @@ std::string url_part(const std::string& url, CURLUPart which) {
 }
 
 std::string origin_of(const std::string& url) {
-  return fmt::format("{}://{}:{}", url_part(url, CURLUPART_SCHEME), url_part(url, CURLUPART_HOST),
-                     url_part(url, CURLUPART_PORT));
+  const auto [scheme, host, port] = parts_of_url(url);
+  return fmt::format("{}://{}:{}", scheme, host, port);
 }
 
 void read_head(CURL* handle, HttpResponse& response) {
@@ -36,9 +35,7 @@ void read_head(CURL* handle, HttpResponse& response) {
   curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
   response.status = static_cast<int>(status);
   for (curl_header* header = nullptr; (header = curl_easy_nextheader(handle, CURLH_HEADER, -1, header)) != nullptr;) {
-    std::string name = header->name;
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-    response.headers[name] = header->value;
+    response.headers[lowercase(header->name)] = header->value;
   }
 }
 
@@ -145,6 +142,10 @@ HttpResponse Http::send_once(const std::string& url, const HttpRequest& request)
   if (code != CURLE_OK) fail_transfer(code, url_part(url, CURLUPART_HOST), settings_);
   if (transfer.response.status == 0) read_head(handle, transfer.response);
   return std::move(transfer.response);
+}
+
+UrlParts parts_of_url(const std::string& url) {
+  return {url_part(url, CURLUPART_SCHEME), lowercase(url_part(url, CURLUPART_HOST)), url_part(url, CURLUPART_PORT)};
 }
 
 std::string escape_url_part(std::string_view text) {

@@ -56,6 +56,15 @@ class Http {
   std::unique_ptr<void, void (*)(void*)> handle_;
 };
 
+/// As libcurl reads a URL. All are empty if it is malformed.
+struct UrlParts {
+  std::string scheme;
+  std::string host;  ///< In lowercase.
+  std::string port;
+};
+
+UrlParts parts_of_url(const std::string& url);
+
 /// Percent-encodes all but letters, digits and "-._~".
 std::string escape_url_part(std::string_view text);
 

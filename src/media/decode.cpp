@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
-#include <mutex>
 #include <vips/vips8>
 
 #include "base/error.h"
 #include "media/format.h"
 #include "media/headers.h"
+#include "media/libvips.h"
 
 namespace foveal {
 namespace {
@@ -45,19 +45,6 @@ const Codec& codec_of(const Media& file) {
   }
 }
 
-void swallow_log(const gchar* /*domain*/, GLogLevelFlags /*level*/, const gchar* /*message*/, gpointer /*data*/) {}
-
-void start_vips() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    for (const char* domain : {"VIPS", "GLib", "GLib-GObject"}) {
-      g_log_set_handler(domain, G_LOG_LEVEL_MASK, swallow_log, nullptr);
-    }
-    if (VIPS_INIT("foveal") != 0) fail("libvips does not start; reinstall it");
-    vips_cache_set_max(0);  // A cached loader would outlive the bytes that it reads.
-  });
-}
-
 [[noreturn]] void refuse_damaged(const Media& file, const Codec& codec, std::string_view cause) {
   refuse("{} is a cut-off or damaged {} file ({}); copy it again, or save it anew as PNG or JPEG", file.name,
          codec.name, cause);
@@ -74,7 +61,8 @@ std::string take_vips_error() {
 /// An intact file can fail too: libheif may lack a codec, and ImageMagick has limits of its own.
 [[noreturn]] void refuse_undecodable(const Media& file, const Codec& codec) {
   const std::string cause = take_vips_error();
-  for (const char* words : {"Unsupported", "No decoding plugin", "exceeds limit", "resources exhausted"}) {
+  for (const char* words :
+       {"Unsupported", "No decoding plugin", "exceeds limit", "resources exhausted", "is blocked"}) {
     if (cause.find(words) == std::string::npos) continue;
     refuse("{} is beyond this system's {} decoder ({}); convert it to PNG or JPEG", file.name, codec.name, cause);
   }
@@ -83,7 +71,6 @@ std::string take_vips_error() {
 
 /// Reads the header. Pixels are decoded when they are asked for, from the top down.
 VImage open(const Media& file, const Codec& codec, VipsFailOn strictness) {
-  start_vips();
   if (vips_type_find("VipsOperation", codec.loader) == 0) {
     fail("cannot read {}: this libvips has no {} loader; convert the file to PNG or JPEG", file.name, codec.name);
   }
@@ -202,6 +189,7 @@ void check_picture_size(const std::string& name, Size size) {
 Size measure_image(const Media& file) {
   const Codec& codec = codec_of(file);
   if (ends_early(codec.format, *file.bytes)) refuse_damaged(file, codec, "it ends early");
+  const auto turn = use_libvips();
   const Size size = upright_size(file, codec);
   check_picture_size(file.name, size);
   return size;
@@ -210,6 +198,7 @@ Size measure_image(const Media& file) {
 Image decode_image(const Media& file, std::vector<std::string>& notices) {
   const Size size = measure_image(file);
   const Codec& codec = codec_of(file);
+  const auto turn = use_libvips();
   try {
     if (codec.format == Format::kJpeg) return decode_jpeg(file, codec, notices);
     const VImage source = open(file, codec, VIPS_FAIL_ON_ERROR);

@@ -79,8 +79,15 @@ struct PromptBuilder::Parts {
   }
   bool is_placeholder(TokenId token) const { return std::ranges::count(marks, token, &Mark::token) > 0; }
 
-  std::vector<TokenId> encode_raw(const Request& request, const std::vector<PlacedFile>& files, Prompt& prompt) const;
-  std::vector<TokenId> encode_chat(const Request& request, const std::vector<PlacedFile>& files, Prompt& prompt) const;
+  std::vector<TokenId> encode(const std::string& text, int context) const {
+    check_text_size(std::ssize(text), context);
+    return tokenizer.encode(text);
+  }
+
+  std::vector<TokenId> encode_raw(const Request& request, const std::vector<PlacedFile>& files, int context,
+                                  Prompt& prompt) const;
+  std::vector<TokenId> encode_chat(const Request& request, const std::vector<PlacedFile>& files, int context,
+                                   Prompt& prompt) const;
 
   const Tokenizer& tokenizer;
   Family family;
@@ -89,7 +96,7 @@ struct PromptBuilder::Parts {
 };
 
 std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, const std::vector<PlacedFile>& files,
-                                                      Prompt& prompt) const {
+                                                      int context, Prompt& prompt) const {
   if (request.think) prompt.notices.emplace_back("--think and --no-think make no difference with --raw");
   const std::string text = joined_text(request.messages.front());
   require_utf8(text, "the prompt");
@@ -97,7 +104,7 @@ std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, co
   if (std::ranges::all_of(marks, [&](const Mark& mark) { return text.find(mark.placeholder) == std::string::npos; })) {
     for (const PlacedFile& placed : files) markers += mark_of(placed).marker;
   }
-  std::vector<TokenId> tokens = tokenizer.encode(markers + text);
+  std::vector<TokenId> tokens = encode(markers + text, context);
   for (const Mark& mark : marks) {
     const std::size_t marked = std::ranges::count(tokens, mark.token);
     if (marked == count_of(mark.kind, files)) continue;
@@ -108,10 +115,10 @@ std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, co
 }
 
 std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, const std::vector<PlacedFile>& files,
-                                                       Prompt& prompt) const {
+                                                       int context, Prompt& prompt) const {
   PartTypes types;
   for (const PlacedFile& placed : files) types[placed.file] = name_of(placed.attachment->kind());
-  std::vector<TokenId> tokens = tokenizer.encode(writer.write(request, types, prompt.notices));
+  std::vector<TokenId> tokens = encode(writer.write(request, types, prompt), context);
   for (const Mark& mark : marks) {
     const std::size_t marked = std::ranges::count(tokens, mark.token);
     if (marked == count_of(mark.kind, files)) continue;
@@ -136,11 +143,16 @@ PromptBuilder::~PromptBuilder() = default;
 Prompt PromptBuilder::build(const Request& request, int context, const std::function<void(double)>& on_decoding) const {
   check_request(request);
   Prompt prompt;
+  if (!request.prompt_token_ids.empty()) {
+    check_room({.text = std::ssize(request.prompt_token_ids)}, context);
+    for (const TokenId token : request.prompt_token_ids) prompt.append_text(token);
+    return prompt;
+  }
   const Parts& parts = *parts_;
   std::vector<PlacedFile> files =
       attach_files({parts.family, parts.tokenizer, request, context, {prompt.notices, on_decoding}});
-  std::vector<TokenId> tokens =
-      request.raw ? parts.encode_raw(request, files, prompt) : parts.encode_chat(request, files, prompt);
+  std::vector<TokenId> tokens = request.raw ? parts.encode_raw(request, files, context, prompt)
+                                            : parts.encode_chat(request, files, context, prompt);
   if (tokens.empty()) refuse("the prompt comes to no tokens; give other text, or check the model's chat template");
   if (parts.family.video) parts.family.video->edit_markers(tokens);
 

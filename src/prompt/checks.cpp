@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "base/error.h"
+#include "base/units.h"
 
 namespace foveal {
 namespace {
 
+constexpr int kMostPixels = std::numeric_limits<int>::max();
 constexpr double kMostSeconds = 1e9;
 constexpr int kMostTakenFrames = 100'000;
 
@@ -39,6 +42,10 @@ void check_clip_options(const ClipOptions& clips) {
 }  // namespace
 
 void check_request(const Request& request) {
+  if (!request.prompt_token_ids.empty()) {
+    if (!request.messages.empty()) refuse("the request has both messages and token ids; give one or the other");
+    return;
+  }
   if (request.messages.empty()) refuse("the conversation has no messages; add one from the user");
   const Message& last = request.messages.back();
   if (std::ranges::all_of(request.messages, is_empty) || (last.role == "user" && is_empty(last))) {
@@ -51,17 +58,35 @@ void check_request(const Request& request) {
     refuse("--max-image-tokens is {}; give a positive number, or 0 for the model's own limit",
            request.max_image_tokens);
   }
+  if (request.min_pixels.value_or(1) < 1 || request.max_pixels.value_or(kMostPixels) < request.min_pixels.value_or(1)) {
+    refuse("min_pixels and max_pixels must be 1 or more, and in that order");
+  }
   check_clip_options(request.clips);
+}
+
+void check_source_pixels(const std::string& name, Size size, const Request& request) {
+  if (!request.max_source_pixels || size.area() <= *request.max_source_pixels) return;
+  refuse("{} is {}x{}, past the limit of {} pixels; scale it down, or raise --max-source-pixels", name, size.width,
+         size.height, *request.max_source_pixels);
+}
+
+void check_text_size(std::int64_t bytes, int context) {
+  constexpr std::int64_t kBytesPerToken = 32;
+  constexpr std::int64_t kQuickBytes = 1 << 20;
+  if (bytes <= std::max(kQuickBytes, kBytesPerToken * context)) return;
+  throw ContextError(fmt::format(
+      "the prompt has {} of text, which is too much for a context of {} tokens; shorten it or raise --context",
+      format_bytes(bytes), context));
 }
 
 void check_room(const TokenCounts& prompt, int context) {
   const std::int64_t length = prompt.text + prompt.media();
   if (length < context) return;
   if (prompt.media() == 0) {
-    refuse(
+    throw ContextError(fmt::format(
         "the prompt has {} tokens, which leaves no room for an answer in a context of {}; shorten it or raise "
         "--context",
-        length, context);
+        length, context));
   }
   std::vector<std::string_view> kinds;
   std::vector<std::string_view> remedies;
@@ -73,10 +98,10 @@ void check_room(const TokenCounts& prompt, int context) {
   consider(prompt.images, "images", "lower --max-image-tokens");
   consider(prompt.video, "video", "lower --max-video-tokens or --max-frames");
   consider(prompt.sound, "sound", "take less sound with --start and --end");
-  refuse(
+  throw ContextError(fmt::format(
       "the prompt has {} tokens, {} of them for {}, which leaves no room for an answer in a context of {}; {}, shorten "
       "the prompt or raise --context",
-      length, prompt.media(), fmt::join(kinds, " and "), context, fmt::join(remedies, ", "));
+      length, prompt.media(), fmt::join(kinds, " and "), context, fmt::join(remedies, ", ")));
 }
 
 }  // namespace foveal

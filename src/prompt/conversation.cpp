@@ -4,9 +4,11 @@
 #include <set>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "text/chat_template.h"
+#include "text/reply_parser.h"
 #include "text/tokenizer.h"
 
 namespace foveal {
@@ -73,6 +75,27 @@ Json message_json(const Message& message, std::size_t number, const PartTypes& t
   return json;
 }
 
+Json tool_json(const Tool& tool, const Tokenizer& tokenizer) {
+  Json function = {{"name", tool.name}};
+  if (!tool.description.empty()) function["description"] = tool.description;
+  if (!tool.parameters.empty()) function["parameters"] = parse_json(tool.parameters, "the schema of " + tool.name);
+  return quote_strings({{"type", "function"}, {"function", std::move(function)}}, tokenizer);
+}
+
+Json own_variables(const Request& request, const Tokenizer& tokenizer) {
+  if (request.template_variables.empty()) return Json::object();
+  const Json variables = parse_json(request.template_variables, "the text of the template's variables");
+  if (!variables.is_object()) refuse("the template's variables must be a JSON object, not {}", variables.type_name());
+  for (const char* taken : {"messages", "tools"}) {
+    if (variables.contains(taken)) refuse("the template's variables cannot set {}; give those in the request", taken);
+  }
+  Json quoted = Json::object();
+  for (const auto& [name, value] : variables.items()) {
+    quoted.get_ref<Json::object_t&>().emplace_back(name, quote_strings(value, tokenizer));
+  }
+  return quoted;
+}
+
 /// Finds out what any template leaves out, by rendering it with a numbered tag in place of each text.
 class Tracer {
  public:
@@ -132,6 +155,7 @@ void note_omissions(const ChatTemplate& chat_template, Json variables, std::vect
     if (messages[i]["role"] == "user") last_question = i;
   }
   for (std::size_t i = 0; i < messages.size(); ++i) tag_message(messages[i], i + 1, i >= last_question, tracer);
+  if (variables.contains("tools")) tracer.tag(variables["tools"][0]["function"]["name"], "the tools");
   tracer.report(chat_template.render(variables), notices);
 }
 
@@ -151,23 +175,27 @@ ConversationWriter::ConversationWriter(const std::filesystem::path& folder, cons
   if (auto loaded = ChatTemplate::load(folder)) template_ = std::make_shared<const ChatTemplate>(*std::move(loaded));
 }
 
-std::string ConversationWriter::write(const Request& request, const PartTypes& types,
-                                      std::vector<std::string>& notices) const {
+std::string ConversationWriter::write(const Request& request, const PartTypes& types, Prompt& prompt) const {
   if (!template_) refuse("this model has no chat template; use --raw to continue a text, or an instruct model to chat");
-  Json messages = Json::array();
+  Json variables = own_variables(request, tokenizer_);
+  Json& messages = variables["messages"];
   for (const Message& message : request.messages) {
     messages.push_back(message_json(message, messages.size() + 1, types, tokenizer_, takes_parts_));
   }
-  Json variables = {{"messages", std::move(messages)}, {"add_generation_prompt", true}};
-  if (request.think) variables["enable_thinking"] = *request.think;
+  variables.emplace("add_generation_prompt", true);
+  if (request.think) variables.emplace("enable_thinking", *request.think);
+  for (const Tool& tool : request.tools.offered) variables["tools"].push_back(tool_json(tool, tokenizer_));
   std::string text = template_->render(variables);
-  note_omissions(*template_, variables, notices);
-  if (request.think) {
-    variables["enable_thinking"] = !*request.think;
-    if (template_->render(variables) == text) {
-      notices.emplace_back("--think and --no-think make no difference to this model's chat template");
-    }
+  note_omissions(*template_, variables, prompt.notices);
+
+  const bool is_off = variables.value("enable_thinking", Json()) == false;
+  variables["enable_thinking"] = is_off;
+  const bool has_switch = template_->render(variables) != text;
+  if (request.think && !has_switch) {
+    prompt.notices.emplace_back("--think and --no-think make no difference to this model's chat template");
   }
+  if (has_switch && !is_off) prompt.reasoning = Reasoning::kMayOpen;
+  if (trim(text).ends_with(kReasoningStart)) prompt.reasoning = Reasoning::kOpen;
   return text;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "foveal/request.h"
+#include "prompt/prompt.h"
 
 namespace foveal {
 
@@ -25,8 +25,9 @@ class ConversationWriter {
   /// Vision models' templates take a message's content as a list of parts. The others take a string.
   ConversationWriter(const std::filesystem::path& folder, const Tokenizer& tokenizer, bool takes_parts);
 
-  /// Adds a notice for whatever the template ignores, save the reasoning of earlier turns, which it drops by design.
-  std::string write(const Request& request, const PartTypes& types, std::vector<std::string>& notices) const;
+  /// Notes in the prompt whether reasoning comes next, and whatever the template ignores, save the reasoning of earlier
+  /// turns, which it drops by design.
+  std::string write(const Request& request, const PartTypes& types, Prompt& prompt) const;
 
  private:
   std::shared_ptr<const ChatTemplate> template_;

@@ -30,6 +30,9 @@ struct MediaSpan {
   std::vector<TokenRun> runs;  ///< Several only where a video's frames interrupt its sound.
 };
 
+/// Whether the answer will start with the model's reasoning.
+enum class Reasoning { kNo, kMayOpen, kOpen };
+
 struct Prompt {
   void append_text(TokenId token);
   /// Gives the number of a new span, whose first token must come next.
@@ -47,6 +50,7 @@ struct Prompt {
   std::vector<MediaSpan> spans;     ///< In the order of their first tokens.
   std::vector<MediaInfo> media;     ///< One for each file.
   std::vector<std::string> notices;
+  Reasoning reasoning = Reasoning::kNo;
 };
 
 }  // namespace foveal

@@ -35,6 +35,12 @@ def user(build, tmp_path):
     return User(build, tmp_path)
 
 
+@pytest.fixture(scope="module")
+def module_user(build, tmp_path_factory):
+    """For a server that a module's tests share."""
+    return User(build, tmp_path_factory.mktemp("home"))
+
+
 @pytest.fixture
 def bucket(user):
     """The user's Cloud Storage. A gcloud that nobody is signed in to hides any that the machine has."""

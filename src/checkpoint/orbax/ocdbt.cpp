@@ -34,6 +34,7 @@ class Ocdbt::TreeReader {
     in.take(1);
     if (in.varint() != 0) in.take(4);
 
+    // The newest versions are always listed here. The version tree's nodes, which follow, hold only older ones.
     const DataFiles files = read_data_files(in, "");
     const std::uint64_t versions = read_count(in);
     in.varints(versions);  // Their numbers, which rise.

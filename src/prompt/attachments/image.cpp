@@ -2,10 +2,17 @@
 
 #include "base/error.h"
 #include "media/decode.h"
-#include "prompt/attachments/attachment.h"
+#include "prompt/checks.h"
 
 namespace foveal {
 namespace {
+
+ImageBounds bounds_of(const Media& file, const Request& request) {
+  constexpr int kLowDetailTokens = 256;
+  int tokens = request.max_image_tokens;
+  if (file.low_detail && (tokens == 0 || tokens > kLowDetailTokens)) tokens = kLowDetailTokens;
+  return {tokens, request.min_pixels, request.max_pixels};
+}
 
 class ImageAttachment final : public Attachment {
  public:
@@ -13,9 +20,12 @@ class ImageAttachment final : public Attachment {
       : file_(file),
         family_(*to.family.images),
         source_(measure_image(file)),
-        layout_(family_.lay_out(file.name, source_, to.request.max_image_tokens)),
+        layout_(family_.lay_out(file.name, source_, bounds_of(file, to.request))),
         placeholder_(to.tokenizer.added(family_.placeholder())),
-        text_(to.tokenizer.encode(layout_.text)) {}
+        text_(to.tokenizer.encode(layout_.text)),
+        asked_for_less_(file.low_detail || to.request.max_pixels) {
+    check_source_pixels(file.name, source_, to.request);
+  }
 
   MediaKind kind() const override { return MediaKind::kImage; }
   TokenCounts tokens() const override {
@@ -47,10 +57,11 @@ class ImageAttachment final : public Attachment {
   }
 
   void note_shrinking(Prompt& prompt) const {
-    const int most = family_.lay_out(file_.name, source_, 0).tokens();
-    const std::string remedy = most > layout_.tokens()
-                                   ? fmt::format("raise --max-image-tokens, up to {}, for more detail", most)
-                                   : "the model takes no more, so crop it for more detail";
+    const int most = family_.lay_out(file_.name, source_, {}).tokens();
+    std::string remedy = most > layout_.tokens()
+                             ? fmt::format("raise --max-image-tokens, up to {}, for more detail", most)
+                             : "the model takes no more, so crop it for more detail";
+    if (asked_for_less_) remedy = "its detail, max_pixels and --max-image-tokens set the limit";
     prompt.notices.push_back(fmt::format("{} is shrunk from {}x{} to {}x{} ({} tokens); {}", file_.name, source_.width,
                                          source_.height, layout_.size.width, layout_.size.height, layout_.tokens(),
                                          remedy));
@@ -62,6 +73,7 @@ class ImageAttachment final : public Attachment {
   ImageLayout layout_;
   TokenId placeholder_;
   std::vector<TokenId> text_;  ///< The layout's.
+  bool asked_for_less_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "prompt/attachments/listen.h"
+#include "prompt/checks.h"
 
 namespace foveal {
 namespace {
@@ -135,6 +136,7 @@ std::unique_ptr<Attachment> attach_recording(const Media& file, const Attaching&
     refuse("this model takes no video, so it cannot take {}; use one such as Qwen/Qwen3-VL-2B-Instruct", file.name);
   }
   VideoTrack track = *recording.video;
+  check_source_pixels(file.name, track.size, to.request);
   return std::make_unique<VideoAttachment>(std::move(recording), std::move(track), to);
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,13 @@ struct ImageLayout {
   int tokens() const { return spans * span_tokens; }
 };
 
+/// What a request asks of an image's size.
+struct ImageBounds {
+  int max_tokens = 0;  ///< 0 for the model's own limit.
+  std::optional<int> min_pixels;
+  std::optional<int> max_pixels;
+};
+
 /// What the processor of one family of vision models does with an image. Safe from several threads.
 class VisionFamily {
  public:
@@ -34,8 +42,8 @@ class VisionFamily {
   /// What the chat template writes for an image.
   virtual std::string_view marker() const = 0;
 
-  /// `max_tokens` is 0 for the model's own limit. `name` is for refusals.
-  virtual ImageLayout lay_out(std::string_view name, Size source, int max_tokens) const = 0;
+  /// `name` is for refusals.
+  virtual ImageLayout lay_out(std::string_view name, Size source, const ImageBounds& bounds) const = 0;
 
   /// Resizes the image, and gives for each span a function that owns the result and cuts patches from it.
   virtual std::vector<Cutter> prepare(const Image& source, const ImageLayout& layout) const = 0;

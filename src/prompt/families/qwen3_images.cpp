@@ -14,9 +14,12 @@ class Qwen3Images final : public VisionFamily {
   std::string_view placeholder() const override { return "<|image_pad|>"; }
   std::string_view marker() const override { return "<|vision_start|><|image_pad|><|vision_end|>"; }
 
-  ImageLayout lay_out(std::string_view name, Size source, int max_tokens) const override {
+  ImageLayout lay_out(std::string_view name, Size source, const ImageBounds& bounds) const override {
     Qwen3Patcher::check_shape(name, source);
-    const Size grid = patcher_.bounded_grid(source, patcher_.fitted_grid(source, pixels_), max_tokens);
+    PixelRange range = pixels_;
+    if (bounds.min_pixels) range = {1.0 * *bounds.min_pixels, std::max<double>(range.most, *bounds.min_pixels)};
+    if (bounds.max_pixels) range = {std::min<double>(range.least, *bounds.max_pixels), 1.0 * *bounds.max_pixels};
+    const Size grid = patcher_.bounded_grid(source, patcher_.fitted_grid(source, range), bounds.max_tokens);
     return {.size = patcher_.pixels_of(grid),
             .text = std::string(placeholder()),
             .span_tokens = static_cast<int>(grid.area()),

@@ -62,13 +62,15 @@ class SmolVlm final : public VisionFamily {
   std::string_view placeholder() const override { return "<image>"; }
   std::string_view marker() const override { return placeholder(); }
 
-  ImageLayout lay_out(std::string_view name, Size source, int max_tokens) const override {
+  ImageLayout lay_out(std::string_view name, Size source, const ImageBounds& bounds) const override {
+    const int max_tokens = bounds.max_tokens;
     if (max_tokens > 0 && max_tokens < tile_tokens_) {
       refuse("{} takes at least {} tokens in this model, but --max-image-tokens is {}; raise it", name, tile_tokens_,
              max_tokens);
     }
     for (int tiles = splits_ ? ceil_div(edge_, tile_side_) : 1;; --tiles) {
       ImageLayout layout = lay_out_along(source, tiles * tile_side_);
+      if (tiles > 1 && bounds.max_pixels && layout.size.area() > *bounds.max_pixels) continue;
       if (max_tokens == 0 || layout.tokens() <= max_tokens) return layout;
     }
   }

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "cli/console.h"
-#include "cli/media_url.h"
 #include "cli/typed_text.h"
 #include "cli/values.h"
+#include "openai/media_url.h"
 #include "support/refusal.h"
 #include "support/temp_folder.h"
 
@@ -41,7 +41,7 @@ TEST(TypedText, PathsAreAsATerminalTypesThem) {
 
 TEST(MediaUrl, Base64MayBeWrappedOrUnpadded) {
   const auto decoded = [](const std::string& digits) {
-    return *read_media_url("data:image/png;base64," + digits, "", "the URL").bytes;
+    return *openai::read_data_url("data:image/png;base64," + digits, "the URL").bytes;
   };
   EXPECT_EQ(decoded("Zm92"), "fov");
   EXPECT_EQ(decoded("Zm92ZQ=="), "fove");

@@ -12,7 +12,7 @@ namespace foveal {
 namespace {
 
 Request question(int number) {
-  std::vector<Part> parts = {std::string(1 + 5 * number, static_cast<char>('a' + number))};
+  std::vector<Part> parts = {std::string(1 + 4 * number, static_cast<char>('a' + number))};
   if (number % 2 == 0) parts.emplace_back(Media::from_file(FOVEAL_TEST_DATA "/media/reference/scene.png"));
   return {.messages = {{"user", parts}},
           .sampling = {.max_tokens = 40, .temperature = 1, .seed = number},
@@ -44,18 +44,21 @@ class Engines : public testing::Test {
 };
 
 TEST_F(Engines, GiveEachOfManyRequestsTheBitsThatItGetsAlone) {
-  constexpr int kRequests = 6;
-  Engine alone = load({.threads = 1});
+  constexpr int kRequests = 8;
+  Engine alone = load({.threads = 1, .prefix_cache_bytes = 0, .encoder_cache_bytes = 0});
   // The cache holds the longest request and little more, so they preempt each other.
-  Engine crowded = load({.threads = 64, .context = 96, .prefill_chunk = 5});
-  std::vector<Result> results(kRequests);
+  Engine crowded = load({.threads = 64, .context = 96, .prefill_chunk = 5, .step_ms = 1});
+  std::vector<Result> results(2 * kRequests);
   {
     std::vector<std::jthread> users;
-    users.reserve(kRequests);
-    for (int i = 0; i < kRequests; ++i) users.emplace_back([&, i] { results[i] = crowded.generate(question(i)); });
+    users.reserve(results.size());
+    for (int i = 0; i < 2 * kRequests; ++i)
+      users.emplace_back([&, i] { results[i] = crowded.generate(question(i / 2)); });
   }
-  for (int i = 0; i < kRequests; ++i) {
-    const Result expected = alone.generate(question(i));
+  EXPECT_GT(crowded.statistics().preemptions, 0);
+  EXPECT_GT(crowded.statistics().encoder_cache_hits, 0);
+  for (int i = 0; i < 2 * kRequests; ++i) {
+    const Result expected = alone.generate(question(i / 2));
     ASSERT_EQ(expected.token_ids.size(), 40);
     EXPECT_EQ(results[i].token_ids, expected.token_ids);
     EXPECT_EQ(logprobs_of(results[i]), logprobs_of(expected));
@@ -92,6 +95,8 @@ TEST_F(Engines, FitTheContextToTheMemoryOrNameWhatWouldFit) {
   config.decoder.vocabulary = 2'000'000;  // 96 MB at 8 bits.
   const auto failure = [](const char* words) { return testing::ThrowsMessage<Error>(testing::HasSubstr(words)); };
   EXPECT_EQ(fit_context(config, {}, 1'000'000'000), 9000);
+  EXPECT_EQ(fit_kv_cache(config, {.kv_contexts = 3}, 9000, 1'000'000'000), 27000);
+  EXPECT_EQ(fit_kv_cache(config, {.kv_contexts = 3}, 9000, 500'000'000), 9000);
   EXPECT_THAT([&] { fit_context(config, {.precision = Precision::kFull}, 150'000'000); }, failure("--precision int8"));
   EXPECT_THAT([&] { fit_context(config, {}, 90'000'000); }, failure("--precision int4"));
   EXPECT_THAT([&] { fit_context(config, {}, 10'000'000); }, failure("smaller model"));

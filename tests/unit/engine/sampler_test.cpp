@@ -1,4 +1,4 @@
-#include "engine/sampler.h"
+#include "engine/answer/sampler.h"
 
 #include <gmock/gmock.h>
 
@@ -42,11 +42,11 @@ TEST(Sampler, CountsThePromptOnlyForTheRepetitionPenalty) {
 }
 
 TEST(Sampler, ListsLogProbabilitiesBestFirst) {
-  const std::vector<ScoredToken> best = top_logprobs(logits(), 2);
+  const std::vector<ScoredToken> best = likeliest(logits(), 2);
   ASSERT_EQ(best.size(), 2);
   EXPECT_EQ(best[1].id, 3);
-  EXPECT_NEAR(best[1].score, std::log(0.3), 1e-6);
-  EXPECT_EQ(top_logprobs(logits(), 9).size(), 4);
+  EXPECT_NEAR(best[1].score - log_total_of(logits()), std::log(0.3), 1e-6);
+  EXPECT_EQ(likeliest(logits(), 9).size(), 4);
 }
 
 TEST(Sampler, RefusesLogitsThatAreNoNumbers) {

@@ -19,25 +19,25 @@ std::unique_ptr<const VisionFamily> family(const std::string& type) { return ima
 
 TEST(Qwen3Vl, ChoosesTheReferencesSizes) {
   const auto qwen = family("qwen3_vl");
-  const auto size = [&](Size source) { return qwen->lay_out("", source, 0).size; };
+  const auto size = [&](Size source) { return qwen->lay_out("", source, {0}).size; };
   EXPECT_EQ(size({1, 1}), (Size{256, 256}));
   EXPECT_EQ(size({305, 30}), (Size{832, 96}));
   EXPECT_EQ(size({2000, 10}), (Size{3648, 32}));
   EXPECT_EQ(size({400, 720}), (Size{384, 704}));
   EXPECT_EQ(size({8000, 6000}), (Size{4704, 3520}));
-  EXPECT_THAT([&] { qwen->lay_out("strip.png", {2001, 10}, 0); }, Refuses("strip.png is 2001x10"));
+  EXPECT_THAT([&] { qwen->lay_out("strip.png", {2001, 10}, {0}); }, Refuses("strip.png is 2001x10"));
 }
 
 TEST(Qwen3Vl, RoundingIsNotShrinking) {
   const auto qwen = family("qwen3_vl");
-  EXPECT_FALSE(qwen->lay_out("", {400, 720}, 2048).shrunk);
-  EXPECT_FALSE(qwen->lay_out("", {64, 64}, 4).shrunk);
-  EXPECT_TRUE(qwen->lay_out("", {400, 720}, 263).shrunk);
-  EXPECT_TRUE(qwen->lay_out("", {8000, 6000}, 0).shrunk);
+  EXPECT_FALSE(qwen->lay_out("", {400, 720}, {2048}).shrunk);
+  EXPECT_FALSE(qwen->lay_out("", {64, 64}, {4}).shrunk);
+  EXPECT_TRUE(qwen->lay_out("", {400, 720}, {263}).shrunk);
+  EXPECT_TRUE(qwen->lay_out("", {8000, 6000}, {0}).shrunk);
 }
 
 TEST(SmolVlm, RefusesABoundBelowOneTile) {
-  EXPECT_THAT([] { family("idefics3")->lay_out("a.png", {9, 9}, 63); }, Refuses("a.png takes at least 64 tokens"));
+  EXPECT_THAT([] { family("idefics3")->lay_out("a.png", {9, 9}, {63}); }, Refuses("a.png takes at least 64 tokens"));
 }
 
 TEST(Families, ABoundHoldsAndChangesOnlyWhatPassesIt) {
@@ -50,8 +50,8 @@ TEST(Families, ABoundHoldsAndChangesOnlyWhatPassesIt) {
       Size source{side, side * draw(7.6)};
       if (round % 2 == 0) std::swap(source.width, source.height);
       const int bound = least - 1 + draw(14);
-      const ImageLayout unbounded = vision->lay_out("", source, 0);
-      const ImageLayout layout = vision->lay_out("", source, bound);
+      const ImageLayout unbounded = vision->lay_out("", source, {0});
+      const ImageLayout layout = vision->lay_out("", source, {bound});
       SCOPED_TRACE(fmt::format("{}: {}x{} in {}", type, source.width, source.height, bound));
       ASSERT_GE(layout.tokens(), least);
       ASSERT_LE(layout.tokens(), bound);

@@ -17,6 +17,7 @@ struct SamplingRules {
   float presence_penalty = 0;
   float frequency_penalty = 0;
   float repetition_penalty = 1;
+  std::map<TokenId, float> logit_bias;
 };
 
 /// What a model's generation_config.json asks for.

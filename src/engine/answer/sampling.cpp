@@ -1,4 +1,4 @@
-#include "engine/sampling.h"
+#include "engine/answer/sampling.h"
 
 #include "base/error.h"
 #include "base/settings.h"
@@ -44,7 +44,9 @@ SamplingRules GenerationDefaults::resolve(const Sampling& asked) const {
                             .min_p = asked.min_p.value_or(rules_.min_p),
                             .presence_penalty = asked.presence_penalty.value_or(rules_.presence_penalty),
                             .frequency_penalty = asked.frequency_penalty.value_or(rules_.frequency_penalty),
-                            .repetition_penalty = asked.repetition_penalty.value_or(rules_.repetition_penalty)};
+                            .repetition_penalty = asked.repetition_penalty.value_or(rules_.repetition_penalty),
+                            .logit_bias = asked.logit_bias};
+  for (const auto& [token, bias] : rules.logit_bias) check_range("a logit bias", bias, -100, 100);
   check_range("temperature", rules.temperature, 0, 100);
   check_range("top_p", rules.top_p, 0, 1);
   check_range("min_p", rules.min_p, 0, 1);
@@ -52,7 +54,6 @@ SamplingRules GenerationDefaults::resolve(const Sampling& asked) const {
   check_range("frequency_penalty", rules.frequency_penalty, -100, 100);
   check_range("repetition_penalty", rules.repetition_penalty, 0.01F, 100);
   if (rules.top_k < 0) refuse("top_k is {}, but must be 0 or more", rules.top_k);
-  if (asked.max_tokens && *asked.max_tokens < 1) refuse("max_tokens is {}, but must be 1 or more", *asked.max_tokens);
   return rules;
 }
 

@@ -1,4 +1,4 @@
-#include "engine/sampler.h"
+#include "engine/answer/sampler.h"
 
 #include <algorithm>
 #include <cmath>
@@ -39,14 +39,16 @@ void check_finite(std::span<const float> logits) {
   fail("the model gave NaN or infinite logits, so its weights are probably damaged; download it again");
 }
 
-std::vector<ScoredToken> top_logprobs(std::span<const float> logits, int count) {
-  std::vector<ScoredToken> best;
-  select_best(logits, count, best);
-  const float peak = best.front().score;
+double log_total_of(std::span<const float> logits) {
+  const float peak = std::ranges::max(logits);
   double total = 0;
   for (const float logit : logits) total += std::exp(logit - peak);
-  const double log_total = peak + std::log(total);
-  for (ScoredToken& token : best) token.score = static_cast<float>(token.score - log_total);
+  return peak + std::log(total);
+}
+
+std::vector<ScoredToken> likeliest(std::span<const float> logits, int count) {
+  std::vector<ScoredToken> best;
+  if (count > 0) select_best(logits, count, best);
   return best;
 }
 
@@ -64,6 +66,7 @@ TokenId Sampler::next(std::span<float> logits) {
 }
 
 void Sampler::penalize(std::span<float> logits) const {
+  for (const auto& [id, bias] : rules_.logit_bias) logits[id] += bias;
   for (const auto& [id, times] : times_generated_) {
     float& logit = logits[id];
     logit = logit < 0 ? logit * rules_.repetition_penalty : logit / rules_.repetition_penalty;

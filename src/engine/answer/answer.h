@@ -4,11 +4,11 @@
 #include <span>
 
 #include "base/units.h"
+#include "engine/answer/constraint.h"
+#include "engine/answer/sampler.h"
 #include "engine/channel.h"
-#include "engine/sampler.h"
-#include "prompt/prompt.h"
+#include "text/reply_parser.h"
 #include "text/text_stream.h"
-#include "text/tokenizer.h"
 
 namespace foveal {
 
@@ -23,33 +23,49 @@ class Answer {
     std::optional<int> max_tokens;
     int context = 0;
     int logprobs = 0;
+    bool scores = false;
+    bool echo = false;
+    ReplyParser::Expects expects;
+    std::optional<TokenId> banned;
   };
 
-  /// `since_submit` has been running since before the prompt was built.
-  Answer(Terms terms, const Prompt& prompt, const Tokenizer& tokenizer, Stopwatch since_submit);
+  /// `since_submit` has been running since before the prompt was built. `constraint` may be null.
+  Answer(Terms terms, std::unique_ptr<Constraint> constraint, const Prompt& prompt, const Tokenizer& tokenizer,
+         Stopwatch since_submit);
 
   const std::shared_ptr<Channel>& channel() const { return channel_; }
   const std::vector<TokenId>& tokens() const { return result_.token_ids; }
   Timings& timings() { return result_.timings; }
+  void set_cached_tokens(int tokens) { result_.cached_tokens = tokens; }
+  bool scores_prompt() const { return terms_.scores && terms_.echo; }
   bool ended() const { return ended_; }
 
+  /// Takes the logits that came before a token of the prompt.
+  void score_prompt_token(TokenId token, std::span<const float> logits);
   /// Overwrites the logits.
   void add_token(std::span<float> logits);
   void finish(FinishReason reason);
   void fail_with(std::exception_ptr failure);
 
  private:
-  void record_logprobs(std::span<const float> logits);
+  void echo(const std::vector<TokenId>& prompt);
+  TokenId choose(std::span<float> logits);
+  TokenScore score_of(TokenId token, std::span<const float> logits) const;
+  std::optional<FinishReason> reason_to_end();
   void record_time();
-  void say(std::string text);
+  void send_news();
   void notice(std::string text);
 
   Terms terms_;
+  std::unique_ptr<Constraint> constraint_;
   const Tokenizer& tokenizer_;
   Stopwatch since_submit_;
   std::shared_ptr<Channel> channel_ = std::make_shared<Channel>();
   Sampler sampler_;
   TextStream text_;
+  ReplyParser parser_;
+  Text news_;
+  std::vector<float> raw_logits_;
   Result result_;
   bool ended_ = false;
 };

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/sampling.h"
+#include "engine/answer/sampling.h"
 
 namespace foveal {
 
@@ -18,10 +18,13 @@ struct ScoredToken {
 /// Throws if a logit is NaN or infinite.
 void check_finite(std::span<const float> logits);
 
-/// The `count` likeliest tokens and their log-probabilities, best first.
-std::vector<ScoredToken> top_logprobs(std::span<const float> logits, int count);
+/// A logit less this is a log-probability.
+double log_total_of(std::span<const float> logits);
 
-/// Chooses one request's tokens. As in transformers, the order is penalties, temperature, top-k, top-p and min-p.
+/// The `count` likeliest tokens and their logits, best first.
+std::vector<ScoredToken> likeliest(std::span<const float> logits, int count);
+
+/// Chooses one request's tokens. As in transformers, the order is bias, penalties, temperature, top-k, top-p and min-p.
 class Sampler {
  public:
   Sampler(const SamplingRules& rules, std::uint64_t seed, std::span<const TokenId> prompt);

@@ -1,0 +1,11 @@
+# Puts the files of web/ into the server, as a list of paths and raw strings.
+file(GLOB web_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${web_files})
+set(entries "")
+foreach(path ${web_files})
+  get_filename_component(name ${path} NAME)
+  file(READ ${path} text)
+  string(APPEND entries "{\"/${name}\", R\"web(${text})web\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/web_files.inc CONTENT "@entries@" @ONLY)
+target_include_directories(foveal_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <mutex>
+
+namespace foveal {
+
+/// Starts libvips if need be. It keeps one log of errors for all threads, so they take turns with it.
+[[nodiscard]] std::unique_lock<std::mutex> use_libvips();
+
+/// Turns off the decoders that libvips does not trust with strangers' files. Of those, foveal uses only BMP's.
+void block_untrusted_decoders();
+
+}  // namespace foveal

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "foveal/request.h"
+
+namespace foveal::openai {
+
+bool has_scheme(std::string_view url, std::string_view scheme);
+
+/// Errors and notices name the file as `source`.
+Media read_data_url(const std::string& url, const std::string& source);
+
+/// Decodes a URL's percent signs.
+std::string unescape(std::string_view text);
+
+std::string path_in_file_url(std::string_view url);
+
+}  // namespace foveal::openai

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace foveal::server {
+
+struct Options {
+  std::string host = "127.0.0.1";
+  int port = 8000;
+  std::vector<std::string> model_names;
+
+  std::string api_key;
+  std::vector<std::string> hosts;  ///< Allowed, beside those of loopback.
+  std::vector<std::string> origins;
+  std::vector<std::filesystem::path> media_folders;
+  std::vector<std::string> media_hosts;
+
+  int max_body_mib = 64;
+  int max_connections = 512;
+  int max_queue = 256;  ///< Answers that are running or waiting.
+  int idle_seconds = 60;
+
+  std::int64_t max_body_bytes() const { return std::int64_t{max_body_mib} << 20; }
+};
+
+}  // namespace foveal::server

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "server/http/connection.h"
+
+namespace foveal::server {
+
+/// Whether the path names a file of the web page.
+bool is_page_path(std::string_view path);
+
+void respond_with_page(Connection& connection);
+
+}  // namespace foveal::server

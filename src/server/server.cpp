@@ -1,0 +1,87 @@
+#include "server/server.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <future>
+#include <list>
+
+#include "base/error.h"
+#include "server/json_response.h"
+
+namespace foveal::server {
+namespace {
+
+/// Past the limit, so many more connections are told why they are turned away. Further ones are only closed.
+constexpr int kMostTurnedAway = 64;
+constexpr std::chrono::seconds kPatienceWithTurnedAway(2);
+
+}  // namespace
+
+Server::Server(Options options)
+    : options_(std::move(options)),
+      port_(std::make_unique<Socket>(Socket::bind(options_.host, options_.port))),
+      access_(options_, port_->is_loopback()),
+      media_(options_),
+      stop_event_(eventfd(0, EFD_CLOEXEC)) {
+  if (stop_event_ < 0) fail("cannot start the server, as no more files can be opened; raise ulimit -n");
+}
+
+Server::~Server() { close(stop_event_); }
+
+std::string Server::listen() {
+  port_->listen();
+  return port_->address();
+}
+
+void Server::stop() noexcept {
+  stopping_ = true;
+  eventfd_write(stop_event_, 1);
+}
+
+void Server::run(Engine& engine, const Request& defaults, const Log& log) {
+  Routes routes(engine, defaults, options_, access_, media_, log);
+  Allowance connections(options_.max_connections);
+  std::list<std::future<void>> threads;
+  while (!stopping_) {
+    const bool has_caller = port_->await_input(Clock::now() + std::chrono::seconds(1), stop_event_);
+    threads.remove_if(
+        [](const auto& thread) { return thread.wait_for(Clock::duration()) == std::future_status::ready; });
+    std::optional<Socket> socket = has_caller ? port_->accept() : std::nullopt;
+    if (!socket || std::ssize(threads) >= options_.max_connections + kMostTurnedAway) continue;
+    const auto talk = [&](Socket caller, std::optional<Allowance::Share> place) {
+      converse(std::move(caller), routes, !place);
+    };
+    try {
+      threads.push_back(std::async(std::launch::async, talk, *std::move(socket), connections.take(1)));
+    } catch (const std::system_error& error) {
+      log(fmt::format("a connection was dropped, as no thread could start: {}", error.what()));
+    }
+  }
+  port_.reset();
+  log("Stopping once the running requests are answered; a second signal stops at once");
+}
+
+void Server::converse(Socket socket, Routes& routes, bool is_one_too_many) {
+  Connection connection(std::move(socket),
+                        is_one_too_many ? kPatienceWithTurnedAway : std::chrono::seconds(options_.idle_seconds));
+  try {
+    try {
+      while (connection.await_request(stop_event_)) {
+        if (stopping_ || is_one_too_many) connection.close_after_response();
+        if (is_one_too_many) {
+          throw HttpError(503, "overloaded",
+                          fmt::format("the server has its {} connections; try again later, or raise --max-connections",
+                                      options_.max_connections));
+        }
+        routes.handle(connection);
+      }
+    } catch (const HttpError& error) {
+      respond_error(connection, error);
+    }
+  } catch (const HungUp&) {
+    return;
+  }
+}
+
+}  // namespace foveal::server

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "server/routes.h"
+
+namespace foveal::server {
+
+/// An OpenAI-compatible server, with a thread for each connection.
+class Server {
+ public:
+  /// Takes the port and checks the options, so that neither fails after a model has taken minutes to load.
+  explicit Server(Options options);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  /// Connections wait from now on. Gives the address.
+  std::string listen();
+  bool is_loopback() const { return port_->is_loopback(); }
+
+  /// Serves until `stop`, and then until the requests that have begun are answered.
+  void run(Engine& engine, const Request& defaults, const Log& log);
+
+  /// Safe in any thread and in a signal handler.
+  void stop() noexcept;
+
+ private:
+  void converse(Socket socket, Routes& routes, bool is_one_too_many);
+
+  Options options_;
+  std::unique_ptr<Socket> port_;
+  Access access_;
+  MediaSources media_;
+  int stop_event_;
+  std::atomic<bool> stopping_ = false;
+};
+
+}  // namespace foveal::server

@@ -1,0 +1,91 @@
+#include "text/reply_parser.h"
+
+#include <optional>
+
+#include "base/json.h"
+#include "foveal/error.h"
+
+namespace foveal {
+namespace {
+
+std::optional<ToolCall> parse_call(std::string_view text) {
+  try {
+    const Json call = parse_json(text, "a tool call");
+    if (!call.contains("name") || !call["name"].is_string()) return {};
+    const Json arguments = call.value("arguments", Json::object());
+    if (!arguments.is_object()) return {};
+    return ToolCall{call["name"], arguments.dump()};
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+ReplyParser::ReplyParser(Expects expects)
+    : expects_(expects),
+      place_(!expects.reasoning            ? kInText
+             : expects.starts_in_reasoning ? kInReasoning
+                                           : kOpening),
+      drops_space_(place_ == kInReasoning) {}
+
+void ReplyParser::push(std::string_view text, Text& out) {
+  for (const char byte : text) place_ == kInCall ? take_in_call(byte, out) : take(byte, out);
+}
+
+void ReplyParser::finish(Text& out) {
+  if (place_ == kInReasoning && held_.empty()) return;
+  release(out);
+}
+
+bool ReplyParser::may_start_tag(std::string_view text) const {
+  if (place_ == kInReasoning) return kReasoningEnd.starts_with(text);
+  if (place_ == kOpening && kReasoningStart.starts_with(text)) return true;
+  return expects_.calls && (expects_.calls_after_text || !has_text_) && kCallStart.starts_with(text);
+}
+
+void ReplyParser::take(char byte, Text& out) {
+  if (!held_.empty() && !may_start_tag(held_ + byte)) release(out);
+  if (held_.empty() && (byte == ' ' || byte == '\n')) {
+    if (!drops_space_) space_ += byte;
+    if (!may_start_tag("") && !space_.empty()) release(out);
+    return;
+  }
+  held_ += byte;
+  if (!may_start_tag(held_)) return release(out);
+  if (held_ == kReasoningStart) return enter(kInReasoning);
+  if (held_ == kReasoningEnd) return enter(kInText);
+  if (held_ == kCallStart) place_ = kInCall;
+}
+
+void ReplyParser::take_in_call(char byte, Text& out) {
+  held_ += byte;
+  if (byte == '"' && !after_backslash_) in_string_ = !in_string_;
+  after_backslash_ = in_string_ && byte == '\\' && !after_backslash_;
+  if (in_string_ || !held_.ends_with(kCallEnd)) return;
+  const std::size_t length = held_.size() - kCallStart.size() - kCallEnd.size();
+  std::optional<ToolCall> call = parse_call(std::string_view(held_).substr(kCallStart.size(), length));
+  if (!call) return release(out);
+  out.tool_calls.push_back(*std::move(call));
+  enter(kInText);
+}
+
+void ReplyParser::enter(Place place) {
+  place_ = place;
+  space_.clear();
+  held_.clear();
+  drops_space_ = true;
+}
+
+void ReplyParser::release(Text& out) {
+  (place_ == kInReasoning ? out.reasoning : out.text).append(space_).append(held_);
+  if (place_ != kInReasoning) {
+    place_ = kInText;
+    has_text_ = true;
+  }
+  space_.clear();
+  held_.clear();
+  drops_space_ = false;
+}
+
+}  // namespace foveal

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "foveal/result.h"
+
+namespace foveal {
+
+inline constexpr std::string_view kReasoningStart = "<think>";
+inline constexpr std::string_view kReasoningEnd = "</think>";
+inline constexpr std::string_view kCallStart = "<tool_call>";
+inline constexpr std::string_view kCallEnd = "</tool_call>";
+
+/// Takes Qwen's reasoning and tool calls out of an answer, with the white space around their tags. A call that is
+/// malformed or cut off stays text. How the answer is split into pushes changes nothing.
+class ReplyParser {
+ public:
+  struct Expects {
+    bool reasoning = false;
+    bool starts_in_reasoning = false;  ///< The prompt has opened it.
+    bool calls = false;
+    bool calls_after_text = false;
+  };
+
+  explicit ReplyParser(Expects expects);
+
+  /// Each adds what is settled to `out`.
+  void push(std::string_view text, Text& out);
+  void finish(Text& out);
+
+ private:
+  enum Place { kOpening, kInReasoning, kInText, kInCall };
+
+  void take(char byte, Text& out);
+  void take_in_call(char byte, Text& out);
+  bool may_start_tag(std::string_view text) const;
+  void enter(Place place);
+  void release(Text& out);
+
+  Expects expects_;
+  Place place_;
+  std::string space_;  ///< Dropped if a tag follows.
+  std::string held_;   ///< What may become a tag, or a call so far.
+  bool drops_space_;
+  bool has_text_ = false;
+  bool in_string_ = false;
+  bool after_backslash_ = false;
+};
+
+}  // namespace foveal

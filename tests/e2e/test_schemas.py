@@ -1,0 +1,222 @@
+"""The schema matcher against jsonschema and Pydantic, and `run --schema`."""
+
+import datetime
+import itertools
+import json
+import random
+import re
+import subprocess
+
+import jsonschema
+import pytest
+from PIL import Image
+from pydantic.json_schema import GenerateJsonSchema
+from schemas import Home, Invoice
+from user import PHOTO
+
+PATTERNS = [
+    r"^[a-c]{2,4}$",
+    r"^a+(b|cd)*$",
+    r"^(?!ab)[abc]+$",
+    r"^((?!bc).)*$",
+    r"^(?=.*a)(?=.*\d)\w{3}$",
+    r"b\d",
+    r"^c",
+    r"^(?!^[-+.]*$)[+-]?0*\d*\.?\d*$",
+    r"^(a*)*b?$",
+    r"^[^a0-9]{1,3}?$",
+    r'^["\\é-ü\u4e00-\u9fff😀]+$',
+    r"^(?:a|)[\-.]{2}\s$",
+]
+
+
+@pytest.fixture
+def examine(build):
+    def run(*cases):
+        text = json.dumps([{"schema": schema, "texts": texts} for schema, texts in cases])
+        done = subprocess.run([build / "schema_probe"], input=text, capture_output=True, encoding="utf-8", timeout=60)
+        assert (done.returncode, done.stderr) == (0, "")
+        return [json.loads(line) for line in done.stdout.split("\n")[:-1]]
+
+    return run
+
+
+def validator(schema):
+    return jsonschema.Draft202012Validator(schema, format_checker=jsonschema.Draft202012Validator.FORMAT_CHECKER)
+
+
+def random_schema(draw, depth=0):
+    def some(**keywords):
+        return {key: value for key, value in keywords.items() if draw.random() < 0.5}
+
+    def inner():
+        return random_schema(draw, depth + 1)
+
+    def bound():
+        return draw.choice([draw.randint(-20, 20), round(draw.uniform(-300, 300), draw.randint(0, 3)), 0, 1e-3, 1e30])
+
+    def count():
+        return draw.randint(0, 4)
+
+    def fields():
+        return {name: inner() for name in draw.sample(["a", "ab", 'q"', "é"], count())}
+
+    def number(kind):
+        return (
+            {"type": kind}
+            | some(minimum=bound(), exclusiveMaximum=bound())
+            | some(**{draw.choice(["maximum", "exclusiveMinimum"]): bound()})
+        )
+
+    kinds = [
+        lambda: number("integer"),
+        lambda: number("number"),
+        lambda: {"type": "string"} | some(minLength=count(), maxLength=2 * count(), pattern=draw.choice(PATTERNS)),
+        lambda: (
+            {"enum": [None, True, 3, -2.5, "ab", "abc", [1]]} | some(type=["string", "number"], maxLength=2, minimum=0)
+        ),
+        lambda: {"const": {"a": [1]}},
+        lambda: {"type": ["boolean", "null"]},
+        lambda: (
+            {"type": "array"} | some(items=inner(), prefixItems=[inner(), inner()], minItems=count(), maxItems=count())
+        ),
+        lambda: (
+            {"type": "object", "properties": fields()}
+            | some(required=["a", "é"], additionalProperties=draw.random() < 0.7 and inner())
+        ),
+        lambda: {"anyOf": [inner(), inner()]} | some(type=["object", "integer", "string"]),
+        lambda: {"allOf": [inner(), draw.choice([inner(), {"title": "Any"}])]},
+        lambda: {"type": "array", "items": {"$ref": "#"}, "maxItems": 1},
+    ]
+    return draw.choice(kinds[: 6 if depth > 2 else None])()
+
+
+def test_whatever_it_writes_is_valid(examine):
+    schemas = [random_schema(random.Random(seed)) for seed in range(400)] + [{}, True]
+    reports = examine(*((schema, []) for schema in schemas))
+    for schema, report in zip(schemas, reports, strict=True):
+        # Branches that look alike and recur double the ways at each level.
+        ambiguous = "|too many ways" * all(word in str(schema) for word in ("anyOf", "$ref"))
+        assert re.search("^$|no value fits|beside the keywords for lists" + ambiguous, report.get("refusal", ""))
+        is_valid = validator(schema).is_valid
+        for text in report.get("writes", []):
+            assert is_valid(json.loads(text)), (schema, text)
+    assert sum("writes" in report for report in reports) > 250
+
+
+class WithDecimalPatterns(GenerateJsonSchema):
+    def get_decimal_pattern(self, schema):
+        return self.build_decimal_pattern(schema)
+
+
+@pytest.mark.parametrize("generator", [GenerateJsonSchema, WithDecimalPatterns])
+@pytest.mark.parametrize("model", [Invoice, Home])
+def test_pydantic_takes_whatever_it_writes(examine, model, generator):
+    schema = model.model_json_schema(schema_generator=generator)
+    [report] = examine((schema, []))
+    for text in report["writes"]:
+        validator(schema).validate(json.loads(text))
+        assert isinstance(model.model_validate_json(text), model)
+
+
+def test_it_takes_exactly_the_valid_scalars(examine):
+    words = ["".join(letters) for size in range(5) for letters in itertools.product("abcd1", repeat=size)]
+    words += ['"\\', "é😀", "中文", "--\t", "a.- ", "ý"]
+    numbers = [n / 4 for n in range(-50, 50)] + [*range(-120, 120), 0.001, 0.0011, 0.00099, 10**17]
+    days = [
+        f"{year:04}-{month:02}-{day:02}"
+        for year in (0, 1900, 2000, 2023, 2024)
+        for month in range(14)
+        for day in (0, 1, 28, 29, 30, 31, 32)
+    ]
+    cases = [({"type": "string", "pattern": pattern}, words) for pattern in PATTERNS]
+    cases += [({"type": "string", "minLength": 2, "maxLength": 3}, words), ({"type": "string", "format": "date"}, days)]
+    for keyword in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"):
+        cases += [({"type": "number", keyword: bound}, numbers) for bound in (0, -9.75, 2.5, 10, -100, 99, 0.001)]
+    reports = examine(
+        *((schema, [json.dumps(value, ensure_ascii=False) for value in values]) for schema, values in cases)
+    )
+    for (schema, values), report in zip(cases, reports, strict=True):
+        is_valid = validator(schema).is_valid
+        assert [
+            value for value, taken in zip(values, report["takes"], strict=True) if taken != is_valid(value)
+        ] == [], schema
+
+
+def test_it_takes_json_as_models_lay_it_out(examine):
+    lines = [
+        {"description": "Thé\n", "quantity": 2, "price": 3.5},
+        {"description": "x", "quantity": 1, "price": 4.2},
+    ]
+    invoice = {"number": "INV-0042", "date": "2024-02-29", "currency": "$", "lines": lines, "total": 11.2}
+    texts = [
+        json.dumps(invoice, **how)
+        for how in ({}, {"indent": 2}, {"indent": "\t"}, {"separators": ",:", "ensure_ascii": False})
+    ]
+    wrong = [json.dumps(invoice | change) for change in ({"total": "$11.20"}, {"lines": []}, {"more": 1})]
+    [report] = examine((Invoice.model_json_schema(), texts + wrong))
+    assert report["takes"] == [True] * len(texts) + [False] * len(wrong)
+
+
+def test_what_cannot_be_enforced_is_refused_by_name(examine):
+    nested = {"$defs": {str(i): {"items": {"$ref": f"#/$defs/{i + 1}"}} for i in range(300)}, "$ref": "#/$defs/0"}
+    cases = {
+        "#/properties/n/multipleOf": {"properties": {"n": {"multipleOf": 5}}},
+        "#/uniqueItems": {"uniqueItems": True},
+        "#/not": {"not": {}},
+        "#/oneOf": {"oneOf": [{}, {}]},
+        "ipv6": {"format": "ipv6"},
+        "looks behind": {"pattern": "(?<=a)b"},
+        r"\1": {"pattern": r"(a)\1"},
+        "too intricate": {"pattern": "a[ab]{40}$"},
+        "too large": {"pattern": "((a{999}){999}){999}"},
+        "other documents": {"$ref": "https://example.com/schema"},
+        "does not have": {"$ref": "#/$defs/Missing"},
+        "no value fits": {"type": "object", "required": ["a"], "properties": {"a": {"$ref": "#"}}},
+        "which is no type": {"type": "str"},
+        "must be a whole number": {"minLength": "2"},
+        "nests deeper": nested,
+    }
+    for words, report in zip(cases, examine(*((schema, []) for schema in cases.values())), strict=True):
+        assert words in report["refusal"]
+
+
+def saved(folder, schema):
+    (folder / "schema.json").write_text("\ufeff" + json.dumps(schema, indent=1).replace("\n", "\r\n"))
+    return folder / "schema.json"
+
+
+def test_run_fits_an_invoice_and_shows_the_schema(user, smollm, tmp_path):
+    question = [
+        "run",
+        smollm,
+        "-p",
+        "Invoice INV-0042 of 2024-03-05: 2 teas at $3.50, $7.00 in all.",
+        "--temperature",
+        0,
+    ]
+    question += ["--schema", saved(tmp_path, Invoice.model_json_schema()), "--max-tokens", 400]
+    hidden = user.json(*question, "--hide-schema")
+    assert isinstance(Invoice.model_validate_json(hidden["text"]).date, datetime.date)
+    shown = user.json(*question, "--max-tokens", 3)
+    assert len(shown["prompt_token_ids"]) > len(hidden["prompt_token_ids"]) + 300
+    assert shown["notices"] == ["the answer was cut off before its JSON was whole"]
+
+
+def test_run_refuses_a_schema_before_it_loads_a_model(user, tmp_path):
+    for schema, words in [({"not": {}}, "#/not"), ({"name": "a", "schema": {}}, "under 'schema'")]:
+        assert words in user.error(2, "run", "no/model", "-p", "Hi", "--schema", saved(tmp_path, schema))
+
+
+def test_boxes_are_given_in_source_pixels_and_drawn(user, tiny_vl, tmp_path):
+    Image.new("RGB", (800, 400), "white").save(tmp_path / "blank.png")
+    schema = saved(tmp_path, {"const": [{"bbox_2d": [250, 500, 750, 900], "label": "<b>door & key"}]})
+    question = ["run", tiny_vl, PHOTO, "blank.png", "-p", "Where?", "--max-image-tokens", 16, "--schema", schema]
+    answer = user.json(*question, "--draw", "out.PNG")
+    assert answer["boxes"] == [{"label": "<b>door & key", "left": 200, "top": 200, "right": 600, "bottom": 360}]
+    drawn = Image.open(tmp_path / "out.PNG")
+    is_white = [drawn.getpixel((x, 300)) == (255, 255, 255) for x in (199, 200, 400, 599, 600)]
+    assert is_white == [True, False, True, False, True]
+    assert len(drawn.crop((200, 180, 260, 200)).getcolors()) > 10, "the label has letters"
+    assert "would overwrite" in user.error(2, *question, "--draw", "blank.png")
+    assert "needs an image" in user.error(2, "run", tiny_vl, "-p", "Hi", "--draw", "out.png")
