@@ -62,7 +62,7 @@ def orbax_row(model: Path, folder: Path) -> list[str]:
 def main() -> None:
     if sys.argv[1:2] == ["--peak"]:
         process = subprocess.Popen(sys.argv[2:], stdout=subprocess.DEVNULL, close_fds=False)
-        print(peak_bytes(process))
+        os.write(1, b"%d\n" % peak_bytes(process))  # In one piece, as the ranks share the pipe.
         sys.exit(process.returncode)
     parser = argparse.ArgumentParser(prog="benchmarks/run ranks", description=__doc__)
     parser.add_argument("folder", type=Path, help="as for `experts`, whose stand-in it shares; it takes about 20 GB")

@@ -49,7 +49,9 @@ export class Reply {
   finish(files) {
     const { choices: [{ boxes, finish_reason: reason }], media, notices, timings } = this.#ending;
     const last = media.findLastIndex(({ kind }) => kind === "image");
-    if (boxes) this.#facts.before(located(files[last], media[last], boxes));
+    // A document has an entry for each page, and no picture here to draw on.
+    const file = files[media.slice(0, last).filter(({ page }) => !(page > 1)).length];
+    if (boxes && !media[last].page) this.#facts.before(located(file, media[last], boxes));
     for (const notice of notices) this.#facts.before(element("p", { className: "notice" }, notice));
     const { prompt_tokens: prompt, completion_tokens: generated, prompt_tokens_details: { cached_tokens: cached } } = this.#usage;
     this.end([

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,10 +18,13 @@ using TokenId = std::int32_t;
 struct Media {
   std::string name;
   std::shared_ptr<const std::string> bytes;
-  /// Video and sound stay on disk, where they must remain until `submit` returns. Then `bytes` is only their start.
+  /// PDFs, video and sound stay on disk, where they must remain until `submit` returns. Then `bytes` is only their
+  /// start.
   std::filesystem::path path;
   /// Whether an image is shown in at most 256 tokens.
   bool low_detail = false;
+  /// One page of a PDF or TIFF, from 1. With 0 the request's `pages` decides.
+  int page = 0;
 
   static Media from_file(const std::filesystem::path& path);
 };
@@ -54,6 +58,7 @@ struct Sampling {
   std::vector<std::string> stop;
   bool ignore_eos = false;
   std::map<TokenId, float> logit_bias;
+  bool stop_loops = false;  ///< Ends an answer that keeps repeating itself.
 };
 
 /// What is taken of each video and sound file.
@@ -65,6 +70,11 @@ struct ClipOptions {
   std::optional<double> end;
   bool audio = true;  ///< Whether a video's sound is taken.
   bool video = true;  ///< Whether its frames are.
+};
+
+struct PageRange {
+  int first = 1;
+  int last = std::numeric_limits<int>::max();
 };
 
 struct Tool {
@@ -103,6 +113,8 @@ struct Request {
   bool split_reasoning = false;  ///< Moves the reasoning out of the text, as a schema also does.
   bool scores = false;           ///< Reports each token's `TokenScore`.
   bool echo = false;             ///< The text and the scores start with the prompt's, and `max_tokens` may be 0.
+
+  std::vector<PageRange> pages;  ///< Of each PDF, and each TIFF of several pages. Empty takes all.
 };
 
 }  // namespace foveal

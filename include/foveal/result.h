@@ -28,7 +28,7 @@ struct Box {
   int bottom = 0;
 };
 
-/// How a file was shown to the model.
+/// How a file, or a page of one, was shown to the model.
 struct MediaInfo {
   std::string kind;  ///< "image", "video" or "audio".
   int source_width = 0;
@@ -39,6 +39,7 @@ struct MediaInfo {
   int frames = 0;        ///< Taken from a video.
   double seconds = 0;    ///< Taken from a video or a sound file.
   int audio_tokens = 0;  ///< Those of `tokens` that are sound.
+  int page = 0;          ///< Of a document, from 1.
 };
 
 struct Timings {
@@ -49,7 +50,7 @@ struct Timings {
   double decode_tokens_per_s = 0;
 };
 
-enum class FinishReason { kStop, kLength, kCancelled };
+enum class FinishReason { kStop, kLength, kCancelled, kRepetition };
 
 struct Result {
   std::string text;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,6 +62,13 @@ Process::~Process() {
   if (id_ == 0) return;
   kill(id_, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(id_, nullptr, 0));
+}
+
+void Process::limit(int cpu_seconds, std::int64_t memory_bytes) {
+  const rlimit seconds{static_cast<rlim_t>(cpu_seconds), static_cast<rlim_t>(cpu_seconds)};
+  const rlimit bytes{static_cast<rlim_t>(memory_bytes), static_cast<rlim_t>(memory_bytes)};
+  prlimit(id_, RLIMIT_CPU, &seconds, nullptr);
+  prlimit(id_, RLIMIT_AS, &bytes, nullptr);
 }
 
 std::size_t Process::read(void* out, std::size_t bytes) {

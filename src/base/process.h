@@ -24,6 +24,9 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  /// For a program whose input could keep it busy for ever, or take all memory.
+  void limit(int cpu_seconds, std::int64_t memory_bytes);
+
   /// Fills `bytes` from its output, and gives how many there were: fewer only at the end.
   std::size_t read(void* out, std::size_t bytes);
   /// False at the end.

@@ -10,6 +10,20 @@
 
 namespace foveal {
 
+struct BatchArguments {
+  std::optional<std::string> output;
+  std::optional<bool> per_page;
+  int shard = 0;
+  int shards = 1;
+  int at_once = 16;
+  bool mix = false;
+  bool redo = false;
+
+  std::optional<std::string> csv;
+  std::optional<std::string> rows;
+  std::optional<std::string> markdown;
+};
+
 /// What the command line says. Each command reads its own share.
 struct Arguments {
   std::string model;
@@ -28,6 +42,7 @@ struct Arguments {
   std::optional<std::string> drawing_file;
 
   server::Options server;
+  BatchArguments batch;
 
   bool json = false;
   bool quiet = false;

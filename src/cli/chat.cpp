@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kFence = R"(""")";
 constexpr std::string_view kHelp =
-    "/attach FILE  Send an image, a video or sound with the next message\n"
+    "/attach FILE  Send an image, a PDF, a video or sound with the next message\n"
     "/clear        Start over\n"
     "/help         Show this help\n"
     "/exit         Leave, as Ctrl-D does\n"

@@ -12,6 +12,7 @@
 #include "cli/load.h"
 #include "cli/values.h"
 #include "foveal/ranks.h"
+#include "media/pages.h"
 
 namespace foveal {
 namespace {
@@ -148,6 +149,10 @@ void add_media_options(Command& command, Request& to) {
   command.heading("Media");
   command.number<int>("--max-image-tokens", "For each image; 0 is the model's own limit (default 2048)",
                       to.max_image_tokens, {});
+  command
+      .text("--pages", "1-3,7", "The pages to take of each PDF or TIFF (default: all)",
+            [&](const std::string& value) { to.pages = parse_pages(value, "--pages"); })
+      ->take_last();
   ClipOptions& clips = to.clips;
   command.number<int>("--max-video-tokens", "For each video's frames; 0 is the model's own limit (default 4096)",
                       clips.max_video_tokens, {});
@@ -181,6 +186,13 @@ void add_sampling_options(Command& command, Sampling& to) {
   };
   command.text("--stop", "TEXT", "End the answer before this text; may be repeated", add_stop)->take_all();
   command.flag("--ignore-eos", "Go on past the model's end-of-sequence token", to.ignore_eos);
+  command.flag("--stop-loops", "End an answer that keeps repeating itself (the default in batch)", to.stop_loops);
+  command.flag("--no-stop-loops", "Let it go on", [&] { to.stop_loops = false; });
+}
+
+void add_schema_options(Command& command, Arguments& to) {
+  command.text("--schema", "FILE.json", "A JSON Schema that the answer must fit", to.schema_file);
+  command.flag("--hide-schema", "Do not show the model that schema", to.hide_schema);
 }
 
 void add_output_options(Command& command, Arguments& to) {
@@ -191,7 +203,7 @@ void add_output_options(Command& command, Arguments& to) {
 
 void add_run_options(Command command, Arguments& to) {
   add_model(command, to)->required();
-  add_files(command, to, "Images, videos and sound, which come before the text in this order");
+  add_files(command, to, "Images, PDFs, videos and sound, which come before the text in this order");
   command.heading("The prompt");
   command.text("-p,--prompt", "TEXT", "The question; without it, or as -, it is read from stdin", to.prompt);
   command.flag("--raw", "No chat template: the text is the whole prompt", to.request.raw);
@@ -199,8 +211,7 @@ void add_run_options(Command command, Arguments& to) {
   add_engine_options(command, to);
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);
-  command.text("--schema", "FILE.json", "A JSON Schema that the answer must fit", to.schema_file);
-  command.flag("--hide-schema", "Do not show the model that schema", to.hide_schema);
+  add_schema_options(command, to);
   add_output_options(command, to);
   command.text("--draw", "OUT.png", "Save the last image with the answer's boxes drawn on it", to.drawing_file);
   command.flag("--json", "One JSON object with the text, token ids, notices and timings", to.json);
@@ -210,7 +221,7 @@ void add_run_options(Command command, Arguments& to) {
 
 void add_chat_options(Command command, Arguments& to) {
   add_model(command, to)->required();
-  add_files(command, to, "Images, videos and sound to attach to the first message");
+  add_files(command, to, "Images, PDFs, videos and sound to attach to the first message");
   command.defaults([&] { to.engine = {.tensor_parallel = to.engine.tensor_parallel}; });
   command.heading("The conversation");
   add_conversation_options(command, to);
@@ -219,6 +230,63 @@ void add_chat_options(Command command, Arguments& to) {
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);
   add_output_options(command, to);
+}
+
+void add_export_options(Command& command, BatchArguments& to) {
+  command.heading("Export");
+  command.text("--csv", "OUT.csv", "A table of the results, with dotted names for nested fields", to.csv);
+  command.text("--rows", "FIELD", "Give it a row for each element of this list", to.rows);
+  command.text("--markdown", "DIR", "A Markdown file for each document", to.markdown);
+}
+
+void add_job_options(Command& command, BatchArguments& to) {
+  command.heading("The job");
+  command.text("-o,--output", "OUT.jsonl", "The results. The same command again does what is left", to.output);
+  const auto set_per = [&](const std::string& value) {
+    if (lowercase(value) != "page" && lowercase(value) != "file") refuse("--per must be page or file, not '{}'", value);
+    to.per_page = lowercase(value) == "page";
+  };
+  command.text("--per", "page|file", "What an item is (default: page, or file with --schema)", set_per)->take_last();
+  const auto set_shard = [&](const std::string& value) {
+    const std::size_t slash = value.find('/');
+    if (slash == std::string::npos) refuse("--shard must be I/N, as in 1/4, not '{}'", value);
+    to.shards = parse_number<int>("--shard's N", value.substr(slash + 1), {1});
+    to.shard = parse_number<int>("--shard's I", value.substr(0, slash), {0, to.shards}) % to.shards;
+  };
+  command.text("--shard", "I/N", "Do one of N parts, counted from 0 or from 1", set_shard)->take_last();
+  command.number<int>("--parallel", "Items at a time (default 16)", to.at_once, {1, 256});
+  command.flag("--mix", "Keep results from another model, prompt or schema", to.mix);
+  command.flag("--redo", "Replace them", to.redo);
+}
+
+void add_batch_options(Command command, Arguments& to) {
+  add_model(command, to)->required();
+  add_files(command, to, "Folders, files, or OpenAI's batch JSONL");
+  // Items that run together share their prompt's start without any cache.
+  command.defaults([&] {
+    to.engine = {.tensor_parallel = to.engine.tensor_parallel,
+                 .kv_contexts = 64,
+                 .step_ms = 4000,
+                 .prefix_cache_bytes = 16'000'000,
+                 .encoder_cache_bytes = 0};
+    to.request.sampling.stop_loops = true;
+  });
+  add_job_options(command, to.batch);
+  command.heading("The prompt");
+  command.text("-p,--prompt", "TEXT", "The question about each item; without it, it is read from stdin", to.prompt);
+  command.text("--system", "TEXT", "A system message", to.system);
+  add_think_options(command, to);
+  add_schema_options(command, to);
+  add_export_options(command, to.batch);
+  add_engine_options(command, to);
+  add_media_options(command, to.request);
+  add_sampling_options(command, to.request.sampling);
+  add_output_options(command, to);
+}
+
+void add_export_command_options(Command command, Arguments& to) {
+  add_files(command, to, "Results of `foveal batch`, such as those of all its shards");
+  add_export_options(command, to.batch);
 }
 
 void add_server_options(Command& command, server::Options& to) {
@@ -312,6 +380,13 @@ void add_commands(CLI::App& program, Invocation& invocation) {
   add_chat_options(add("chat", chat_command, "Hold a conversation; /help lists its commands",
                        "  foveal chat Qwen/Qwen3-VL-2B-Instruct photo.jpg"),
                    to);
+  add_batch_options(
+      add("batch", batch_command, "Answer a question about each of many files; it can be stopped and resumed",
+          "  foveal batch Qwen/Qwen3-VL-2B-Instruct scans/ -p \"Transcribe this page.\" -o pages.jsonl"),
+      to);
+  add_export_command_options(add("export", export_command, "Turn batch results into CSV or Markdown",
+                                 "  foveal export pages.jsonl --markdown pages/"),
+                             to);
   add_serve_options(add("serve", serve_command, "Serve OpenAI's API, and a web page",
                         "  foveal serve Qwen/Qwen3-VL-2B-Instruct --port 8000"),
                     to);
@@ -389,7 +464,8 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     refuse("--quiet and --verbose contradict each other; give one");
   }
   const bool loads = invocation.command == run_command || invocation.command == chat_command ||
-                     invocation.command == serve_command || invocation.command == bench_command;
+                     invocation.command == serve_command || invocation.command == batch_command ||
+                     invocation.command == bench_command;
   if (loads && is_later_rank(invocation.arguments.engine.tensor_parallel)) invocation.command = rank_command;
   return invocation;
 }

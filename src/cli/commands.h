@@ -8,6 +8,8 @@ namespace foveal {
 /// Each gives the exit status, or throws.
 int run_command(const Arguments& arguments, Console& console);
 int chat_command(const Arguments& arguments, Console& console);
+int batch_command(const Arguments& arguments, Console& console);
+int export_command(const Arguments& arguments, Console& console);
 int serve_command(const Arguments& arguments, Console& console);
 int pull_command(const Arguments& arguments, Console& console);
 int list_command(const Arguments& arguments, Console& console);

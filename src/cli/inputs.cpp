@@ -30,6 +30,8 @@ std::string read_stdin() {
   return text;
 }
 
+}  // namespace
+
 std::string read_prompt(const Arguments& arguments) {
   if (arguments.prompt && arguments.prompt != "-") {
     require_text(*arguments.prompt, "--prompt");
@@ -44,8 +46,6 @@ std::string read_prompt(const Arguments& arguments) {
   if (!arguments.request.raw) text.erase(text.find_last_not_of('\n') + 1);
   return text;
 }
-
-}  // namespace
 
 std::vector<Part> read_files(const std::vector<std::string>& paths) {
   std::vector<Part> parts;

@@ -10,6 +10,9 @@ namespace foveal {
 
 std::vector<Part> read_files(const std::vector<std::string>& paths);
 
+/// From -p, or else from stdin.
+std::string read_prompt(const Arguments& arguments);
+
 /// The messages of --system and --messages.
 Conversation read_opening(const Arguments& arguments);
 

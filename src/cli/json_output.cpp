@@ -14,11 +14,6 @@ std::string line_of(const Json& value) { return value.dump(-1, ' ', true, Json::
 
 using openai::rounded;
 
-const char* name_of(FinishReason reason) {
-  if (reason == FinishReason::kCancelled) return "cancelled";
-  return reason == FinishReason::kLength ? "length" : "stop";
-}
-
 Json logprobs_of(const Result& result) {
   Json steps = Json::array();
   for (const std::vector<TokenLogprob>& candidates : result.logprobs) {
@@ -87,7 +82,7 @@ Json object_of(const Profile& profile) {
 
 std::string result_json(const Result& result, double load_ms, bool with_logprobs) {
   Json object = {{"text", result.text},
-                 {"finish_reason", name_of(result.finish_reason)},
+                 {"finish_reason", openai::name_of(result.finish_reason)},
                  {"prompt_token_ids", result.prompt_token_ids},
                  {"token_ids", result.token_ids},
                  {"notices", result.notices}};

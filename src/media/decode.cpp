@@ -8,6 +8,7 @@
 #include "media/format.h"
 #include "media/headers.h"
 #include "media/libvips.h"
+#include "media/pdf.h"
 
 namespace foveal {
 namespace {
@@ -33,14 +34,12 @@ const Codec& codec_of(const Media& file) {
   const Format format = detect_format(*file.bytes);
   if (const auto* codec = std::ranges::find(kCodecs, format, &Codec::format); codec != std::end(kCodecs)) return *codec;
   switch (format) {
-    case Format::kPdf:
-      refuse("{} is a PDF, which is not supported yet; turn its pages into images, as with pdftoppm -png", file.name);
     case Format::kPlaylist:
       refuse("{} is a playlist, which only names other files; give those files instead", file.name);
     case Format::kSvg:
       refuse("{} is an SVG drawing, which is not supported; export it as PNG", file.name);
     default:
-      refuse("{} is not an image, video or sound file that foveal reads; convert it to PNG, JPEG, MP4 or WAV",
+      refuse("{} is not an image, PDF, video or sound file that foveal reads; convert it to PNG, JPEG, MP4 or WAV",
              file.name);
   }
 }
@@ -81,6 +80,7 @@ VImage open(const Media& file, const Codec& codec, VipsFailOn strictness) {
   vips_area_unref(VIPS_AREA(blob));
   options->set("access", VIPS_ACCESS_SEQUENTIAL)->set("fail_on", strictness);
   if (codec.format == Format::kHeic || codec.format == Format::kAvif) options->set("unlimited", true);
+  if (codec.format == Format::kTiff && file.page > 0) options->set("page", file.page - 1);
   VImage::call(codec.loader, options);
   if (codec.format == Format::kBmp && image.has_alpha() && bmp_is_opaque(*file.bytes)) {
     return image.extract_band(0, VImage::option()->set("n", image.bands() - 1));
@@ -157,9 +157,7 @@ void note_other_pictures(const Media& file, Format format, const VImage& image, 
   const int count = vips_image_get_n_pages(image.get_image());
   if (hides_animation(format, *file.bytes) || (count > 1 && (format == Format::kGif || format == Format::kWebp))) {
     notices.push_back(fmt::format("{} is an animation; only its first frame is read", file.name));
-  } else if (count > 1 && format == Format::kTiff) {
-    notices.push_back(fmt::format("{} has {} pages; only the first is read", file.name, count));
-  } else if (count > 1) {
+  } else if (count > 1 && format != Format::kTiff) {
     notices.push_back(fmt::format("{} holds {} pictures; only the main one is read", file.name, count));
   }
 }
@@ -186,7 +184,23 @@ void check_picture_size(const std::string& name, Size size) {
          size.height, kMaxImagePixels / 1'000'000, kMaxImageSide);
 }
 
+bool is_pdf(const Media& file) { return file.bytes && detect_format(*file.bytes) == Format::kPdf; }
+
+int count_pages(const Media& file) {
+  if (is_pdf(file)) return count_pdf_pages(file);
+  if (!file.bytes || detect_format(*file.bytes) != Format::kTiff) return 0;
+  const Codec& codec = codec_of(file);
+  const auto turn = use_libvips();
+  try {
+    const int pages = vips_image_get_n_pages(open(file, codec, VIPS_FAIL_ON_ERROR).get_image());
+    return pages > 1 ? pages : 0;
+  } catch (const vips::VError&) {
+    refuse_undecodable(file, codec);
+  }
+}
+
 Size measure_image(const Media& file) {
+  if (is_pdf(file)) return measure_pdf_page(file);
   const Codec& codec = codec_of(file);
   if (ends_early(codec.format, *file.bytes)) refuse_damaged(file, codec, "it ends early");
   const auto turn = use_libvips();
@@ -195,7 +209,8 @@ Size measure_image(const Media& file) {
   return size;
 }
 
-Image decode_image(const Media& file, std::vector<std::string>& notices) {
+Image decode_image(const Media& file, std::vector<std::string>& notices, std::optional<Size> drawn_size) {
+  if (is_pdf(file)) return render_pdf_page(file, drawn_size ? *drawn_size : measure_pdf_page(file), notices);
   const Size size = measure_image(file);
   const Codec& codec = codec_of(file);
   const auto turn = use_libvips();

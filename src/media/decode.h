@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,11 +16,16 @@ inline constexpr int kMaxImageSide = 1'000'000;
 /// Refuses a picture that is past those limits.
 void check_picture_size(const std::string& name, Size size);
 
+bool is_pdf(const Media& file);
+
+/// Of a PDF, or of a TIFF that has several. 0 for any other file.
+int count_pages(const Media& file);
+
 /// The size that `decode_image` will give, from the header alone. Refuses what is no image or is past the limits.
 Size measure_image(const Media& file);
 
-/// The first picture in the file, upright and on white. Adds a notice for whatever it leaves out.
-/// Colour profiles are ignored, as the reference ignores them.
-Image decode_image(const Media& file, std::vector<std::string>& notices);
+/// The file's `page` or its first picture, upright and on white. Adds a notice for whatever it leaves out.
+/// Colour profiles are ignored, as the reference ignores them. A PDF's page is drawn at `drawn_size`, if there is one.
+Image decode_image(const Media& file, std::vector<std::string>& notices, std::optional<Size> drawn_size = {});
 
 }  // namespace foveal

@@ -25,7 +25,6 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {"GIF87a", Format::kGif},
     {"GIF89a", Format::kGif},
     {"BM?????????????\0\0\0"sv, Format::kBmp},  // The zeros end the header's length, and rule out text.
-    {"%PDF-", Format::kPdf},
     {"RIFF????AVI ", Format::kRecording},
     {"\x1A\x45\xDF\xA3", Format::kRecording},  // Matroska and WebM
     {"\0\0\x01\xBA"sv, Format::kRecording},    // MPEG
@@ -85,6 +84,8 @@ Format detect_format(std::string_view bytes) {
   for (const Signature& signature : kSignatures) {
     if (matches(bytes, signature.pattern)) return signature.format;
   }
+  // PDF readers allow other bytes before the header, and mail and web software leaves some.
+  if (bytes.substr(0, kSignatureBytes).find("%PDF-") != std::string_view::npos) return Format::kPdf;
   if (starts_with_audio_frame(bytes) || is_transport_stream(bytes)) return Format::kRecording;
   return bytes.substr(0, kSignatureBytes).find("<svg") != std::string_view::npos ? Format::kSvg : Format::kUnknown;
 }

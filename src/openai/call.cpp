@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "media/pages.h"
 #include "openai/tools.h"
 
 namespace foveal::openai {
@@ -52,6 +53,7 @@ void read_sampling(const Field& body, Sampling& to) {
   set_if_given(to.presence_penalty, body["presence_penalty"].number(-2, 2));
   set_if_given(to.frequency_penalty, body["frequency_penalty"].number(-2, 2));
   set_if_given(to.repetition_penalty, body["repetition_penalty"].number(0.01, 100));
+  set_if_given(to.stop_loops, body["stop_loops"].flag());
   set_if_given(to.ignore_eos, body["ignore_eos"].flag());
   if (const auto top_k = body["top_k"].whole(-1)) to.top_k = std::max(0, *top_k);  // vLLM's -1 keeps all, as 0 does.
   if (const Field seed = body["seed"]) {
@@ -75,8 +77,8 @@ std::string read_response_format(const Field& format) {
 Call read_shared_fields(const Field& body, Request& request, std::vector<std::string_view> known,
                         UnusedFields& unused) {
   known.insert(known.end(), {"model", "n", "stream", "stream_options", "temperature", "top_p", "top_k", "min_p",
-                             "presence_penalty", "frequency_penalty", "repetition_penalty", "ignore_eos", "seed",
-                             "stop", "logit_bias", "logprobs", "max_tokens", "response_format"});
+                             "presence_penalty", "frequency_penalty", "repetition_penalty", "ignore_eos", "stop_loops",
+                             "seed", "stop", "logit_bias", "logprobs", "max_tokens", "response_format"});
   // These are for a provider's own books, and change no answer.
   known.insert(known.end(), {"user", "metadata", "store", "service_tier", "safety_identifier", "prompt_cache_key"});
   unused.allow_only(body, known);
@@ -96,6 +98,7 @@ void read_media_options(const Field& body, Request& request, UnusedFields& unuse
     set_if_given(request.min_pixels, place["min_pixels"].whole(1));
     set_if_given(request.max_pixels, place["max_pixels"].whole(1));
   }
+  if (const Field pages = body["pages"]) request.pages = parse_pages(pages.text(), "pages");
   set_if_given(request.clips.fps, processor["fps"].number(1e-6, 1e6));
   set_if_given(request.clips.audio, processor["use_audio_in_video"].flag());
 }
@@ -129,11 +132,11 @@ Call read_chat_call(const Json& json, const Request& defaults, const MediaOpener
   const Field body{json, ""};
   Request request = defaults;
   UnusedFields unused;
-  Call call = read_shared_fields(
-      body, request,
-      {"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice", "parallel_tool_calls",
-       "reasoning_effort", "chat_template_kwargs", "min_pixels", "max_pixels", "mm_processor_kwargs", "modalities"},
-      unused);
+  Call call = read_shared_fields(body, request,
+                                 {"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice",
+                                  "parallel_tool_calls", "reasoning_effort", "chat_template_kwargs", "min_pixels",
+                                  "max_pixels", "mm_processor_kwargs", "modalities", "pages"},
+                                 unused);
   refuse_missing_features(body);
   for (const char* key : {"max_tokens", "max_completion_tokens"})
     set_if_given(request.sampling.max_tokens, body[key].whole(1));

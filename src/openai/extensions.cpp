@@ -6,6 +6,12 @@ namespace foveal::openai {
 
 double rounded(double value) { return std::round(value * 1000) / 1000; }
 
+const char* name_of(FinishReason reason) {
+  if (reason == FinishReason::kCancelled) return "cancelled";
+  if (reason == FinishReason::kRepetition) return "repetition";
+  return reason == FinishReason::kLength ? "length" : "stop";
+}
+
 Json media_of(const Result& result) {
   Json list = Json::array();
   for (const MediaInfo& media : result.media) {
@@ -15,6 +21,7 @@ Json media_of(const Result& result) {
                     {"width", media.width},
                     {"height", media.height},
                     {"tokens", media.tokens}});
+    if (media.page > 0) list.back()["page"] = media.page;
     if (media.kind == "image") continue;
     list.back().update(
         {{"frames", media.frames}, {"seconds", rounded(media.seconds)}, {"audio_tokens", media.audio_tokens}});

@@ -10,6 +10,7 @@ namespace foveal::openai {
 /// To three decimals.
 double rounded(double value);
 
+const char* name_of(FinishReason reason);
 Json media_of(const Result& result);
 Json boxes_of(const Result& result);
 Json timings_of(const Result& result);

@@ -3,10 +3,12 @@
 #include <curl/curl.h>
 #include <openssl/evp.h>
 
+#include <climits>
 #include <memory>
 
 #include "base/ascii.h"
 #include "base/error.h"
+#include "base/variables.h"
 
 namespace foveal::openai {
 
@@ -46,6 +48,21 @@ std::string unescape(std::string_view text) {
   const std::unique_ptr<char, void (*)(void*)> bytes(curl_easy_unescape(nullptr, std::string(text).c_str(), 0, &length),
                                                      curl_free);
   return {bytes.get(), static_cast<std::size_t>(length)};
+}
+
+std::string local_path(const std::string& address) {
+  return has_scheme(address, "file") ? path_in_file_url(address) : expand_home(address);
+}
+
+Media open_local(const std::filesystem::path& folder, const std::string& address, const std::string& source) {
+  if (has_scheme(address, "http") || has_scheme(address, "https")) {
+    refuse("{} is a web address, which foveal does not fetch; download the file and give its path", source);
+  }
+  const std::string path = local_path(address);
+  if (path.empty() || path.size() > PATH_MAX || path.find('\0') != std::string::npos) {
+    refuse("{} is not a path or a URL; base64 needs data:image/png;base64, before it", source);
+  }
+  return Media::from_file(folder / path);
 }
 
 }  // namespace foveal::openai

@@ -17,4 +17,10 @@ std::string unescape(std::string_view text);
 
 std::string path_in_file_url(std::string_view url);
 
+/// The path in a file: URL, or else the address itself, as a shell would take it.
+std::string local_path(const std::string& address);
+
+/// For messages in a user's own file, whose relative paths start at `folder`. Web addresses are refused.
+Media open_local(const std::filesystem::path& folder, const std::string& address, const std::string& source);
+
 }  // namespace foveal::openai

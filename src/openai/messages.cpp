@@ -75,10 +75,15 @@ class MessageReader {
       unused_.allow_only(field, {"type", "input_audio"});
       return inline_audio(field["input_audio"]);
     }
+    if (type == "file") {
+      unused_.allow_only(field, {"type", "file"});
+      return inline_file(field["file"]);
+    }
     const std::string kind = type.ends_with("_url") ? type.substr(0, type.size() - 4) : type;
     if (kind != "image" && kind != "video" && kind != "audio") {
-      refuse("{} is a part of type '{}'; this version takes text, image_url, video_url, audio_url and input_audio",
-             field.where, type);
+      refuse(
+          "{} is a part of type '{}'; this version takes text, image_url, file, video_url, audio_url and input_audio",
+          field.where, type);
     }
     // The key of OpenAI and vLLM, then those that transformers takes.
     for (const std::string& key : {kind + "_url", kind, std::string("url"), std::string("path")}) {
@@ -104,8 +109,18 @@ class MessageReader {
   /// The content tells the format.
   Media inline_audio(const Field& field) {
     unused_.allow_only(field, {"data", "format"});
-    const std::string& data = field["data"].text();
-    return open(has_scheme(data, "data") ? data : "data:;base64," + data, field.where);
+    return open_base64(field["data"].text(), field.where);
+  }
+
+  Media inline_file(const Field& field) {
+    if (field["file_id"]) field["file_id"].refuse_as("names an upload, and foveal keeps none; send file_data");
+    unused_.allow_only(field, {"file_data", "filename"});
+    return open_base64(field["file_data"].text(),
+                       field["filename"] ? fmt::format("{:.200}", field["filename"].text()) : field.where);
+  }
+
+  Media open_base64(const std::string& data, const std::string& source) {
+    return open(has_scheme(data, "data") ? data : "data:;base64," + data, source);
   }
 
   Media open(const std::string& address, const std::string& source) {

@@ -19,8 +19,10 @@ std::string new_id() {
 
 }  // namespace
 
-Reply::Reply(const Call& call, std::string model)
-    : call_(call), model_(std::move(model)), id_(new_id()), created_(std::time(nullptr)), choices_(call.answers()) {}
+Reply::Reply(const Call& call, std::string model) : Reply(call, std::move(model), new_id(), std::time(nullptr)) {}
+
+Reply::Reply(const Call& call, std::string model, std::string id, std::int64_t created)
+    : call_(call), model_(std::move(model)), id_(std::move(id)), created_(created), choices_(call.answers()) {}
 
 void Reply::record(int index, Result result) { choices_[index].result = std::move(result); }
 
@@ -89,8 +91,8 @@ Json Reply::choice(int index, const Text& news, int first_call, int& characters)
 
 void Reply::add_ending(int index, Json& choice) const {
   const Result& result = choices_[index].result;
-  const char* stop = result.tool_calls.empty() ? "stop" : "tool_calls";
-  choice["finish_reason"] = result.finish_reason == FinishReason::kStop ? stop : "length";
+  const bool calls = result.finish_reason == FinishReason::kStop && !result.tool_calls.empty();
+  choice["finish_reason"] = calls ? "tool_calls" : name_of(result.finish_reason);
   if (!result.boxes.empty()) choice["boxes"] = boxes_of(result);
 }
 

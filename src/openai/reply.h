@@ -14,7 +14,9 @@ struct Usage {
 /// Writes the answers to one call, whole or as the chunks of a stream. They are numbered as OpenAI's choices are.
 class Reply {
  public:
+  /// With a new id, and the present time.
   Reply(const Call& call, std::string model);
+  Reply(const Call& call, std::string model, std::string id, std::int64_t created);
 
   /// Once an answer has ended.
   void record(int index, Result result);

@@ -7,6 +7,7 @@
 #include "media/format.h"
 #include "prompt/checks.h"
 #include "prompt/conversation.h"
+#include "prompt/documents.h"
 #include "text/utf8.h"
 
 namespace foveal {
@@ -33,6 +34,7 @@ std::size_t count_of(MediaKind kind, const std::vector<PlacedFile>& files) {
 
 std::vector<PlacedFile> attach_files(Attaching to) {
   std::vector<PlacedFile> files;
+  std::int64_t page_tokens = 0;
   for (const Message& message : to.request.messages) {
     for (const Part& part : message.content) {
       const auto* file = std::get_if<Media>(&part);
@@ -45,6 +47,14 @@ std::vector<PlacedFile> attach_files(Attaching to) {
       }
       files.push_back({file, &message, is_recording ? attach_recording(*file, to) : attach_image(*file, to)});
       to.sound_tokens += files.back().attachment->tokens().sound;
+      if (file->page == 0) continue;
+      to.report.progress(0);
+      page_tokens += files.back().attachment->tokens().images;
+      if (page_tokens < to.context) continue;
+      throw ContextError(
+          fmt::format("the pages up to {} fill the context of {} tokens; choose some with --pages, lower "
+                      "--max-image-tokens, or use `foveal batch`",
+                      file->name, to.context));
     }
   }
   return files;
@@ -140,9 +150,11 @@ PromptBuilder::PromptBuilder(const std::filesystem::path& folder, const Settings
 
 PromptBuilder::~PromptBuilder() = default;
 
-Prompt PromptBuilder::build(const Request& request, int context, const std::function<void(double)>& on_decoding) const {
-  check_request(request);
+Prompt PromptBuilder::build(const Request& given, int context, const std::function<void(double)>& on_decoding) const {
+  check_request(given);
   Prompt prompt;
+  const std::optional<Request> apart = parts_->family.images ? with_pages_apart(given, prompt.notices) : std::nullopt;
+  const Request& request = apart ? *apart : given;
   if (!request.prompt_token_ids.empty()) {
     check_room({.text = std::ssize(request.prompt_token_ids)}, context);
     for (const TokenId token : request.prompt_token_ids) prompt.append_text(token);
@@ -169,6 +181,8 @@ Prompt PromptBuilder::build(const Request& request, int context, const std::func
     const auto next = std::ranges::find_if(
         files, [&](const PlacedFile& placed) { return placed.attachment && parts.mark_of(placed).token == token; });
     std::exchange(next->attachment, nullptr)->append_to(prompt);
+    if (on_decoding && next->file->page > 0)
+      on_decoding(static_cast<double>(prompt.media.size()) / static_cast<double>(files.size()));
   }
   prompt.next_position = position_after(prompt.positions);
   return prompt;

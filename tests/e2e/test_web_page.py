@@ -5,6 +5,7 @@ import json
 import shutil
 
 import pytest
+from pdfs import write_pdf
 from playwright.sync_api import expect, sync_playwright
 from serving import Server, noise, token_id
 from user import PATIENCE, PHOTO, wait_for
@@ -127,16 +128,17 @@ def test_markdown_is_rendered_and_never_html(user, tiny_qwen3, page):
     assert page.evaluate("window.ran") is None
 
 
-def test_boxes_lie_on_the_image_at_phone_width_in_the_dark(user, tiny_vl, page):
+def test_boxes_lie_on_the_image_at_phone_width_in_the_dark(user, tiny_vl, page, tmp_path):
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
     answer = {"const": {"bbox_2d": [250, 500, 750, 1000], "label": "<img/src=x>"}}
     with Server(user, tiny_vl) as server:
         page.goto(server.url)
         changing_requests(page, response_format={"type": "json_schema", "json_schema": {"schema": answer}})
-        page.locator("#files").set_input_files(PHOTO)
+        page.locator("#files").set_input_files([write_pdf(tmp_path / "a.pdf", 2), PHOTO])
         ask(page, "Where?")
         expect(page.locator(".box")).to_have_text("<img/src=x>")
+    expect(page.locator(".located img")).to_have_attribute("alt", PHOTO.name)
     image, box = page.locator(".located img").bounding_box(), page.locator(".box").bounding_box()
     expected = {
         "x": image["x"] + image["width"] / 4,

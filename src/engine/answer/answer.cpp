@@ -78,6 +78,10 @@ TokenScore Answer::score_of(TokenId token, std::span<const float> logits) const 
 
 std::optional<FinishReason> Answer::reason_to_end() {
   if (text_.stopped() || (constraint_ && constraint_->is_over())) return FinishReason::kStop;
+  if (terms_.stop_loops && loops_.is_looping(tokens(), tokenizer_)) {
+    notice("the answer was stopped, as it kept repeating itself");
+    return FinishReason::kRepetition;
+  }
   if (std::ssize(tokens()) == terms_.max_tokens) return FinishReason::kLength;
   if (std::ssize(result_.prompt_token_ids) + std::ssize(tokens()) < terms_.context) return {};
   notice(fmt::format("the answer was cut off where it filled the context of {} tokens", terms_.context));

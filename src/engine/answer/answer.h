@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "engine/answer/constraint.h"
+#include "engine/answer/loop_watch.h"
 #include "engine/answer/sampler.h"
 #include "engine/channel.h"
 #include "text/reply_parser.h"
@@ -27,6 +28,7 @@ class Answer {
     bool echo = false;
     ReplyParser::Expects expects;
     std::optional<TokenId> banned;
+    bool stop_loops = false;
   };
 
   /// `since_submit` has been running since before the prompt was built. `constraint` may be null.
@@ -64,6 +66,7 @@ class Answer {
   Sampler sampler_;
   TextStream text_;
   ReplyParser parser_;
+  LoopWatch loops_;
   Text news_;
   std::vector<float> raw_logits_;
   Result result_;

@@ -43,7 +43,8 @@ Answer::Terms terms_of(const Request& request, const AnswerBasis& basis) {
                       .echo = request.echo,
                       .expects = {.reasoning = request.split_reasoning || !request.schema.empty(),
                                   .calls = may_call,
-                                  .calls_after_text = request.schema.empty()}};
+                                  .calls_after_text = request.schema.empty()},
+                      .stop_loops = sampling.stop_loops};
   if (has_tools && !may_call) terms.banned = basis.tokenizer.find_added(kCallStart);
   if (terms.banned >= basis.logits) terms.banned.reset();
   std::erase_if(terms.end_tokens, [&](TokenId id) { return id < 0 || id >= basis.logits; });

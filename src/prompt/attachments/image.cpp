@@ -33,7 +33,7 @@ class ImageAttachment final : public Attachment {
   }
 
   void append_to(Prompt& prompt) override {
-    std::vector<Cutter> cutters = family_.prepare(decode_image(file_, prompt.notices), layout_);
+    std::vector<Cutter> cutters = family_.prepare(decode_image(file_, prompt.notices, layout_.size), layout_);
     invariant(std::ssize(cutters) == layout_.spans && std::ranges::count(text_, placeholder_) == layout_.spans);
     auto cutter = cutters.begin();
     for (const TokenId token : text_) {
@@ -41,7 +41,8 @@ class ImageAttachment final : public Attachment {
     }
     prompt.media.push_back(
         {name_of(kind()), source_.width, source_.height, layout_.size.width, layout_.size.height, layout_.tokens()});
-    if (layout_.shrunk) note_shrinking(prompt);
+    prompt.media.back().page = file_.page;
+    if (layout_.shrunk && !is_pdf(file_)) note_shrinking(prompt);
   }
 
  private:

@@ -46,10 +46,9 @@ TEST(Decode, TheHeaderGivesTheUprightSize) {
   }
 }
 
-TEST(Decode, SaysWhatPagesItSkips) {
-  std::vector<std::string> notices;
-  decode_image(sample("image/multipage.tiff"), notices);
-  EXPECT_THAT(notices, ElementsAre(HasSubstr("multipage.tiff has 3 pages; only the first")));
+TEST(Decode, CountsTheDocumentsPages) {
+  EXPECT_EQ(count_pages(sample("image/multipage.tiff")), 3);
+  EXPECT_EQ(count_pages(sample("image/fax_g4.tif")), 0);
 }
 
 TEST(Decode, NamesWhatIsNoImage) {
@@ -58,7 +57,7 @@ TEST(Decode, NamesWhatIsNoImage) {
   EXPECT_THAT(decoding("BMW sales figures for the first quarter"), Refuses("is not an image"));
   EXPECT_THAT(decoding("P6 1 1 255 abc"), Refuses("is not an image"));
   EXPECT_THAT(decoding("<?xml version='1.0'?><svg width='9' height='9'/>"), Refuses("is an SVG drawing"));
-  EXPECT_THAT(decoding("%PDF-1.7\n"), Refuses("is a PDF"));
+  EXPECT_THAT(decoding("%PDF-1.7\n"), Refuses("damaged PDF"));
   EXPECT_THAT(decoding("#EXTM3U\nclip.ts\n"), Refuses("is a playlist"));
 }
 

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "batch/record.h"
+
+namespace foveal::batch {
+
+/// The last result of each item in some files, in the natural order of their ids. A job may still be writing them.
+class FinishedItems {
+ public:
+  struct Entry {
+    std::string id;
+    std::string document;  ///< The id without its page.
+    std::string text;
+    std::string finish_reason;
+    std::string error;
+    Json json;
+  };
+
+  explicit FinishedItems(std::span<const std::string> paths);
+
+  /// Holds only one in memory at a time.
+  void for_each(const std::function<void(const Entry&)>& take);
+
+ private:
+  struct Place {
+    std::size_t file;
+    std::int64_t offset;
+  };
+
+  std::vector<LineReader> files_;
+  std::vector<std::pair<std::string, Place>> places_;
+};
+
+}  // namespace foveal::batch

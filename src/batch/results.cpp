@@ -1,0 +1,75 @@
+#include "batch/results.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/file.h"
+
+namespace foveal::batch {
+
+Results::Results(const std::filesystem::path& path) : file_(path) {
+  if (const auto torn = read_records(path, [&](Record record) { index(std::move(record)); })) file_.truncate(*torn);
+  if (file_.size() > 0 && *File(path).map(file_.size() - 1, 1) != std::byte{'\n'}) file_.append("\n");
+}
+
+void Results::index(Record record) {
+  auto& [source, stamp] = *stamps_.try_emplace(std::move(record.source)).first;
+  if (!record.failed) stamp = record.stamp;
+  entries_[std::move(record.id)] = {&source, &*jobs_.insert(record.job).first, record.stamp, record.failed,
+                                    record.offset};
+  ++lines_;
+}
+
+const Results::Entry* Results::find(const std::string& id) const {
+  const auto found = entries_.find(id);
+  return found == entries_.end() ? nullptr : &found->second;
+}
+
+const Stamp* Results::stamp_of(const std::string& source) const {
+  const auto found = stamps_.find(source);
+  return found == stamps_.end() || found->second.content == 0 ? nullptr : &found->second;
+}
+
+std::set<JobIdentity> Results::jobs() const {
+  std::set<JobIdentity> used;
+  for (const auto& [id, entry] : entries_) {
+    if (!entry.failed) used.insert(*entry.job);
+  }
+  return used;
+}
+
+void Results::append(Record record, const Json& fields) {
+  const std::string line = line_of(record, fields);
+  const std::scoped_lock lock(mutex_);
+  record.offset = file_.size();
+  file_.append(line);
+  file_.sync();
+  index(std::move(record));
+}
+
+void Results::tidy(std::span<const Item> items) {
+  std::unordered_set<const Entry*> current;
+  std::unordered_set<const std::string*> sources;
+  std::unordered_set<const std::string*> with_requests;
+  for (const Item& item : items) {
+    const Entry& entry = entries_.at(item.id);
+    current.insert(&entry);
+    (item.source->holds_requests ? with_requests : sources).insert(entry.source);
+  }
+  std::vector<std::int64_t> kept;
+  for (const auto& [id, entry] : entries_) {
+    const bool is_in_run = sources.contains(entry.source) || with_requests.contains(entry.source);
+    const bool is_stale = sources.contains(entry.source) && entry.stamp.content != stamps_.at(*entry.source).content;
+    if (!current.contains(&entry) && !(is_in_run && (entry.failed || is_stale))) kept.push_back(entry.offset);
+  }
+  std::ranges::sort(kept);
+  for (const Item& item : items) kept.push_back(entries_.at(item.id).offset);
+  if (kept.size() == lines_ && std::ranges::is_sorted(kept)) return;
+
+  LineReader lines(file_.path());
+  Replacement tidied(file_.path());
+  for (const std::int64_t offset : kept) tidied.append(lines.at(offset) + "\n");
+  tidied.finish();
+}
+
+}  // namespace foveal::batch

@@ -1,0 +1,132 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "batch/plan.h"
+#include "batch/work.h"
+#include "cli/commands.h"
+#include "cli/export.h"
+#include "cli/inputs.h"
+#include "cli/load.h"
+
+namespace foveal {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// An answer can run on without repeating itself, as when it counts.
+constexpr int kMostBatchTokens = 8192;
+
+batch::Question question_of(const Arguments& arguments, bool has_files, Console& console) {
+  Request request = arguments.request;
+  Sampling& sampling = request.sampling;
+  if (!sampling.temperature && !sampling.top_p && !sampling.top_k && !sampling.min_p) sampling.temperature = 0;
+  if (!sampling.max_tokens) sampling.max_tokens = kMostBatchTokens;
+  request.split_reasoning = true;
+  request.messages = read_opening(arguments).messages;
+  const std::string prompt = has_files || arguments.prompt ? read_prompt(arguments) : "";
+  if (has_files && prompt.empty() && !arguments.schema_file) refuse("the prompt is empty; give one with -p TEXT");
+  if (!has_files && (arguments.prompt || arguments.system))
+    console.notice("-p and --system are for files, and requests bring their own");
+  request.messages.push_back({.role = "user", .content = {prompt}});
+  apply_schema(arguments, request);
+  batch::Question question{request, request, arguments.model};
+  question.of_requests.messages.clear();
+  return question;
+}
+
+/// A folder is known by its place and its weights' times, since reading them would take long.
+std::string describe_weights(const std::string& model) {
+  std::error_code error;
+  if (!fs::is_directory(model, error)) return model;
+  std::uint64_t times = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(model)) {
+    if (entry.path().extension() == ".safetensors") times += entry.last_write_time(error).time_since_epoch().count();
+  }
+  return fmt::format("{} {}", fs::canonical(model).string(), times);
+}
+
+batch::JobIdentity identity_of(const Arguments& arguments, const batch::Question& question, bool per_page) {
+  const auto hashed = [](const Json& parts) {
+    return fmt::format("{:08x}", hash_of(parts.dump(-1, ' ', false, Json::error_handler_t::replace)) >> 32);
+  };
+  const Request& request = question.of_files;
+  const std::string& prompt = std::get<std::string>(request.messages.back().content.front());
+  return {hashed({describe_weights(arguments.model), describe_weights(arguments.weights),
+                  name_of(arguments.engine.precision)}),
+          hashed({prompt, arguments.system.value_or(""), request.think ? Json(*request.think) : Json(),
+                  arguments.hide_schema, per_page}),
+          hashed(request.schema)};
+}
+
+std::string duration_of(double seconds) {
+  if (seconds < 100) return fmt::format("{:.0f} s", seconds);
+  return seconds < 6000 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+}
+
+void show_progress(const batch::Tally& tally, std::size_t total, double seconds, Console& console) {
+  for (const std::string& error : tally.new_errors) console.notice(error);
+  std::string amount = fmt::format("{} of {}", tally.done, total);
+  if (const double per_second = (tally.done - tally.failed) / seconds; per_second > 0) {
+    amount += fmt::format(", {:.1f} a minute, {} left", 60 * per_second,
+                          duration_of(static_cast<double>(total - tally.done) / per_second));
+  }
+  console.progress("Answering", tally.done / static_cast<double>(total), amount);
+}
+
+void check_output(const Arguments& arguments, const std::string& output) {
+  if (arguments.files.empty()) refuse("there is no INPUT; name folders, files or a batch JSONL");
+  if (arguments.batch.mix && arguments.batch.redo) refuse("--mix and --redo contradict each other; give one");
+  for (const std::string& input : arguments.files) {
+    if (std::error_code missing; fs::equivalent(input, output, missing))
+      refuse("{} is both an input and the output; name another", input);
+  }
+  check_exports(arguments.batch, {&output, 1});
+  check_exports(arguments.batch, arguments.files);
+}
+
+}  // namespace
+
+int batch_command(const Arguments& arguments, Console& console) {
+  const BatchArguments& options = arguments.batch;
+  const std::string output = options.output.value_or("");
+  if (output.empty()) refuse("there is no file for the results; name one with -o OUT.jsonl");
+  check_output(arguments, output);
+  batch::Results results(output);
+  const bool per_page = options.per_page.value_or(!arguments.schema_file);
+  const auto [items, hidden, not_media, has_files] =
+      batch::list_items({arguments.files, per_page, arguments.request.pages, options.shard, options.shards}, results);
+  if (hidden + not_media > 0)
+    console.notice(fmt::format("skipped {} hidden and {} other files that are not media", hidden, not_media));
+  if (items.empty() && options.shards == 1) refuse("the inputs hold no image, PDF, video, sound or request");
+
+  const batch::Question question = question_of(arguments, has_files, console);
+  const batch::JobIdentity job = identity_of(arguments, question, per_page);
+  const auto others = options.mix    ? batch::OtherJobs::kMix
+                      : options.redo ? batch::OtherJobs::kRedo
+                                     : batch::OtherJobs::kRefuse;
+  const std::vector<const batch::Item*> left = batch::items_left(items, results, job, others);
+  console.status(fmt::format("{} items, of which {} are left", items.size(), left.size()));
+
+  batch::Tally tally;
+  // Other ranks would wait for this one's engine.
+  if (!left.empty() || arguments.engine.tensor_parallel > 1) {
+    LoadedModel model = load_model(arguments, console);
+    const Stopwatch stopwatch;
+    const auto report = [&](const batch::Tally& so_far) {
+      show_progress(so_far, left.size(), stopwatch.milliseconds() / 1000, console);
+    };
+    tally = batch::work_through(left, options.at_once, question, job, model.engine, results, report);
+    console.end_progress();
+    console.status(fmt::format("Answered {} in {}, and {} failed", tally.done - tally.failed,
+                               duration_of(stopwatch.milliseconds() / 1000), tally.failed));
+  }
+  results.tidy(items);
+  if (tally.cut_off > 0) console.notice(fmt::format("{} answers were cut off; see their finish_reason", tally.cut_off));
+  if (tally.with_notices > 0)
+    console.notice(fmt::format("{} results have notices, such as of a shrunk image", tally.with_notices));
+  write_exports(options, {&output, 1}, console);
+  return tally.failed > 0 ? 1 : 0;
+}
+
+}  // namespace foveal

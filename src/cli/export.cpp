@@ -1,0 +1,42 @@
+#include "cli/export.h"
+
+#include "base/error.h"
+#include "batch/export/export.h"
+#include "cli/commands.h"
+
+namespace foveal {
+
+void check_exports(const BatchArguments& arguments, std::span<const std::string> results) {
+  if (arguments.rows && !arguments.csv) refuse("--rows needs --csv");
+  if (arguments.csv == "" || arguments.markdown == "") refuse("--csv and --markdown need a path");
+  if (!arguments.csv) return;
+  const std::filesystem::path csv = weakly_canonical(std::filesystem::absolute(*arguments.csv));
+  if (!is_directory(csv.parent_path())) refuse("there is no folder for --csv {}; make it first", *arguments.csv);
+  for (const std::string& path : results) {
+    if (csv == weakly_canonical(std::filesystem::absolute(path)))
+      refuse("--csv would overwrite {}; name another file", path);
+  }
+}
+
+void write_exports(const BatchArguments& arguments, std::span<const std::string> results, Console& console) {
+  if (!arguments.csv && !arguments.markdown) return;
+  batch::FinishedItems items(results);
+  if (arguments.csv) {
+    batch::write_csv(items, *arguments.csv, arguments.rows.value_or(""));
+    console.status(fmt::format("Wrote {}", *arguments.csv));
+  }
+  if (arguments.markdown) {
+    console.status(fmt::format("Wrote {} Markdown files to {}", batch::write_markdown(items, *arguments.markdown),
+                               *arguments.markdown));
+  }
+}
+
+int export_command(const Arguments& arguments, Console& console) {
+  if (arguments.files.empty()) refuse("there is nothing to export; name a file of results from `foveal batch`");
+  if (!arguments.batch.csv && !arguments.batch.markdown) refuse("say what to write, with --csv or --markdown");
+  check_exports(arguments.batch, arguments.files);
+  write_exports(arguments.batch, arguments.files, console);
+  return 0;
+}
+
+}  // namespace foveal

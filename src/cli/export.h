@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "cli/arguments.h"
+#include "cli/console.h"
+
+namespace foveal {
+
+/// Refuses exports that would overwrite the results, or that could not be written after the wait for them.
+void check_exports(const BatchArguments& arguments, std::span<const std::string> results);
+
+void write_exports(const BatchArguments& arguments, std::span<const std::string> results, Console& console);
+
+}  // namespace foveal
