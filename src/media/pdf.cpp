@@ -98,8 +98,8 @@ Size measure_pdf_page(const Media& file) {
 }
 
 Image render_pdf_page(const Media& file, Size size, std::vector<std::string>& notices) {
-  const auto process = start_poppler(file, {"pdftoppm", "-cropbox", "-scale-to-x", std::to_string(size.width),
-                                            "-scale-to-y", std::to_string(size.height)});
+  const auto process = start_poppler(file, {"pdftoppm", "-cropbox", "-scale-dimension-before-rotation", "-scale-to-x",
+                                            std::to_string(size.width), "-scale-to-y", std::to_string(size.height)});
   std::string head[3];  // The format, the size and the number of levels.
   for (std::string& line : head) process->read_line(line);
   Image image(size);

@@ -44,6 +44,7 @@ def test_a_pdf_is_drawn_upright_at_the_size_that_the_tokens_allow(ask, tmp_path)
     assert (tall["height"], tall["width"]) == (wide["width"], wide["height"]) and 80 < tall["tokens"] <= 100
     for media in (wide, tall):
         size = ["-scale-to-x", media["width"], "-scale-to-y", media["height"], "-f", media["page"], "-singlefile"]
+        size.append("-scale-dimension-before-rotation")
         subprocess.run(["pdftoppm", *map(str, size), "-png", "scan.jpg", str(media["page"])], cwd=tmp_path, check=True)
     assert answer["logprobs"] == ask("1.png", "2.png")["logprobs"] and answer["notices"] == []
 

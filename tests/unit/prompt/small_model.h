@@ -25,7 +25,7 @@ inline constexpr const char* kTextTemplate =
 /// The files of a model that a prompt depends on. Each printable ASCII character is a token.
 struct SmallModel {
   SmallModel(const std::string& type, const std::string& chat_template) {
-    std::string vocabulary = R"("Ġ": 32)";
+    std::string vocabulary = R"("Ċ": 10, "Ġ": 32)";
     for (int c = '!'; c <= '~'; ++c) vocabulary += fmt::format(R"(, "\u{:04x}": {})", c, c);
     folder.write("vocab.json", "{" + vocabulary + "}");
     folder.write("merges.txt", "");
