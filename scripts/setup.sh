@@ -43,7 +43,8 @@ install_test_packages() {
   local emulation=()
   [[ $HOSTTYPE != x86_64 ]] || emulation=(g++-aarch64-linux-gnu qemu-user)
   install_build_packages
-  install_packages googletest libgmock-dev libgtest-dev libopenmpi-dev openmpi-bin openssl python3-venv "${emulation[@]}"
+  install_packages googletest libgmock-dev libgtest-dev libopenmpi-dev openmpi-bin openssl python3-dev python3-venv \
+    "${emulation[@]}"
 }
 
 # A build folder holds absolute paths, so one that was copied or moved here would build another checkout.
@@ -73,6 +74,12 @@ make_venv() {
   "${pip[@]}" --requirement "$requirements"
   (($# == 0)) || "${pip[@]}" --no-deps "$@"
   echo "$wanted" >"$venv/installed"
+}
+
+# The release build, with the tests and the Python package. nanobind has a small venv, which the build need not wait for.
+configure_tests() {
+  make_venv build/binding-venv python/requirements.txt
+  configure release -DFOVEAL_TESTS=ON -DFOVEAL_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/binding-venv/bin/python"
 }
 
 # Builds the unit tests of a preset and runs them.

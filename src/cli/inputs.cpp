@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/typed_text.h"
+#include "prompt/shown_schema.h"
 #include "text/schema/compile.h"
 
 namespace foveal {
@@ -99,9 +100,7 @@ void apply_schema(const Arguments& arguments, Request& request) {
   schema::compile(schema, checked_before_loading);
   request.schema = schema.dump();
   if (arguments.hide_schema || request.raw) return;
-  const auto question = std::ranges::find(request.messages.rbegin(), request.messages.rend(), "user", &Message::role);
-  if (question == request.messages.rend()) refuse("the schema is shown in a user's message; add one, or --hide-schema");
-  question->content.emplace_back("\n\nAnswer with JSON that fits this schema:\n" + request.schema);
+  if (!show_schema(request)) refuse("the schema is shown in a user's message; add one, or --hide-schema");
 }
 
 }  // namespace foveal

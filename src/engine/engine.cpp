@@ -53,14 +53,10 @@ struct Engine::Parts {
         vocabulary(tokenizer, config.decoder.vocabulary),
         prompts(folder, settings, tokenizer),
         backend(make_backend(options.device, options.precision, threads)),
-        team(folder, config, options, limits.schedule.blocks * kBlockUnit),
-        model(load_model(folder, config, *backend,
-                         {options.cache_weights, threads, on_progress,
-                          [this](std::string text) { notices.push_back(std::move(text)); }, options.weights},
+        team(folder, config, options),
+        model(load_model(folder, config, *backend, LoadOptions::of(options, threads, on_progress, notices),
                          team.ranks())),
-        runner(*model, *backend, team, limits) {
-    team.await_others();
-  }
+        runner(*model, *backend, team, limits) {}
 
   Settings settings;
   ModelConfig config;

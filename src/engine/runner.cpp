@@ -25,7 +25,7 @@ Runner::Runner(Model& model, Backend& backend, Team& team, const Limits& limits)
       backend_(backend),
       team_(team),
       limits_(limits),
-      cache_(model.make_kv_cache(limits.schedule.blocks * limits.schedule.block_size)),
+      cache_(team.make_kv_cache(model, limits.schedule.blocks * limits.schedule.block_size)),
       scheduler_(limits.schedule),
       encodings_(limits.encoder_cache_bytes),
       most_prefill_(limits.step_ms > 0 ? kLeastPrefill : limits.schedule.prefill_chunk),
@@ -121,8 +121,7 @@ void Runner::compute(const std::vector<Piece>& pieces) {
   batch_.clear();
   logit_rows_.clear();
   for (const Piece& piece : pieces) logit_rows_.push_back(generation_of(piece.sequence).add_to(batch_, piece.tokens));
-  Tensor logits;
-  team_.run(batch_, backend_, [&] { logits = model_.compute_logits(model_.forward(batch_, *cache_)); });
+  const Tensor logits = team_.forward_to_logits(model_, batch_, *cache_);
   logits_.resize(logits.size());
   backend_.download(logits, logits_);
 }

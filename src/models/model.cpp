@@ -52,6 +52,14 @@ Tensor Model::compute_logits(Tensor hidden) {
   return head_(s, hidden);
 }
 
+Tensor Model::compute_logits(std::span<const float> hidden) {
+  const Arena::Scope scope(arena_);
+  const int width = config_.decoder.width;
+  const Tensor rows = arena_.take(static_cast<int>(hidden.size() / width), width);
+  backend_.upload(hidden, rows);
+  return compute_logits(rows);
+}
+
 int Model::row_width(const EncoderInput& input) const {
   return config_.tower && std::holds_alternative<Patches>(input) ? config_.tower->row_width() : config_.decoder.width;
 }

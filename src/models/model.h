@@ -15,6 +15,7 @@ class Model {
   Model(const ModelConfig& config, const Weights& weights, Communicator& ranks);
 
   const ModelConfig& config() const { return config_; }
+  Backend& backend() const { return backend_; }
   /// Of the rows that `encode` gives.
   int row_width(const EncoderInput& input) const;
 
@@ -25,6 +26,7 @@ class Model {
 
   /// The logits last until the next call of any kind.
   Tensor compute_logits(Tensor hidden);
+  Tensor compute_logits(std::span<const float> hidden);
 
   /// Fills `out` with a row for each of the input's tokens. Other calls may come between the job's slices.
   Job encode(EncoderInput input, Tensor out);

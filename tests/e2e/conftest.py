@@ -30,6 +30,14 @@ def build():
     return Path(os.environ.get("FOVEAL_BUILD", ROOT / "build/release"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def packed_cache(tmp_path_factory):
+    """Keeps the models that tests load in this process out of the developer's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FOVEAL_CACHE", str(tmp_path_factory.mktemp("packed")))
+        yield
+
+
 @pytest.fixture
 def user(build, tmp_path):
     return User(build, tmp_path)

@@ -1,5 +1,7 @@
 #include "engine/answer/sampling.h"
 
+#include <random>
+
 #include "base/error.h"
 #include "base/settings.h"
 
@@ -38,13 +40,19 @@ GenerationDefaults::GenerationDefaults(const std::filesystem::path& folder, cons
 SamplingRules GenerationDefaults::resolve(const Sampling& asked) const {
   // These options mean nothing to greedy decoding, so to give one is to ask for sampling.
   const bool samples = samples_ || asked.top_p || asked.top_k || asked.min_p;
-  const SamplingRules rules{.temperature = asked.temperature.value_or(samples ? rules_.temperature : 0),
-                            .top_p = asked.top_p.value_or(rules_.top_p),
-                            .top_k = asked.top_k.value_or(rules_.top_k),
-                            .min_p = asked.min_p.value_or(rules_.min_p),
-                            .presence_penalty = asked.presence_penalty.value_or(rules_.presence_penalty),
-                            .frequency_penalty = asked.frequency_penalty.value_or(rules_.frequency_penalty),
-                            .repetition_penalty = asked.repetition_penalty.value_or(rules_.repetition_penalty),
+  SamplingRules defaults = rules_;
+  if (!samples) defaults.temperature = 0;
+  return defaults.with(asked);
+}
+
+SamplingRules SamplingRules::with(const Sampling& asked) const {
+  const SamplingRules rules{.temperature = asked.temperature.value_or(temperature),
+                            .top_p = asked.top_p.value_or(top_p),
+                            .top_k = asked.top_k.value_or(top_k),
+                            .min_p = asked.min_p.value_or(min_p),
+                            .presence_penalty = asked.presence_penalty.value_or(presence_penalty),
+                            .frequency_penalty = asked.frequency_penalty.value_or(frequency_penalty),
+                            .repetition_penalty = asked.repetition_penalty.value_or(repetition_penalty),
                             .logit_bias = asked.logit_bias};
   for (const auto& [token, bias] : rules.logit_bias) check_range("a logit bias", bias, -100, 100);
   check_range("temperature", rules.temperature, 0, 100);
@@ -55,6 +63,12 @@ SamplingRules GenerationDefaults::resolve(const Sampling& asked) const {
   check_range("repetition_penalty", rules.repetition_penalty, 0.01F, 100);
   if (rules.top_k < 0) refuse("top_k is {}, but must be 0 or more", rules.top_k);
   return rules;
+}
+
+std::uint64_t seed_of(const Sampling& asked) {
+  if (asked.seed) return *asked.seed;
+  std::random_device device;
+  return std::uniform_int_distribution<std::uint64_t>()(device);
 }
 
 }  // namespace foveal

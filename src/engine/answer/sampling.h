@@ -10,6 +10,9 @@ namespace foveal {
 
 /// How to choose a token, with nothing left open. The defaults change nothing.
 struct SamplingRules {
+  /// With what is asked for in place of these. Refuses values that are out of range.
+  SamplingRules with(const Sampling& asked) const;
+
   float temperature = 1;
   float top_p = 1;
   int top_k = 0;
@@ -19,6 +22,9 @@ struct SamplingRules {
   float repetition_penalty = 1;
   std::map<TokenId, float> logit_bias;
 };
+
+/// The one that is asked for, or else a new one.
+std::uint64_t seed_of(const Sampling& asked);
 
 /// What a model's generation_config.json asks for.
 class GenerationDefaults {

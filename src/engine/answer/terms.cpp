@@ -1,16 +1,9 @@
 #include "engine/answer/terms.h"
 
-#include <random>
-
 #include "base/error.h"
 
 namespace foveal {
 namespace {
-
-std::uint64_t new_seed() {
-  std::random_device device;
-  return std::uniform_int_distribution<std::uint64_t>()(device);
-}
 
 void check_numbers(const Request& request, int logits) {
   if (request.logprobs < 0) refuse("logprobs is {}, but must be 0 or more", request.logprobs);
@@ -33,7 +26,7 @@ Answer::Terms terms_of(const Request& request, const AnswerBasis& basis) {
   const bool has_tools = !request.tools.offered.empty();
   const bool may_call = has_tools && request.tools.choice != ToolUse::Choice::kNone;
   Answer::Terms terms{.rules = basis.defaults.resolve(sampling),
-                      .seed = sampling.seed ? *sampling.seed : new_seed(),
+                      .seed = seed_of(sampling),
                       .end_tokens = sampling.ignore_eos ? std::vector<TokenId>() : basis.defaults.end_tokens(),
                       .stop_strings = sampling.stop,
                       .max_tokens = sampling.max_tokens,

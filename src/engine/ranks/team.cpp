@@ -12,12 +12,19 @@
 #include "parallel/mpi.h"
 #include "parallel/threads.h"
 
-// Rank 0 first sends the size of the KV cache, then batch after batch, and at last an empty message.
+// A message from rank 0 has a call's argument, then its order. The last message is empty.
 
 namespace foveal {
 namespace {
 
 constexpr int kMostThreads = 1024;
+
+template <class T>
+std::vector<T> values_in(std::span<const std::byte> message) {
+  std::vector<T> values(message.size() / sizeof(T));
+  std::memcpy(values.data(), message.data(), values.size() * sizeof(T));
+  return values;
+}
 
 void follow_rank_0(const std::filesystem::path& folder, ModelConfig config, const EngineOptions& options,
                    Communicator& ranks) {
@@ -30,14 +37,20 @@ void follow_rank_0(const std::filesystem::path& folder, ModelConfig config, cons
                  {.cache_weights = options.cache_weights, .threads = threads, .orbax = options.weights}, ranks);
 
   std::vector<std::byte> message;
-  ranks.broadcast(message);
-  int slots = 0;
-  invariant(message.size() == sizeof slots);
-  std::memcpy(&slots, message.data(), sizeof slots);
-  const auto cache = model->make_kv_cache(slots);
+  std::unique_ptr<KvCache> cache;
   ReceivedBatch batch;
   for (ranks.broadcast(message); !message.empty(); ranks.broadcast(message)) {
-    model->compute_logits(model->forward(batch.read(message, *backend), *cache));
+    const auto order = static_cast<Order>(message.back());
+    message.pop_back();
+    if (order == Order::kMakeCache) {
+      cache.reset();
+      cache = model->make_kv_cache(values_in<int>(message).at(0));
+    } else if (order == Order::kComputeLogits) {
+      model->compute_logits(values_in<float>(message));
+    } else if (order != Order::kMeet) {
+      const Tensor hidden = model->forward(batch.read(message, *backend), *cache);
+      if (order == Order::kForwardToLogits) model->compute_logits(hidden);
+    }
   }
 }
 
@@ -78,8 +91,7 @@ void serve_as_rank(const std::filesystem::path& folder, const EngineOptions& opt
   }
 }
 
-Team::Team(const std::filesystem::path& folder, const ModelConfig& config, const EngineOptions& options, int slots)
-    : slots_(slots) {
+Team::Team(const std::filesystem::path& folder, const ModelConfig& config, const EngineOptions& options) {
   if (options.tensor_parallel == 1) return;
   if (uses_mpi(options)) {
     if (describe_launch().rank != 0) refuse("under mpirun only rank 0 makes the engine; the others call serve_as_rank");
@@ -119,16 +131,53 @@ Team::~Team() {
 Communicator& Team::ranks() { return all_.empty() ? solo() : *all_.front(); }
 
 void Team::await_others() {
-  const auto bytes = std::as_bytes(std::span(&slots_, 1));
-  message_.assign(bytes.begin(), bytes.end());
-  together([&] { ranks().broadcast(message_); });
-  in_step_ = true;
+  together([&] { announce(Order::kMeet); });
 }
 
-void Team::announce(const Batch& batch, Backend& backend) {
+std::unique_ptr<KvCache> Team::make_kv_cache(Model& model, int slots) {
+  return together([&] {
+    announce(Order::kMakeCache, std::as_bytes(std::span(&slots, 1)));
+    return model.make_kv_cache(slots);
+  });
+}
+
+Tensor Team::forward(Model& model, const Batch& batch, KvCache& cache) {
+  return together([&] {
+    announce(Order::kForward, batch, model.backend());
+    return model.forward(batch, cache);
+  });
+}
+
+Tensor Team::compute_logits(Model& model, std::span<const float> hidden) {
+  return together([&] {
+    announce(Order::kComputeLogits, std::as_bytes(hidden));
+    return model.compute_logits(hidden);
+  });
+}
+
+Tensor Team::forward_to_logits(Model& model, const Batch& batch, KvCache& cache) {
+  return together([&] {
+    announce(Order::kForwardToLogits, batch, model.backend());
+    return model.compute_logits(model.forward(batch, cache));
+  });
+}
+
+void Team::announce(Order order, std::span<const std::byte> argument) {
+  if (all_.empty()) return;
+  message_.assign(argument.begin(), argument.end());
+  send(order);
+}
+
+void Team::announce(Order order, const Batch& batch, Backend& backend) {
   if (all_.empty()) return;
   write_batch(batch, backend, message_);
+  send(order);
+}
+
+void Team::send(Order order) {
+  message_.push_back(static_cast<std::byte>(order));
   ranks().broadcast(message_);
+  in_step_ = true;
 }
 
 void Team::abandon(Communicator& rank) {

@@ -4,10 +4,8 @@
 #include <mutex>
 #include <thread>
 
-#include "backend/backend.h"
 #include "foveal/options.h"
-#include "models/config.h"
-#include "nn/batch.h"
+#include "models/model.h"
 #include "parallel/communicator.h"
 
 namespace foveal {
@@ -18,11 +16,14 @@ bool uses_mpi(const EngineOptions& options);
 /// The threads of each rank in this process. Refuses a number of ranks or threads that cannot be.
 int threads_per_rank(const ModelConfig& config, const EngineOptions& options);
 
-/// The ranks of one engine, as rank 0 sees them. The others load their slices, then run each batch that it announces.
+/// What rank 0 has the others do.
+enum class Order : std::uint8_t { kMeet, kMakeCache, kForward, kComputeLogits, kForwardToLogits };
+
+/// The ranks of one engine, as rank 0 sees them. The others load their slices, then make each call that it announces.
 class Team {
  public:
   /// Starts the others as threads, or joins those that `mpirun` started.
-  Team(const std::filesystem::path& folder, const ModelConfig& config, const EngineOptions& options, int slots);
+  Team(const std::filesystem::path& folder, const ModelConfig& config, const EngineOptions& options);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -32,19 +33,16 @@ class Team {
   /// Returns once the others have loaded.
   void await_others();
 
-  /// Calls `step`, which must run the batch and compute its logits, while the others do the same.
-  template <class Step>
-  void run(const Batch& batch, Backend& backend, const Step& step) {
-    together([&] {
-      announce(batch, backend);
-      step();
-    });
-  }
+  // These call rank 0's model, while the others call theirs.
+  std::unique_ptr<KvCache> make_kv_cache(Model& model, int slots);
+  Tensor forward(Model& model, const Batch& batch, KvCache& cache);
+  Tensor compute_logits(Model& model, std::span<const float> hidden);
+  Tensor forward_to_logits(Model& model, const Batch& batch, KvCache& cache);
 
  private:
   /// After a failure the ranks are out of step, so every later call fails with the first cause.
   template <class Work>
-  void together(const Work& work) {
+  auto together(const Work& work) {
     if (all_.empty()) return work();
     try {
       if (!has_failed()) return work();
@@ -55,12 +53,13 @@ class Team {
     std::rethrow_exception(failure_);
   }
 
-  void announce(const Batch& batch, Backend& backend);
+  void announce(Order order, std::span<const std::byte> argument = {});
+  void announce(Order order, const Batch& batch, Backend& backend);
+  void send(Order order);
   /// From a handler of the exception.
   void abandon(Communicator& rank);
   bool has_failed();
 
-  int slots_;
   bool in_step_ = false;
   std::vector<std::unique_ptr<Communicator>> all_;  ///< Of this process's ranks. Empty if rank 0 is alone.
   std::vector<std::byte> message_;

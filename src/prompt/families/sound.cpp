@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/units.h"
 
 namespace foveal {
 namespace {
@@ -27,31 +26,23 @@ MelShape read_mel_shape(const std::filesystem::path& folder, const Settings& enc
 }  // namespace
 
 SoundFamily::SoundFamily(const std::filesystem::path& folder, const Settings& thinker, const Tokenizer& tokenizer)
-    : front_end_(read_mel_shape(folder, thinker.section("audio_config"))), placeholder_(tokenizer.added(kPlaceholder)) {
-  const Settings encoder = thinker.section("audio_config");
-  chunk_frames_ = 2 * encoder.count("n_window", 1024);
-  window_frames_ = encoder.count("n_window_infer", 1 << 16) / chunk_frames_ * chunk_frames_;
-  if (window_frames_ == 0) encoder.refuse_field("n_window_infer", "at least twice n_window");
-}
-
-int SoundFamily::tokens_of(int frames) const {
-  return frames / chunk_frames_ * ceil_div(chunk_frames_, kFramesPerSoundToken) +
-         ceil_div(frames % chunk_frames_, kFramesPerSoundToken);
-}
+    : front_end_(read_mel_shape(folder, thinker.section("audio_config"))),
+      windows_(thinker.section("audio_config")),
+      placeholder_(tokenizer.added(kPlaceholder)) {}
 
 double SoundFamily::tokens_per_second() const {
   const MelShape& shape = front_end_.shape();
-  return static_cast<double>(tokens_of(chunk_frames_)) * shape.rate / (chunk_frames_ * shape.hop);
+  return windows_.tokens_per_frame() * shape.rate / shape.hop;
 }
 
 Sound::Sound(const SoundFamily& family, std::span<const float> samples)
     : family_(&family),
       mel_(std::make_shared<const MelFrames>(family.front_end_(samples))),
-      tokens_(family.tokens_of(mel_->count())),
+      tokens_(family.windows_.tokens_of(mel_->count())),
       seconds_(static_cast<double>(samples.size()) / family.front_end_.shape().rate) {}
 
 void Sound::append_until(int end, Prompt& prompt) {
-  const int window_tokens = family_->tokens_of(family_->window_frames_);
+  const int window_tokens = family_->windows_.window_tokens();
   for (; appended_ < std::min(end, tokens_); ++appended_) {
     if (appended_ % window_tokens == 0) span_ = prompt.open_span(window_cutter(appended_ / window_tokens));
     const float position = prompt.next_position + static_cast<float>(appended_);
@@ -60,15 +51,7 @@ void Sound::append_until(int end, Prompt& prompt) {
 }
 
 Cutter Sound::window_cutter(int window) const {
-  const std::ptrdiff_t first = std::ptrdiff_t{window} * family_->window_frames_;
-  const std::ptrdiff_t frames = std::min<std::ptrdiff_t>(family_->window_frames_, mel_->count() - first);
-  // The reference pads a short last chunk to the length of the longest, which changes its last token.
-  const auto padded = round_up<std::ptrdiff_t>(frames, std::min(family_->chunk_frames_, mel_->count()));
-  return [mel = mel_, first, frames, padded] {
-    MelFrames cut{.bins = mel->bins, .values = std::vector<float>(padded * mel->bins)};
-    std::copy_n(mel->values.begin() + first * mel->bins, frames * mel->bins, cut.values.begin());
-    return cut;
-  };
+  return [mel = mel_, windows = family_->windows_, window] { return windows.cut(mel->values, mel->bins, window); };
 }
 
 }  // namespace foveal

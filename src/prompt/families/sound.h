@@ -6,6 +6,7 @@
 
 #include "base/settings.h"
 #include "media/mel.h"
+#include "prompt/families/sound_windows.h"
 #include "prompt/prompt.h"
 #include "text/tokenizer.h"
 
@@ -25,11 +26,8 @@ class SoundFamily {
  private:
   friend class Sound;
 
-  int tokens_of(int frames) const;
-
   MelFrontEnd front_end_;
-  int chunk_frames_;   ///< The encoder's convolutions see so many at a time.
-  int window_frames_;  ///< Its attention stays within so many.
+  SoundWindows windows_;
   TokenId placeholder_;
 };
 

@@ -1,0 +1,108 @@
+#include "foveal/engine.h"
+
+#include "bindings/loading.h"
+#include "cli/json_output.h"
+#include "openai/call.h"
+#include "openai/media_url.h"
+#include "prompt/shown_schema.h"
+
+namespace foveal::python {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A path, or a name and the content.
+using GivenFile = std::tuple<std::filesystem::path, std::optional<nb::bytes>>;
+
+/// What OpenAI's body has no field for.
+Request read_own_options(const openai::Field& options) {
+  Request request{.raw = options["raw"].flag().value_or(false), .think = options["think"].flag()};
+  request.max_image_tokens = options["max_image_tokens"].whole(0).value_or(request.max_image_tokens);
+  ClipOptions& clips = request.clips;
+  clips.fps = options["fps"].number(1e-6, 1e6);
+  clips.max_frames = options["max_frames"].whole(1);
+  clips.max_video_tokens = options["max_video_tokens"].whole(0).value_or(clips.max_video_tokens);
+  clips.start = options["start"].number(0, 1e9).value_or(0);
+  clips.end = options["end"].number(0, 1e9);
+  clips.audio = options["audio"].flag().value_or(true);
+  clips.video = options["video"].flag().value_or(true);
+  if (options["schema"]) request.schema = options["schema"].object();
+  return request;
+}
+
+/// An address of NUL and a number, which no path can be, names one of `files`.
+Request read_request(const Json& body, const Json& own, const std::vector<Media>& files,
+                     std::vector<std::string>& notices) {
+  const auto open = [&](const std::string& address, const std::string& source) {
+    if (!address.starts_with('\0')) return openai::open_local({}, address, source);
+    const std::size_t index = std::strtoul(address.c_str() + 1, nullptr, 10);
+    if (index >= files.size()) refuse("{} is not a path or a URL", source);
+    return files[index].bytes ? files[index] : Media::from_file(files[index].name);
+  };
+  const openai::Field options{own, ""};
+  openai::Call call = openai::read_chat_call(body, read_own_options(options), open);
+  Request& request = call.prompts.front();
+  request.logprobs = options["logprobs"].whole(0).value_or(0);
+  request.split_reasoning = !request.raw;
+  if (!request.schema.empty() && !request.raw && options["show_schema"].flag().value_or(true) &&
+      !show_schema(request)) {
+    refuse("the schema is shown in a user's message; add one, or set show_schema=False");
+  }
+  notices = std::move(call.notices);
+  return std::move(request);
+}
+
+std::tuple<Handle<Stream>, std::vector<std::string>> submit(const Handle<Engine>& handle, const std::string& body,
+                                                            const std::string& own,
+                                                            const std::vector<GivenFile>& given) {
+  std::vector<Media> files;
+  for (const auto& [name, bytes] : given) {
+    files.push_back({name, bytes ? std::make_shared<const std::string>(bytes->c_str(), bytes->size()) : nullptr});
+  }
+  std::vector<std::string> notices;
+  auto stream = handle.use([&](Engine& engine, WithoutGil& gil) {
+    const Request request = read_request(parse_json(body, "the request"), parse_json(own, "the request"), files, notices);
+    return std::make_shared<Stream>(engine.submit(request, [&](double) { gil.check_signals(); }));
+  });
+  return {Handle<Stream>(std::move(stream)), std::move(notices)};
+}
+
+/// Nothing once the stream has ended.
+std::optional<Event> next_event(Stream& stream, WithoutGil& gil) {
+  for (;; gil.check_signals()) {
+    if (!stream.wait_for(50ms)) continue;
+    std::optional<Event> event = stream.next();
+    if (!event || !std::holds_alternative<Progress>(*event)) return event;
+  }
+}
+
+nb::object next(const Handle<Stream>& handle) {
+  const std::optional<Event> event = handle.use(next_event);
+  if (!event) return nb::none();
+  if (const auto* notice = std::get_if<Notice>(&*event)) return nb::make_tuple("notice", readable(notice->text));
+  if (const auto* more = std::get_if<Text>(&*event)) {
+    return nb::make_tuple("text", readable(more->text), readable(more->reasoning));
+  }
+  const auto& result = std::get<Result>(*event);
+  nb::list calls;
+  for (const ToolCall& call : result.tool_calls) calls.append(nb::make_tuple(readable(call.name), readable(call.arguments)));
+  return nb::make_tuple("result", result_json(result, 0, true), calls, result.cached_tokens);
+}
+
+}  // namespace
+
+void bind_engine(nb::module_& module) {
+  nb::class_<Handle<Stream>>(module, "Stream").def("next", next).def("cancel", [](const Handle<Stream>& handle) {
+    handle.use([](Stream& stream, WithoutGil&) { stream.cancel(); });
+  });
+  nb::class_<Handle<Engine>>(module, "Engine")
+      .def("submit", submit)
+      .def("context",
+           [](const Handle<Engine>& handle) {
+             return handle.use([](Engine& engine, WithoutGil&) { return engine.context(); });
+           })
+      .def("close", &Handle<Engine>::close);
+  module.def("load_engine", [](nb::handle loading) { return Loading(loading).load<Engine>(); });
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,42 @@
+#include "bindings/loading.h"
+
+#include "foveal/info.h"
+
+namespace foveal::python {
+
+Loading::Loading(nb::handle loading)
+    : loading_(loading),
+      model_(nb::cast<std::filesystem::path>(loading.attr("model"))),
+      options_{.precision = static_cast<Precision>(nb::cast<int>(loading.attr("precision"))),
+               .device = static_cast<Device>(nb::cast<int>(loading.attr("device"))),
+               .threads = nb::cast<int>(loading.attr("threads")),
+               .context = nb::cast<int>(loading.attr("context")),
+               .prefill_chunk = nb::cast<int>(loading.attr("prefill_chunk")),
+               .weights = nb::cast<std::filesystem::path>(loading.attr("weights")),
+               .tensor_parallel = nb::cast<int>(loading.attr("tensor_parallel")),
+               .kv_contexts = nb::cast<int>(loading.attr("kv_contexts")),
+               .step_ms = nb::cast<int>(loading.attr("step_ms"))} {}
+
+std::filesystem::path Loading::fetch(WithoutGil& gil) {
+  const FetchOptions fetching{
+      .on_progress =
+          [&](std::int64_t done, std::int64_t total) {
+            report(gil, "Downloading", static_cast<double>(done) / static_cast<double>(std::max<std::int64_t>(total, 1)));
+          },
+      .on_notice = [&](const std::string& text) { notice(gil, text); },
+      .inspect = [&](const std::filesystem::path& folder) { check_memory(folder, options_); },
+      .without_weights = !options_.weights.empty()};
+  std::filesystem::path folder = fetch_model(model_, fetching);
+  options_.weights = fetch_weights(options_.weights, fetching);
+  return folder;
+}
+
+void Loading::report(WithoutGil& gil, const char* stage, double done) const {
+  gil.visit_python([&] { loading_.attr("report")(stage, done); });
+}
+
+void Loading::notice(WithoutGil& gil, const std::string& text) const {
+  gil.visit_python([&] { loading_.attr("notice")(readable(text)); });
+}
+
+}  // namespace foveal::python

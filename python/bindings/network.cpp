@@ -1,0 +1,126 @@
+#include "foveal/network.h"
+
+#include "bindings/loading.h"
+
+namespace foveal::python {
+namespace {
+
+template <class T>
+using Array = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+using Ints = Array<std::int32_t>;
+using Floats = Array<float>;
+using Grid = std::tuple<int, int, int>;
+using NetworkHandle = Handle<Network>;
+
+template <class T>
+std::span<const T> span_of(const Array<T>& array) {
+  return {array.data(), array.size()};
+}
+
+/// What serves as an index is copied, so that no other thread can change it once it is checked.
+template <class T>
+std::vector<T> copy_of(const Array<T>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+nb::ndarray<nb::numpy, float> rows_of(std::vector<float> values, std::size_t width) {
+  auto* kept = new std::vector(std::move(values));
+  const nb::capsule owner(kept, [](void* owned) noexcept { delete static_cast<std::vector<float>*>(owned); });
+  return {kept->data(), {kept->size() / width, width}, owner};
+}
+
+PatchGrid grid_of(const Grid& grid) { return std::make_from_tuple<PatchGrid>(grid); }
+
+NetworkShape shape_of(const NetworkHandle& handle) {
+  return handle.use([](Network& network, WithoutGil&) { return network.shape(); });
+}
+
+nb::tuple describe(const NetworkHandle& handle) {
+  const NetworkShape shape = shape_of(handle);
+  const Placeholders marks = handle.use([](Network& network, WithoutGil&) { return network.placeholders(); });
+  return nb::make_tuple(nb::make_tuple(shape.width, shape.vocabulary, shape.context, shape.patch_values, shape.mel_bins,
+                                       shape.kv_bytes_per_token, shape.kv_tokens_that_fit),
+                        nb::make_tuple(marks.image, marks.video, marks.audio, marks.merge, marks.positions_per_second));
+}
+
+auto forward(const NetworkHandle& handle, const Ints& tokens, const Floats& positions,
+             const std::vector<std::tuple<int, int, Ints>>& sequences,
+             const std::vector<std::tuple<Features, int, int, int>>& splices, const Ints& wanted_rows) {
+  ForwardBatch batch{.tokens = copy_of(tokens), .positions = copy_of(positions), .wanted_rows = copy_of(wanted_rows)};
+  for (const auto& [rows, cached, blocks] : sequences) batch.sequences.push_back({rows, cached, copy_of(blocks)});
+  for (const auto& splice : splices) batch.splices.push_back(std::make_from_tuple<Splice>(splice));
+  const int width = shape_of(handle).width;
+  return rows_of(handle.use([&](Network& network, WithoutGil&) { return network.forward(batch); }), width);
+}
+
+auto compute_logits(const NetworkHandle& handle, const Floats& hidden) {
+  const int vocabulary = shape_of(handle).vocabulary;
+  return rows_of(handle.use([&](Network& network, WithoutGil&) { return network.compute_logits(span_of(hidden)); }),
+                 vocabulary);
+}
+
+Features encode_frames(const NetworkHandle& handle, const Floats& patches, const Grid& grid) {
+  return handle.use([&](Network& network, WithoutGil& gil) {
+    return network.encode_frames(span_of(patches), grid_of(grid), [&](double) { gil.check_signals(); });
+  });
+}
+
+Features encode_sound(const NetworkHandle& handle, const Floats& mel) {
+  return handle.use([&](Network& network, WithoutGil& gil) {
+    return network.encode_sound(span_of(mel), [&](double) { gil.check_signals(); });
+  });
+}
+
+auto positions_of(const Ints& tokens, const std::tuple<int, int, int, int, double>& marks,
+                  const std::vector<Grid>& images, const std::vector<Grid>& videos,
+                  const std::vector<double>& seconds_per_frame) {
+  MediaGrids grids{.seconds_per_frame = seconds_per_frame};
+  for (const Grid& grid : images) grids.images.push_back(grid_of(grid));
+  for (const Grid& grid : videos) grids.videos.push_back(grid_of(grid));
+  return rows_of(mrope_positions(copy_of(tokens), std::make_from_tuple<Placeholders>(marks), grids), 1);
+}
+
+TokenSampler make_sampler(const Ints& prompt, int vocabulary, float temperature, float top_p, int top_k, float min_p,
+                          float presence_penalty, float frequency_penalty, float repetition_penalty,
+                          std::optional<std::uint64_t> seed, const std::map<TokenId, float>& logit_bias) {
+  const Sampling sampling{.temperature = temperature,
+                          .top_p = top_p,
+                          .top_k = top_k,
+                          .min_p = min_p,
+                          .presence_penalty = presence_penalty,
+                          .frequency_penalty = frequency_penalty,
+                          .repetition_penalty = repetition_penalty,
+                          .seed = seed,
+                          .logit_bias = logit_bias};
+  return {sampling, copy_of(prompt), vocabulary};
+}
+
+}  // namespace
+
+void bind_network(nb::module_& module) {
+  using namespace nb::literals;
+  nb::class_<Features>(module, "Features").def_prop_ro("tokens", &Features::tokens);
+  nb::class_<NetworkHandle>(module, "Network")
+      .def("describe", describe)
+      .def("allocate_cache",
+           [](const NetworkHandle& handle, int blocks, int block_size) {
+             handle.use([&](Network& network, WithoutGil&) { network.allocate_cache(blocks, block_size); });
+           })
+      .def("forward", forward)
+      .def("compute_logits", compute_logits)
+      .def("encode_frames", encode_frames)
+      .def("encode_sound", encode_sound)
+      .def("close", &NetworkHandle::close);
+  module.def("load_network", [](nb::handle loading) { return Loading(loading).load<Network>(); });
+  module.def("mrope_positions", positions_of);
+
+  // A sampler keeps the GIL, which is its lock.
+  nb::class_<TokenSampler>(module, "Sampler")
+      .def("sample", [](TokenSampler& sampler, const Floats& logits, const Ints& allowed) {
+        return sampler.sample(span_of(logits), span_of(allowed));
+      });
+  module.def("make_sampler", make_sampler, "prompt"_a, "vocabulary"_a, "temperature"_a, "top_p"_a, "top_k"_a, "min_p"_a,
+             "presence_penalty"_a, "frequency_penalty"_a, "repetition_penalty"_a, "seed"_a.none(), "logit_bias"_a);
+}
+
+}  // namespace foveal::python

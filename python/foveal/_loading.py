@@ -1,0 +1,56 @@
+"""What loading a model takes, for both levels."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable
+from typing import Literal, TypeAlias, TypedDict, get_args
+
+from foveal import _arguments
+
+Precision: TypeAlias = Literal["full", "int8", "int4"]  # Both in the order of the C++ enums.
+Device: TypeAlias = Literal["cpu", "reference"]
+
+log = logging.getLogger("foveal")
+
+
+class LoadOptions(TypedDict, total=False):
+    """As the command's options of the same names. `on_progress` is told a stage and the share of it that is done."""
+
+    precision: Precision
+    device: Device
+    threads: int
+    context: int
+    prefill_chunk: int
+    weights: str | os.PathLike[str]
+    tensor_parallel: int
+    on_progress: Callable[[str, float], object]
+
+
+class Loading:
+    """The compiled module reads these attributes."""
+
+    kv_contexts = 64
+    step_ms = 1000  # So that Ctrl-C and `close` never wait long.
+
+    def __init__(self, model: str | os.PathLike[str], options: LoadOptions) -> None:
+        if unknown := sorted(options.keys() - LoadOptions.__optional_keys__):
+            raise TypeError(f"there is no option {unknown[0]!r}; use {', '.join(LoadOptions.__annotations__)}")
+        self.model = _arguments.path("model", model)
+        self.precision = _arguments.choice("precision", options.get("precision", "int8"), get_args(Precision))
+        self.device = _arguments.choice("device", options.get("device", "cpu"), get_args(Device))
+        self.threads = _arguments.whole("threads", options.get("threads", 0))
+        self.context = _arguments.whole("context", options.get("context", 0))
+        self.prefill_chunk = _arguments.whole("prefill_chunk", options.get("prefill_chunk", 512))
+        self.weights = _arguments.path("weights", options.get("weights", ""))
+        self.tensor_parallel = _arguments.whole("tensor_parallel", options.get("tensor_parallel", 1))
+        self.report = options.get("on_progress", self.show_download)
+        self.tenths_shown = -1
+
+    def show_download(self, stage: str, done: float) -> None:
+        if stage == "Downloading" and int(10 * done) > self.tenths_shown:
+            self.tenths_shown = int(10 * done)
+            print(f"Downloading {self.model}: {done:.0%}", file=sys.stderr)
+
+    def notice(self, text: str) -> None:
+        log.warning("%s", text)

@@ -1,0 +1,121 @@
+"""Pictures, video and sound in memory, as the files that the engine reads.
+
+NumPy and Pillow are imported only on use, since the command starts through this package.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from foveal import _arguments
+from foveal.errors import Error, InputError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+    from PIL.Image import Image
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    """Samples as [time] or [time, channel]: floats from -1 to 1, or int16."""
+
+    samples: ArrayLike
+    rate: int
+
+
+@dataclass(frozen=True, eq=False)
+class Video:
+    """Frames as [time, height, width, 3] of uint8 RGB."""
+
+    frames: ArrayLike
+    fps: float
+    sound: Sound | None = None
+
+
+Media: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview | Image | NDArray[Any] | Sound | Video"
+
+
+def content_of(media: object, name: str) -> bytes:
+    """The bytes of a file that holds the media without loss."""
+    if isinstance(media, bytes | bytearray | memoryview):
+        return bytes(media)
+    with tempfile.TemporaryDirectory() as folder:
+        if isinstance(media, Sound):
+            return _join(_sound_input(media, name, Path(folder)), Path(folder, "sound.wav"), name)
+        if isinstance(media, Video):
+            sound = _sound_input(media.sound, f"{name}.sound", Path(folder)) if media.sound else []
+            inputs = [*_frames_input(media, name, Path(folder)), *sound, "-c:v", "ffv1", "-pix_fmt", "bgr0"]
+            return _join(inputs, Path(folder, "video.mkv"), name)
+    return _picture(media, name)
+
+
+def _refuse_array(name: str, array: NDArray[Any], expected: str) -> InputError:
+    return InputError(f"{name} is {array.dtype} of shape {array.shape}, but must be {expected}")
+
+
+def _picture(picture: object, name: str) -> bytes:
+    import numpy as np
+    from PIL import Image, ImageOps
+
+    if not isinstance(picture, Image.Image):
+        if not hasattr(picture, "__array__"):
+            raise _arguments.wrong_type(name, picture, "a path, bytes, a PIL image, an array, a Sound or a Video")
+        array = np.asarray(picture)
+        array = array[..., 0] if array.shape[2:] == (1,) else array
+        if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in [(), (3,), (4,)]:
+            raise _refuse_array(name, array, "uint8 of [height, width] or [height, width, 3 or 4], or in a Sound or Video")
+        picture = Image.fromarray(array)
+    if 0 in picture.size:
+        raise InputError(f"{name} has no pixels")
+    upright = ImageOps.exif_transpose(picture)
+    if upright.mode not in ("1", "L", "LA", "I;16", "P", "RGB", "RGBA"):
+        upright = upright.convert("RGB")
+        upright.info.clear()  # Its colour profile was for the other mode.
+    file = io.BytesIO()
+    upright.save(file, "PNG", compress_level=0)
+    return file.getvalue()
+
+
+def _sound_input(sound: Sound, name: str, folder: Path) -> list[str]:
+    import numpy as np
+
+    samples = np.asarray(sound.samples)
+    channels = samples.shape[1] if samples.ndim == 2 else 1
+    is_numbers = samples.dtype == np.int16 or (samples.dtype.kind == "f" and np.isfinite(samples).all())
+    if not is_numbers or samples.ndim not in (1, 2) or samples.size == 0 or channels > 8:
+        raise _refuse_array(f"{name}.samples", samples, "finite floats or int16, of [time] or [time, up to 8 channels]")
+    if not 1000 <= (rate := _arguments.whole(f"{name}.rate", sound.rate)) <= 768_000:
+        raise InputError(f"{name}.rate is {rate}, but must be from 1000 to 768000")
+    (samples / 32768 if samples.dtype == np.int16 else samples).astype("<f4").tofile(folder / "samples")
+    return ["-f", "f32le", "-ar", str(rate), "-ac", str(channels), "-i", str(folder / "samples")]
+
+
+def _frames_input(video: Video, name: str, folder: Path) -> list[str]:
+    import numpy as np
+
+    frames = np.asarray(video.frames)
+    if frames.dtype != np.uint8 or frames.shape[3:] != (3,) or frames.size == 0:
+        raise _refuse_array(f"{name}.frames", frames, "uint8 of [time, height, width, 3]")
+    if not 0.01 <= (fps := _arguments.real(f"{name}.fps", video.fps)) <= 1000:
+        raise InputError(f"{name}.fps is {fps}, but must be from 0.01 to 1000")
+    frames.tofile(folder / "frames")
+    shape = ["-s", f"{frames.shape[2]}x{frames.shape[1]}", "-r", str(Fraction(fps).limit_denominator(1001))]
+    return ["-f", "rawvideo", "-pix_fmt", "rgb24", *shape, "-i", str(folder / "frames")]
+
+
+def _join(inputs: list[str], file: Path, name: str) -> bytes:
+    if not shutil.which("ffmpeg"):
+        raise Error(f"{name} needs ffmpeg, which is missing; on Debian or Ubuntu: apt-get install ffmpeg")
+    command = ["ffmpeg", "-nostdin", "-v", "error", *inputs, "-c:a", "pcm_f32le", str(file)]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        raise Error(f"ffmpeg cannot take {name}: {done.stderr.strip()}")
+    return file.read_bytes()

@@ -1,0 +1,131 @@
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from typing import Self, Unpack, overload
+
+from foveal import _core
+from foveal._loading import Loading, LoadOptions
+from foveal.conversation import Conversation
+from foveal.errors import Error
+from foveal.media import Media
+from foveal.request import Message, Options, Request
+from foveal.result import Result
+from foveal.stream import Stream
+
+MOST_IN_FLIGHT = 64  # As many as the engine runs together. Each holds its decoded files.
+
+
+class Model:
+    """A loaded model, from a folder or a Hugging Face id. Threads may share it, and their requests run as one batch."""
+
+    def __init__(self, model: str | os.PathLike[str], **options: Unpack[LoadOptions]) -> None:
+        self._engine = _core.load_engine(Loading(model, options))
+        self.context = self._engine.context()
+        """The most tokens that a prompt and its answer can hold together."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Cancels what is running, and frees the weights."""
+        self._engine.close()
+
+    @overload
+    def generate(
+        self,
+        prompt: str | None = None,
+        *,
+        media: Media | Sequence[Media] = (),
+        messages: Sequence[Message] = (),
+        **options: Unpack[Options],
+    ) -> Result: ...
+
+    @overload
+    def generate(
+        self,
+        prompt: list[str] | list[Request] | list[str | Request],
+        *,
+        media: Media | Sequence[Media] = (),
+        messages: Sequence[Message] = (),
+        **options: Unpack[Options],
+    ) -> list[Result]: ...
+
+    def generate(
+        self,
+        prompt: str | None | list[str] | list[Request] | list[str | Request] = None,
+        *,
+        media: Media | Sequence[Media] = (),
+        messages: Sequence[Message] = (),
+        **options: Unpack[Options],
+    ) -> Result | list[Result]:
+        """Answers a prompt, or a list of prompts and requests as one batch. A request's own options come first."""
+        if not isinstance(prompt, list):
+            with self.stream(prompt, media=media, messages=messages, **options) as stream:
+                return stream.result()
+
+        def request_of(item: str | Request) -> Request:
+            if not isinstance(item, Request):
+                return Request(item, media=media, messages=messages, **options)
+            if messages or not isinstance(media, list | tuple) or media:
+                raise TypeError("media and messages are for prompts; a Request takes its own")
+            return Request(messages=item.messages, **options | item.options)
+
+        results: list[Result] = []
+        with closing(self.generate_each([request_of(item) for item in prompt])) as outcomes:
+            for outcome in outcomes:
+                if isinstance(outcome, Error):
+                    outcome.add_note(f"That is about item {len(results)} of the list.")
+                    raise outcome
+                results.append(outcome)
+        return results
+
+    def generate_each(self, requests: Iterable[Request]) -> Generator[Result | Error, None, None]:
+        """Runs any number of requests as a batch, and gives each one's result or error, in their order."""
+        pending: deque[Stream | Error] = deque()
+        try:
+            for request in requests:
+                try:
+                    pending.append(self._submit(request))
+                except Error as error:
+                    pending.append(error)
+                if len(pending) == MOST_IN_FLIGHT:
+                    yield _outcome(pending.popleft())
+            while pending:
+                yield _outcome(pending.popleft())
+        finally:
+            pending.clear()
+
+    def stream(
+        self,
+        prompt: str | None = None,
+        *,
+        media: Media | Sequence[Media] = (),
+        messages: Sequence[Message] = (),
+        **options: Unpack[Options],
+    ) -> Stream:
+        return self._submit(Request(prompt, media=media, messages=messages, **options))
+
+    def chat(self, **options: Unpack[Options]) -> Conversation:
+        """Starts a conversation, with options for all its turns."""
+        return Conversation(self._submit, options)
+
+    def _submit(self, request: Request, on_result: Callable[[Result], None] = lambda _: None) -> Stream:
+        if not isinstance(request, Request):
+            raise TypeError(f"requests must hold Request objects, not {type(request).__name__}")
+        return Stream(self._engine, request, on_result)
+
+
+def _outcome(submitted: Stream | Error) -> Result | Error:
+    if isinstance(submitted, Error):
+        return submitted
+    with submitted as stream:
+        try:
+            return stream.result()
+        except Error as error:
+            return error

@@ -1,0 +1,147 @@
+"""A request, and its form on the way to the engine: the body of an OpenAI chat call, with the files beside it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, TypeAlias, TypedDict, Unpack
+
+from foveal import _arguments
+from foveal.errors import InputError
+from foveal.media import Media, content_of
+
+Message: TypeAlias = Mapping[str, Any]
+
+
+class PydanticClass(Protocol):
+    def model_json_schema(self) -> dict[str, Any]: ...
+    def model_validate_json(self, json_data: str) -> Any: ...
+
+
+class ChatOptions(TypedDict, total=False):
+    """Those that the server's chat route has too."""
+
+    max_tokens: int | None
+    temperature: float | None
+    top_p: float | None
+    top_k: int | None
+    min_p: float | None
+    presence_penalty: float | None
+    frequency_penalty: float | None
+    repetition_penalty: float | None
+    seed: int | None
+    stop: str | Sequence[str] | None
+    ignore_eos: bool
+    stop_loops: bool
+    logit_bias: Mapping[int, float] | None
+    tools: Sequence[Mapping[str, Any]] | None
+    tool_choice: str | Mapping[str, Any] | None
+    parallel_tool_calls: bool
+    chat_template_kwargs: Mapping[str, Any] | None
+    min_pixels: int | None
+    max_pixels: int | None
+    pages: str | None
+
+
+class Options(ChatOptions, total=False):
+    """docs/python.md explains them. None is the default."""
+
+    system: str | None
+    raw: bool
+    think: bool | None
+    schema: Mapping[str, Any] | PydanticClass | None
+    show_schema: bool
+    logprobs: int | None
+    max_image_tokens: int | None
+    fps: float | None
+    max_frames: int | None
+    max_video_tokens: int | None
+    start: float | None
+    end: float | None
+    audio: bool
+    video: bool
+
+
+class Request:
+    """Any `messages`, then a user's message of the `media` and the `prompt`."""
+
+    def __init__(
+        self,
+        prompt: str | None = None,
+        *,
+        media: Media | Sequence[Media] = (),
+        messages: Sequence[Message] = (),
+        **options: Unpack[Options],
+    ) -> None:
+        if unknown := sorted(options.keys() - Options.__optional_keys__):
+            raise TypeError(f"there is no option {unknown[0]!r}; use {', '.join(Options.__annotations__)}")
+        if not isinstance(prompt, str | None):
+            raise _arguments.wrong_type("prompt", prompt, "a string (a conversation goes in `messages`)")
+        if not isinstance(messages, list | tuple):
+            raise _arguments.wrong_type("messages", messages, "a list")
+        files = list(media) if isinstance(media, list | tuple) else [media]
+        question = [{"type": "image", "image": file} for file in files]
+        question += [{"type": "text", "text": prompt}] if prompt else []
+        if not question and not messages:
+            raise InputError("the prompt is empty; give a prompt, media or messages")
+        self.messages = [*messages, {"role": "user", "content": question}] if question else list(messages)
+        self.options = options
+
+
+class Encoded:
+    def __init__(self, request: Request) -> None:
+        self.files: list[tuple[str, bytes | None]] = []
+        options: dict[str, Any] = dict(request.options)
+        messages = [self._message(message) for message in request.messages]
+        if (system := options.pop("system", None)) is not None:
+            if not isinstance(system, str):
+                raise _arguments.wrong_type("system", system, "a string")
+            messages.insert(0, {"role": "system", "content": system})
+        if hasattr(options.get("schema"), "model_json_schema"):
+            options["schema"] = options["schema"].model_json_schema()
+        chat = {name: options.pop(name) for name in options.keys() & ChatOptions.__optional_keys__}
+        self.body = _json_of(chat | {"messages": messages})
+        self.own = _json_of(options)
+
+    def _message(self, message: object) -> object:
+        if not isinstance(message, Mapping) or not isinstance(message.get("content"), list | tuple):
+            return message
+        return {**message, "content": [self._part(part) for part in message["content"]]}
+
+    def _part(self, part: object) -> object:
+        if isinstance(part, str):
+            return part
+        if not isinstance(part, Mapping):
+            return {"type": "image", "image": self._address(part)}  # The content decides the kind.
+        places = part.keys() & {"image", "video", "audio", "path"}
+        return {**part, **{key: self._address(part[key]) for key in places}}
+
+    def _address(self, media: object) -> str:
+        name = f"media[{len(self.files)}]"
+        if isinstance(media, str) and media.lower().startswith(("data:", "file:", "http:", "https:")):
+            return media
+        if isinstance(media, str | os.PathLike):
+            self.files.append((os.path.expanduser(_arguments.path(name, media)), None))
+        else:
+            self.files.append((name, content_of(media, name)))
+        return f"\0{len(self.files) - 1}"
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _json_of(fields: Mapping[str, object]) -> str:
+    """Field by field, so that an error can name one."""
+    members = []
+    for name, value in fields.items():
+        try:
+            members.append(f'"{name}": {json.dumps(value, default=_plain, allow_nan=False)}')
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"{name} cannot be taken: {error}") from None
+    return "{" + ", ".join(members) + "}"
