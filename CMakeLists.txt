@@ -3,6 +3,7 @@ project(foveal VERSION 0.1.0 DESCRIPTION "An inference engine for Qwen3 models o
 
 option(FOVEAL_TESTS "Build the tests and benchmarks" OFF)
 option(FOVEAL_CORE_ONLY "Build only src/base to src/models, which need no system library" OFF)
+option(FOVEAL_CUDA "Build the CUDA backend, if the toolkit is installed" ON)
 option(FOVEAL_PYTHON "Build the Python package, with the nanobind of Python_EXECUTABLE" OFF)
 option(FOVEAL_WERROR "Treat warnings as errors" OFF)
 set(FOVEAL_SANITIZE "" CACHE STRING "Sanitizers, as given to -fsanitize=")

@@ -18,10 +18,12 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION foveal)
-  if(TARGET foveal_mpi)
-    add_dependencies(_core foveal_mpi)
-    install(TARGETS foveal_mpi DESTINATION foveal)
-  endif()
+  foreach(module foveal_mpi foveal_cuda)
+    if(TARGET ${module})
+      add_dependencies(_core ${module})
+      install(TARGETS ${module} DESTINATION foveal)
+    endif()
+  endforeach()
   return()
 endif()
 

@@ -1,7 +1,7 @@
 # One static library a folder. Each links, and so includes, only those above it.
 function(foveal_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/(cpu/isa|orbax|mpi_module)/")
+  list(FILTER sources EXCLUDE REGEX "/(cpu/isa|backend/cuda|nccl|orbax|mpi_module)/")
   set_property(GLOBAL APPEND PROPERTY FOVEAL_LAYERS ${folder})
   add_library(foveal_${folder} STATIC ${sources})
   target_include_directories(foveal_${folder} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
@@ -10,7 +10,7 @@ endfunction()
 
 foveal_layer(base fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(foveal_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-foveal_layer(backend foveal_base)
+foveal_layer(backend foveal_base ${CMAKE_DL_LIBS})
 
 # The kernels are compiled once for each instruction set, and chosen at run time.
 function(foveal_instruction_set name)
@@ -36,7 +36,8 @@ endif()
 set_source_files_properties(base/host_tensor.cpp base/strided_copy.cpp backend/host_backend.cpp backend/cpu/attention.cpp
                             backend/cpu/experts.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
-foveal_layer(parallel foveal_base ${CMAKE_DL_LIBS})
+foveal_layer(parallel foveal_backend)
+include(${PROJECT_SOURCE_DIR}/cmake/Cuda.cmake)
 foveal_layer(checkpoint foveal_backend)
 foveal_layer(nn foveal_backend foveal_parallel foveal_checkpoint)
 foveal_layer(models foveal_nn)
@@ -64,6 +65,10 @@ add_compile_definitions(FOVEAL_VERSION="${PROJECT_VERSION}")
 add_executable(foveal_command main.cpp)
 set_target_properties(foveal_command PROPERTIES OUTPUT_NAME foveal)
 target_link_libraries(foveal_command PRIVATE foveal_cli)
+
+if(TARGET foveal_cuda)
+  add_dependencies(foveal_command foveal_cuda)
+endif()
 
 # Loaded only under mpirun, so that the command starts on a machine without MPI.
 if(mpi_FOUND AND NOT FOVEAL_SANITIZE)

@@ -14,7 +14,8 @@ constexpr const char* name_of(Precision precision) {
 }
 
 /// `kReference` runs plain float32 loops whatever the precision. It is slow, and there to check the others.
-enum class Device { kCpu, kReference };
+/// `kCuda` is experimental, and has not run on a GPU.
+enum class Device { kCpu, kReference, kCuda };
 
 struct EngineOptions {
   Precision precision = Precision::kInt8;

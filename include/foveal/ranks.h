@@ -13,6 +13,7 @@ struct Launch {
   int rank = 0;
   int ranks = 1;
   int ranks_on_this_machine = 1;
+  int rank_on_this_machine = 0;
 };
 
 Launch describe_launch();

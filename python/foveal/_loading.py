@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, TypedDict, get_args
 from foveal import _arguments
 
 Precision: TypeAlias = Literal["full", "int8", "int4"]  # Both in the order of the C++ enums.
-Device: TypeAlias = Literal["cpu", "reference"]
+Device: TypeAlias = Literal["cpu", "reference", "cuda"]
 
 log = logging.getLogger("foveal")
 

@@ -55,8 +55,8 @@ struct Packing {
   int version = 0;
 };
 
-/// Where a model's arithmetic runs. Each row of a result depends only on that row's inputs, bit for bit: never on
-/// the other rows, their number or the number of threads. One caller at a time.
+/// Where a model's arithmetic runs. On the host, each row of a result depends only on that row's inputs, bit for bit:
+/// never on the other rows, their number or the number of threads. One caller at a time.
 class Backend {
  public:
   virtual ~Backend() = default;

@@ -55,6 +55,9 @@ struct Arguments {
   bool profile = false;
 };
 
-constexpr const char* name_of(Device device) { return device == Device::kCpu ? "cpu" : "reference"; }
+constexpr const char* name_of(Device device) {
+  if (device == Device::kCuda) return "cuda";
+  return device == Device::kCpu ? "cpu" : "reference";
+}
 
 }  // namespace foveal

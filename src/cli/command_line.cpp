@@ -98,7 +98,7 @@ void add_engine_options(Command& command, Arguments& arguments) {
     to.precision = parse_choice("--precision", value, {Precision::kFull, Precision::kInt8, Precision::kInt4});
   };
   const auto set_device = [&](const std::string& value) {
-    to.device = parse_choice("--device", value, {Device::kCpu, Device::kReference});
+    to.device = parse_choice("--device", value, {Device::kCpu, Device::kCuda, Device::kReference});
   };
   command.text("--precision", "full|int8|int4", "How exact the arithmetic is (default int8)", set_precision)
       ->take_last();

@@ -41,7 +41,7 @@ Arguments arguments_of(const Config& config, Console& console) {
                       .engine = maxtext::engine_options_of(config)};
   arguments.engine.prefix_cache_bytes = arguments.engine.encoder_cache_bytes = 0;
   arguments.engine.device =
-      parse_choice("device", config.get<std::string>("device"), {Device::kCpu, Device::kReference});
+      parse_choice("device", config.get<std::string>("device"), {Device::kCpu, Device::kCuda, Device::kReference});
   const fs::path folder = fetch_small_files(arguments.model, console);
   Json published = published_config(folder);
   if (!arguments.weights.empty()) {

@@ -55,7 +55,7 @@ struct Engine::Parts {
         backend(make_backend(options.device, options.precision, threads)),
         team(folder, config, options),
         model(load_model(folder, config, *backend, LoadOptions::of(options, threads, on_progress, notices),
-                         team.ranks())),
+                         team.ranks_on(options.device, *backend))),
         runner(*model, *backend, team, limits) {}
 
   Settings settings;

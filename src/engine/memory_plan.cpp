@@ -18,9 +18,9 @@ constexpr int kLeastContext = 4096;
 std::int64_t working_bytes(const ModelConfig& config) { return std::int64_t{config.decoder.width} * (128 << 10); }
 
 std::int64_t bytes_besides_kv(const ModelConfig& config, const EngineOptions& options, Precision precision) {
-  // Orbax's embeddings are compressed, so each rank holds them whole.
+  // Orbax's embeddings are compressed, and a GPU maps no file, so each rank holds them whole.
   const DecoderConfig& decoder = config.decoder;
-  const std::int64_t table_bytes = options.weights.empty() ? 0 : std::int64_t{2} * decoder.vocabulary * decoder.width;
+  const std::int64_t table_bytes = options.weights.empty() && options.device != Device::kCuda ? 0 : std::int64_t{2} * decoder.vocabulary * decoder.width;
   return weight_bytes(config, options.device, precision) + working_bytes(config) +
          table_bytes * options.tensor_parallel;
 }
@@ -64,6 +64,13 @@ int fit_kv_cache(const ModelConfig& config, const EngineOptions& options, int co
 
 std::int64_t memory_of_all_ranks(const EngineOptions& options) {
   const Launch launch = options.tensor_parallel > 1 ? describe_launch() : Launch();
+  if (options.device == Device::kCuda) {
+    std::int64_t least = available_gpu_memory(launch.rank_on_this_machine);
+    for (int gpu = 1; gpu < options.tensor_parallel && launch.ranks == 1; ++gpu) {
+      least = std::min(least, available_gpu_memory(gpu));
+    }
+    return least * options.tensor_parallel;
+  }
   return available_memory() / std::max(1, launch.ranks_on_this_machine) * launch.ranks;
 }
 
@@ -88,7 +95,8 @@ int fit_context(const ModelConfig& config, const EngineOptions& options, std::in
   for (const Precision precision : {Precision::kInt4, Precision::kInt8}) {
     if (room(precision) >= needed) remedy = fmt::format("use --precision {}, which fits", name_of(precision));
   }
-  fail("too little memory: this model needs {} with a context of {} tokens, and {} is available; {}",
+  fail("too little {}: this model needs {} with a context of {} tokens, and {} is available; {}",
+ options.device == Device::kCuda ? "GPU memory" : "memory",
        format_bytes(fixed_bytes(options.precision) + needed * token_bytes), needed, format_bytes(available_bytes),
        remedy);
 }

@@ -58,7 +58,7 @@ struct Network::Parts {
         backend(make_backend(options.device, options.precision, threads)),
         team(folder, config, options),
         model(load_model(folder, config, *backend, LoadOptions::of(options, threads, on_progress, notices),
-                         team.ranks())) {
+                         team.ranks_on(options.device, *backend))) {
     team.await_others();
   }
 

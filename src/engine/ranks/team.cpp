@@ -9,6 +9,7 @@
 #include "engine/loader.h"
 #include "engine/ranks/batch_message.h"
 #include "foveal/ranks.h"
+#include "parallel/gpus.h"
 #include "parallel/mpi.h"
 #include "parallel/threads.h"
 
@@ -31,10 +32,13 @@ void follow_rank_0(const std::filesystem::path& folder, ModelConfig config, cons
   config.tower.reset();
   config.audio.reset();
   const int threads = threads_per_rank(config, options);
-  const auto backend = make_backend(options.device, options.precision, threads);
+  const int gpu = uses_mpi(options) ? describe_launch().rank_on_this_machine : ranks.rank();
+  const auto backend = make_backend(options.device, options.precision, threads, gpu);
+  const auto gpus = options.device == Device::kCuda ? join_gpus(*backend, ranks) : nullptr;
   const auto model =
       load_model(folder, config, *backend,
-                 {.cache_weights = options.cache_weights, .threads = threads, .orbax = options.weights}, ranks);
+                 {.cache_weights = options.cache_weights, .threads = threads, .orbax = options.weights},
+ gpus ? *gpus : ranks);
 
   std::vector<std::byte> message;
   std::unique_ptr<KvCache> cache;
@@ -129,6 +133,12 @@ Team::~Team() {
 }
 
 Communicator& Team::ranks() { return all_.empty() ? solo() : *all_.front(); }
+
+Communicator& Team::ranks_on(Device device, Backend& backend) {
+  if (all_.empty() || device != Device::kCuda) return ranks();
+  gpus_ = together([&] { return join_gpus(backend, ranks()); });
+  return *gpus_;
+}
 
 void Team::await_others() {
   together([&] { announce(Order::kMeet); });

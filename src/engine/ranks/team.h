@@ -28,7 +28,8 @@ class Team {
   Team& operator=(const Team&) = delete;
   ~Team();
 
-  Communicator& ranks();
+  /// What rank 0's model exchanges its tensors through. Only once, and the backend must outlive the team.
+  Communicator& ranks_on(Device device, Backend& backend);
 
   /// Returns once the others have loaded.
   void await_others();
@@ -40,6 +41,8 @@ class Team {
   Tensor forward_to_logits(Model& model, const Batch& batch, KvCache& cache);
 
  private:
+  Communicator& ranks();
+
   /// After a failure the ranks are out of step, so every later call fails with the first cause.
   template <class Work>
   auto together(const Work& work) {
@@ -62,6 +65,7 @@ class Team {
 
   bool in_step_ = false;
   std::vector<std::unique_ptr<Communicator>> all_;  ///< Of this process's ranks. Empty if rank 0 is alone.
+  std::unique_ptr<Communicator> gpus_;
   std::vector<std::byte> message_;
   std::mutex mutex_;
   std::exception_ptr failure_;

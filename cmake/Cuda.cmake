@@ -1,0 +1,35 @@
+# The module that --device cuda loads, if the toolkit is there. Nothing else links to CUDA.
+if(NOT FOVEAL_CUDA OR FOVEAL_SANITIZE OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+find_package(CUDAToolkit 12 QUIET)
+if(NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::cublas)
+  return()
+endif()
+
+set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  # The driver compiles this PTX for later cards, once.
+  set(CMAKE_CUDA_ARCHITECTURES 80)
+endif()
+enable_language(CUDA)
+
+# The kernels get none of the host compiler's options. CMake 3.25 does not know CUDA_STANDARD 20.
+file(GLOB kernels CONFIGURE_DEPENDS backend/cuda/kernels/*.cu)
+add_library(foveal_cuda_kernels OBJECT ${kernels})
+set_target_properties(foveal_cuda_kernels PROPERTIES COMPILE_OPTIONS -std=c++20)
+target_include_directories(foveal_cuda_kernels PRIVATE .)
+
+file(GLOB sources CONFIGURE_DEPENDS backend/cuda/*.cpp)
+add_library(foveal_cuda MODULE ${sources})
+target_link_libraries(foveal_cuda PRIVATE foveal_cuda_kernels foveal_backend CUDA::cudart_static CUDA::cublas)
+target_link_options(foveal_cuda PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+set_target_properties(foveal_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(NCCL_LIBRARY AND NCCL_INCLUDE_DIR)
+  target_sources(foveal_cuda PRIVATE parallel/nccl/nccl.cpp)
+  target_include_directories(foveal_cuda SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+  target_link_libraries(foveal_cuda PRIVATE ${NCCL_LIBRARY})
+endif()
