@@ -1,5 +1,6 @@
 #include "batch/record.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "base/error.h"
@@ -16,8 +17,23 @@ T from_hexadecimal(const Json& text) {
   return value;
 }
 
+/// Parsing the answers would take half the time of resuming. Only what is well formed is left out, so damage still shows.
+std::string without_answer(std::string_view line) {
+  constexpr std::string_view kKey = R"(,"text":")";
+  const std::size_t key = line.find(kKey);
+  if (key == std::string_view::npos) return std::string(line);
+  std::string_view rest = line.substr(key + kKey.size());
+  while (rest.size() > 6 && rest[0] >= ' ' && rest[0] <= '~' && rest[0] != '"') {
+    const bool is_escape = rest[0] == '\\';
+    const bool is_code = is_escape && rest[1] == 'u' && std::ranges::all_of(rest.substr(2, 4), [](unsigned char c) { return std::isxdigit(c); });
+    if (is_escape && !is_code && std::string_view(R"("\nrt)").find(rest[1]) == std::string_view::npos) break;
+    rest.remove_prefix(is_escape ? 2 : 1);
+  }
+  return std::string(line.substr(0, key + kKey.size())).append(rest);
+}
+
 Record record_of(const LineReader::Line& line, const std::filesystem::path& path) {
-  const Json json = parse_json(line.text, "the line");
+  const Json json = parse_json(without_answer(line.text), "the line");
   const Json& own = json.at("foveal");
   if (own.at("version") != kFormatVersion) {
     fail("{} was written by a newer foveal, in format {}; upgrade to read it", path.string(), own["version"].dump());
