@@ -26,7 +26,7 @@ if(SKBUILD)
 endif()
 
 # The tests import the package from the build folder.
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} foveal/*)
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} foveal/* foveal_vllm)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/foveal)
 foreach(module ${modules})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${CMAKE_CURRENT_BINARY_DIR}/${module} SYMBOLIC)

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -176,6 +177,28 @@ def build_prompts(build, tmp_path):
         return prompts
 
     return run
+
+
+@pytest.fixture(scope="session")
+def wheel(shared_folder):
+    """Built from the sdist."""
+
+    def fill(folder):
+        subprocess.run([sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True)
+
+    return next(shared_folder("dist", fill).glob("*.whl"))
+
+
+@pytest.fixture(scope="session")
+def installed_wheel(request, shared_folder):
+    """A folder for another environment's PYTHONPATH."""
+    if "DEVHACK" in os.environ: return Path(os.environ["DEVHACK"])
+    wheel = request.getfixturevalue("wheel")
+
+    def fill(folder):
+        subprocess.run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder, wheel], check=True)
+
+    return shared_folder("installed-wheel", fill)
 
 
 def download(model):
