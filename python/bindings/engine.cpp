@@ -61,7 +61,8 @@ std::tuple<Handle<Stream>, std::vector<std::string>> submit(const Handle<Engine>
   }
   std::vector<std::string> notices;
   auto stream = handle.use([&](Engine& engine, WithoutGil& gil) {
-    const Request request = read_request(parse_json(body, "the request"), parse_json(own, "the request"), files, notices);
+    const Request request =
+        read_request(parse_json(body, "the request"), parse_json(own, "the request"), files, notices);
     return std::make_shared<Stream>(engine.submit(request, [&](double) { gil.check_signals(); }));
   });
   return {Handle<Stream>(std::move(stream)), std::move(notices)};
@@ -85,7 +86,8 @@ nb::object next(const Handle<Stream>& handle) {
   }
   const auto& result = std::get<Result>(*event);
   nb::list calls;
-  for (const ToolCall& call : result.tool_calls) calls.append(nb::make_tuple(readable(call.name), readable(call.arguments)));
+  for (const ToolCall& call : result.tool_calls)
+    calls.append(nb::make_tuple(readable(call.name), readable(call.arguments)));
   return nb::make_tuple("result", result_json(result, 0, true), calls, result.cached_tokens);
 }
 

@@ -21,7 +21,8 @@ std::filesystem::path Loading::fetch(WithoutGil& gil) {
   const FetchOptions fetching{
       .on_progress =
           [&](std::int64_t done, std::int64_t total) {
-            report(gil, "Downloading", static_cast<double>(done) / static_cast<double>(std::max<std::int64_t>(total, 1)));
+            report(gil, "Downloading",
+                   static_cast<double>(done) / static_cast<double>(std::max<std::int64_t>(total, 1)));
           },
       .on_notice = [&](const std::string& text) { notice(gil, text); },
       .inspect = [&](const std::filesystem::path& folder) { check_memory(folder, options_); },

@@ -19,7 +19,9 @@ class Conversation:
         self._submit = submit
         self._options = options
 
-    def ask(self, prompt: str | None = None, *, media: Media | Sequence[Media] = (), **options: Unpack[Options]) -> Result:
+    def ask(
+        self, prompt: str | None = None, *, media: Media | Sequence[Media] = (), **options: Unpack[Options]
+    ) -> Result:
         with self.stream(prompt, media=media, **options) as stream:
             return stream.result()
 

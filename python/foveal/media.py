@@ -71,7 +71,9 @@ def _picture(picture: object, name: str) -> bytes:
         array = np.asarray(picture)
         array = array[..., 0] if array.shape[2:] == (1,) else array
         if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in [(), (3,), (4,)]:
-            raise _refuse_array(name, array, "uint8 of [height, width] or [height, width, 3 or 4], or in a Sound or Video")
+            raise _refuse_array(
+                name, array, "uint8 of [height, width] or [height, width, 3 or 4], or in a Sound or Video"
+            )
         picture = Image.fromarray(array)
     if 0 in picture.size:
         raise InputError(f"{name} has no pixels")

@@ -16,7 +16,9 @@ def is_asked_for() -> bool:
 def check_release() -> None:
     found = importlib.metadata.version("vllm")
     if not found.startswith(f"{RELEASE}."):
-        raise RuntimeError(f"foveal's plugin is for vLLM {RELEASE}, and this is {found}; pip install 'vllm=={RELEASE}.*'")
+        raise RuntimeError(
+            f"foveal's plugin is for vLLM {RELEASE}, and this is {found}; pip install 'vllm=={RELEASE}.*'"
+        )
 
 
 def choose_platform() -> str | None:

@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from vllm.platforms.interface import Platform, PlatformEnum
-
 from foveal import InputError
 from foveal.network import Features, Network, Sampler
+from vllm.platforms.interface import Platform, PlatformEnum
+
 from foveal_vllm.choosing import Chooser
 from foveal_vllm.runner import Item, Request, Runner
 
 # What would change an answer, and vLLM leaves to its worker.
 MISSING_ENGINE_ARGUMENTS = (
-    "data_parallel_size enable_lora enable_mm_embeds enable_prompt_embeds enable_return_routed_experts enable_sleep_mode hf_overrides "
-    "kv_cache_dtype kv_transfer_config load_format logits_processors logprobs_mode pipeline_parallel_size "
-    "quantization return_sampling_mask speculative_config tensor_parallel_size video_pruning_rate watermark_config"
+    "data_parallel_size enable_lora enable_mm_embeds enable_prompt_embeds enable_return_routed_experts "
+    "enable_sleep_mode hf_overrides kv_cache_dtype kv_transfer_config load_format logits_processors logprobs_mode "
+    "pipeline_parallel_size quantization return_sampling_mask speculative_config tensor_parallel_size "
+    "video_pruning_rate watermark_config"
 )
 MISSING_SAMPLING_OPTIONS = (
     "logprob_token_ids prompt_logprob_start prompt_logprob_token_ids thinking_token_budget trace_decode_token_ids"
@@ -83,7 +84,9 @@ class FovealPlatform(Platform):  # type: ignore[misc]
         from vllm.config import CompilationMode
 
         if "maxtext_config" in vllm_config.additional_config:
-            raise ValueError("in place of maxtext_config, give additional_config['foveal'] its weights and tensor_parallel")
+            raise ValueError(
+                "in place of maxtext_config, give additional_config['foveal'] its weights and tensor_parallel"
+            )
         vllm_config.parallel_config.worker_cls = f"{__name__}.FovealWorker"
         vllm_config.scheduler_config.async_scheduling = False
         vllm_config.compilation_config.mode = CompilationMode.NONE
@@ -126,7 +129,9 @@ def item_of(feature: Any) -> Item:
 def encode(network: Network, item: Item, data: Any) -> Features:
     if item.kind == "audio":
         return network.encode_sound(data["input_audio_features"].data[:, : int(data["audio_feature_lengths"].data)])
-    return network.encode_frames(data["pixel_values" if item.kind == "image" else "pixel_values_videos"].data, item.grid)
+    return network.encode_frames(
+        data["pixel_values" if item.kind == "image" else "pixel_values_videos"].data, item.grid
+    )
 
 
 class WorkerDuties:
@@ -168,7 +173,9 @@ class WorkerDuties:
 
     def determine_available_memory(self) -> int:
         shape = self.network.shape
-        wanted = (self.model_config.max_model_len + 2 * self.cache_config.block_size) * self.scheduler_config.max_num_seqs
+        wanted = (
+            self.model_config.max_model_len + 2 * self.cache_config.block_size
+        ) * self.scheduler_config.max_num_seqs
         tokens = min(wanted, shape.kv_tokens_that_fit)
         return int(self.cache_config.kv_cache_memory_bytes or tokens * shape.kv_bytes_per_token)
 
@@ -206,7 +213,9 @@ class WorkerDuties:
             runner.add(new.req_id, self.request_of(new))
             self.inputs[new.req_id] = {index: feature.data for index, feature in enumerate(new.mm_features)}
         running = step.scheduled_cached_reqs
-        for name, blocks, cached in zip(running.req_ids, running.new_block_ids, running.num_computed_tokens, strict=True):
+        for name, blocks, cached in zip(
+            running.req_ids, running.new_block_ids, running.num_computed_tokens, strict=True
+        ):
             runner.requests[name].blocks += blocks[0] if blocks else []
             runner.requests[name].cached = cached
         for name, updates in step.encoder_input_updates.items():
@@ -225,7 +234,9 @@ class WorkerDuties:
     def sample_tokens(self, grammar: Any) -> Any:
         from vllm.v1.outputs import LogprobsLists, LogprobsTensors, ModelRunnerOutput
 
-        masks = dict(zip(grammar.structured_output_request_ids, grammar.grammar_bitmask, strict=False)) if grammar else {}
+        masks = (
+            dict(zip(grammar.structured_output_request_ids, grammar.grammar_bitmask, strict=False)) if grammar else {}
+        )
         chosen = self.runner.sample(masks)
         scores = self.runner.score(self.scheduled)
         prompts = self.runner.take_prompt_scores()

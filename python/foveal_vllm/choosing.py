@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
 from foveal import InputError
 from foveal.network import Sampler, log_softmax
+from numpy.typing import ArrayLike, NDArray
 
 
 class Scores(NamedTuple):

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from foveal.network import BatchSequence, Features, Network, Splice, mrope_positions
 from numpy.typing import NDArray
 
-from foveal.network import BatchSequence, Features, Network, Splice, mrope_positions
 from foveal_vllm.choosing import Chooser, Scores
 
 ROWS_SCORED_AT_ONCE = 64  # A row of Qwen's logits takes 0.6 MB.

@@ -17,7 +17,8 @@ T from_hexadecimal(const Json& text) {
   return value;
 }
 
-/// Parsing the answers would take half the time of resuming. Only what is well formed is left out, so damage still shows.
+/// Parsing the answers would take half the time of resuming. Only what is well formed is left out, so damage still
+/// shows.
 std::string without_answer(std::string_view line) {
   constexpr std::string_view kKey = R"(,"text":")";
   const std::size_t key = line.find(kKey);
@@ -25,7 +26,8 @@ std::string without_answer(std::string_view line) {
   std::string_view rest = line.substr(key + kKey.size());
   while (rest.size() > 6 && rest[0] >= ' ' && rest[0] <= '~' && rest[0] != '"') {
     const bool is_escape = rest[0] == '\\';
-    const bool is_code = is_escape && rest[1] == 'u' && std::ranges::all_of(rest.substr(2, 4), [](unsigned char c) { return std::isxdigit(c); });
+    const bool is_code = is_escape && rest[1] == 'u' &&
+                         std::ranges::all_of(rest.substr(2, 4), [](unsigned char c) { return std::isxdigit(c); });
     if (is_escape && !is_code && std::string_view(R"("\nrt)").find(rest[1]) == std::string_view::npos) break;
     rest.remove_prefix(is_escape ? 2 : 1);
   }

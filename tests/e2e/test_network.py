@@ -30,7 +30,9 @@ def prepare(network, inputs):
     marks = network.placeholders
     grids = [inputs.get(name, ()) for name in ("image_grid_thw", "video_grid_thw")]
     features = {marks.image: [], marks.video: [], marks.audio: []}
-    for mark, name, grid in zip((marks.image, marks.video), ("pixel_values", "pixel_values_videos"), grids, strict=True):
+    for mark, name, grid in zip(
+        (marks.image, marks.video), ("pixel_values", "pixel_values_videos"), grids, strict=True
+    ):
         features[mark] += [network.encode_frames(inputs[name], row) for row in grid]
     for mel, mask in zip(inputs.get("input_features", ()), inputs.get("feature_attention_mask", ()), strict=True):
         features[marks.audio].append(network.encode_sound(mel[:, : mask.sum()]))
@@ -104,7 +106,11 @@ def test_a_sampler_keeps_to_its_mask_and_counts_its_tokens():
     logits = np.arange(70, dtype=np.float32)
     sampler = Sampler(70, temperature=0, presence_penalty=40)
     assert [sampler.sample(logits, np.array([-(2**31) + 1, 2, 0], np.int32)) for _ in range(3)] == [33, 31, 0]
-    for arguments, words in [((logits, [0, 0, 0]), "every token"), ((logits, [1]), "allowed"), ((logits[1:],), "logits")]:
+    for arguments, words in [
+        ((logits, [0, 0, 0]), "every token"),
+        ((logits, [1]), "allowed"),
+        ((logits[1:],), "logits"),
+    ]:
         with pytest.raises(foveal.InputError, match=words):
             sampler.sample(*arguments)
     with pytest.raises(foveal.InputError, match="logit_bias has 70"):

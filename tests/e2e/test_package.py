@@ -74,7 +74,13 @@ def git_url(folder):
 def test_pip_gives_the_package_and_the_command(source, request, build, tiny_vl, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     python = tmp_path / "venv/bin/python"
-    run(python, "-m", "pip", "install", request.getfixturevalue("wheel") if source == "wheel" else git_url(tmp_path / "git"))
+    run(
+        python,
+        "-m",
+        "pip",
+        "install",
+        request.getfixturevalue("wheel") if source == "wheel" else git_url(tmp_path / "git"),
+    )
     expected = answer_of(build, tiny_vl, tmp_path)
     assert answer_of(python.parent, tiny_vl, tmp_path) == expected
     (tmp_path / "ask.py").write_text(

@@ -60,7 +60,9 @@ def test_every_form_of_a_picture_gives_the_commands_answer(user, tiny_vl, model,
     arrays = [np.asarray(picture), np.asfortranarray(picture), np.asarray(picture.convert("RGBA"))]
     for media in [SCENE, str(odd_name), SCENE.read_bytes(), picture, Image.open(tmp_path / "turned.png"), *arrays]:
         result = model.generate("What is this?", media=media, **GREEDY)
-        assert (result.text, steps_of(result), result.media) == tuple(expected[k] for k in ("text", "logprobs", "media"))
+        assert (result.text, steps_of(result), result.media) == tuple(
+            expected[k] for k in ("text", "logprobs", "media")
+        )
     for part in [picture, {"type": "image", "image": picture}, {"type": "image_url", "image_url": {"url": str(SCENE)}}]:
         assert model.generate(messages=[{"role": "user", "content": [part, "What is this?"]}], **GREEDY) == result
 
@@ -178,7 +180,7 @@ def test_ctrl_c_ends_a_request_and_other_threads_run_meanwhile(user, tiny_vl):
     code = """
 import foveal, sys, threading
 model = foveal.Model(sys.argv[1])
-stream = model.stream("word " * 50_000)
+stream = model.stream("~" * 30_000)
 threading.Timer(0.2, lambda: print("running", flush=True)).start()
 try:
     with stream:

@@ -1,5 +1,6 @@
 """The installed plugin in vLLM, against `foveal run`."""
 
+import base64
 import json
 import os
 import pickle
@@ -14,7 +15,6 @@ from chats import ROOT
 from clips import RATE, Clip, chat_of
 from PIL import Image
 from reference import reference_of
-from serving import image_part
 
 import openai
 
@@ -61,7 +61,9 @@ def released(standin):
 
 def prompt_of(model, *items, **more):
     chat = chat_of(*items) if len(items) > 1 else [{"role": "user", "content": items[0]}]
-    return {"prompt": reference_of(model).processor.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)} | more
+    return {
+        "prompt": reference_of(model).processor.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+    } | more
 
 
 def picture(folder, seed):
@@ -121,7 +123,10 @@ def test_images_and_video_in_chunks_with_prefix_hits_and_preemption(generate, ou
     model = released("Qwen3-VL-2B-Instruct")
     pictures = [picture(tmp_path, seed) for seed in range(3)]
     clip = Clip.video(tmp_path / "a.mkv", 30, 12)
-    video = clip.frames, {"total_num_frames": 30, "fps": 12.0, "frames_indices": list(range(30)), "do_sample_frames": True}
+    video = (
+        clip.frames,
+        {"total_num_frames": 30, "fps": 12.0, "frames_indices": list(range(30)), "do_sample_frames": True},
+    )
 
     def about(number, text, **options):
         path, pixels = pictures[number]
@@ -159,7 +164,9 @@ def test_omni(generate, ours, released, tmp_path):
     still = {"image": pixels, "audio": [(sound.samples, RATE)]}
     prompts = [
         prompt_of(model, path, sound, "What?", multi_modal_data=still),
-        prompt_of(model, clip, "What?", multi_modal_data=both, mm_processor_kwargs={"fps": 2, "use_audio_in_video": True}),
+        prompt_of(
+            model, clip, "What?", multi_modal_data=both, mm_processor_kwargs={"fps": 2, "use_audio_in_video": True}
+        ),
     ]
     output = generate(model, [(prompt, GREEDY) for prompt in prompts], max_num_batched_tokens=100, max_num_seqs=4)
     heard, watched = output["rounds"][0]
@@ -170,6 +177,7 @@ def test_omni(generate, ours, released, tmp_path):
 def test_vllm_serve(environment, ours, released, tmp_path):
     model = released("Qwen3-VL-2B-Instruct")
     path, _ = picture(tmp_path, 0)
+    url = "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [VENV / "bin/vllm", "serve", model, "--host", "127.0.0.1", "--port", str(port)]
@@ -177,7 +185,7 @@ def test_vllm_serve(environment, ours, released, tmp_path):
     client = openai.OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="none", max_retries=0)
 
     def ask(**options):
-        messages = [{"role": "user", "content": [image_part(path), {"type": "text", "text": "What?"}]}]
+        messages = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": "What?"}]}]
         extra = {"ignore_eos": True, "return_token_ids": True} | options
         return client.chat.completions.create(
             model=str(model), messages=messages, temperature=0, max_tokens=20, extra_body=extra
@@ -202,8 +210,11 @@ def test_vllm_is_left_alone_unless_asked_and_another_release_is_refused(environm
         command = [VENV / "bin/python", "-c", code]
         return subprocess.run(command, env=environment | variables, capture_output=True, text=True, timeout=300)
 
-    code = f"import sys; from vllm import EngineArgs; arguments = EngineArgs({str(tiny_qwen3)!r}, tensor_parallel_size=2)\n"
-    unasked = python(code + "print('foveal' in sys.modules, hasattr(EngineArgs.create_model_config, '__wrapped__'))", FOVEAL_VLLM="")
+    code = "import sys; from vllm import EngineArgs\n"
+    code += f"arguments = EngineArgs({str(tiny_qwen3)!r}, tensor_parallel_size=2)\n"
+    unasked = python(
+        code + "print('foveal' in sys.modules, hasattr(EngineArgs.create_model_config, '__wrapped__'))", FOVEAL_VLLM=""
+    )
     assert unasked.stdout.endswith("False False\n"), unasked.stderr
     assert "has no tensor_parallel_size" in python(code + "arguments.create_model_config()").stderr
 
