@@ -43,7 +43,7 @@ install_test_packages() {
   local emulation=()
   [[ $HOSTTYPE != x86_64 ]] || emulation=(g++-aarch64-linux-gnu qemu-user)
   install_build_packages
-  install_packages googletest libgmock-dev libgtest-dev libopenmpi-dev openmpi-bin openssl python3-dev python3-venv \
+  install_packages googletest libboost-context-dev libgmock-dev libgtest-dev libopenmpi-dev openmpi-bin openssl python3-dev python3-venv \
     "${emulation[@]}"
 }
 

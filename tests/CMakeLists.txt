@@ -1,5 +1,6 @@
-if(CMAKE_CROSSCOMPILING)
-  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL SYSTEM)
+if(FOVEAL_CORE_ONLY)
+  set(FOVEAL_GOOGLETEST /usr/src/googletest CACHE PATH "GoogleTest's sources")
+  add_subdirectory(${FOVEAL_GOOGLETEST} googletest EXCLUDE_FROM_ALL SYSTEM)
   foreach(library gtest gmock gmock_main)
     target_compile_options(${library} PRIVATE -O0)
   endforeach()
@@ -36,6 +37,11 @@ endif()
 
 if(FOVEAL_CORE_ONLY)
   return()
+endif()
+
+# TSan and libFuzzer do not follow fibers.
+if(NOT FOVEAL_SANITIZE MATCHES "thread|fuzzer")
+  add_subdirectory(cuda_shim)
 endif()
 
 # A program of one source file, linked with the folders of src/ that it includes from.

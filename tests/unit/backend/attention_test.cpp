@@ -1,12 +1,10 @@
 #include <numeric>
 
-#include "backend/each_instruction_set.h"
+#include "backend/each_backend.h"
 #include "base/units.h"
 
 namespace foveal {
 namespace {
-
-constexpr double kTolerance = 6e-4;
 
 /// One sequence in the second layer of a cache, with its blocks shuffled.
 struct Case {
@@ -70,13 +68,16 @@ struct Case {
   bool plain = false;  ///< No norm and no RoPE.
 };
 
-class Attention : public EachInstructionSet {
+class Attention : public EachBackend {
  protected:
   void expect_as_reference(Case& test, int first_asked = 0) {
-    auto cpu = backend();
-    EXPECT_LT(relative_error(test.run(cpu, 1 << 20, first_asked), test.run(reference, 1 << 20, first_asked)),
-              kTolerance);
+    auto tested = backend();
+    EXPECT_LT(relative_error(test.run(*tested, 1 << 20, first_asked), test.run(reference, 1 << 20, first_asked)),
+              tolerance());
   }
+
+  /// With bfloat16, the queries, the keys, the weights and the values are all rounded.
+  static double tolerance() { return is_cuda() ? 6e-3 : 6e-4; }
 };
 
 TEST_P(Attention, MatchesTheReferenceUnderACausalMask) {
@@ -87,6 +88,26 @@ TEST_P(Attention, MatchesTheReferenceUnderACausalMask) {
   }
   Case several_segments(530, 2, 1, 32);
   expect_as_reference(several_segments, 480);
+}
+
+TEST_P(Attention, KeepsPrefillAndDecodingApartInOneBatch) {
+  Case test(192, 4, 2, 72);
+  const auto run = [&](Backend& on) {
+    const auto cache = on.make_kv_cache(test.shape);
+    std::vector<int> slots(192);
+    std::iota(slots.begin(), slots.end(), 0);
+    Rows queries(192, 4 * 72);
+    on.norm_rope_cache({test.queries.tensor(), test.keys.tensor(), test.values.tensor(), slots}, *cache, 0,
+                       queries.tensor());
+    const int blocks[] = {5, 0, 3, 1, 4, 2};
+    const std::span<const int> all = blocks;
+    const SequenceRows sequences[] = {
+        {0, 1, 33, all.first(2)}, {1, 67, 100, all.subspan(2)}, {68, 3, 3, all.last(1)}, {71, 5, 64, all.first(3)}};
+    Rows out(76, 4 * 72);
+    on.attend(queries.tensor().slice_rows(0, 76), *cache, 0, {.sequences = sequences, .block_size = 32}, out.tensor());
+    return out.values();
+  };
+  EXPECT_LT(relative_error(run(*backend()), run(reference)), tolerance());
 }
 
 TEST_P(Attention, MatchesTheReferenceInATower) {
@@ -121,23 +142,24 @@ TEST_P(Attention, DoesNotOverflowWhenEveryTokenCountsTheSame) {
 }
 
 TEST_P(Attention, GivesATokenTheSameBitsInPrefillAndInDecoding) {
+  if (is_cuda()) GTEST_SKIP();
   Case test(540, 4, 2, 16);
   auto one_thread = backend(Precision::kFull, 1);
   auto many_threads = backend(Precision::kFull, 7);
-  const std::vector<float> expected = test.run(one_thread, 540, 490);
-  for (const int chunk : {1, 7, 64}) EXPECT_EQ(test.run(many_threads, chunk, 490), expected) << chunk;
+  const std::vector<float> expected = test.run(*one_thread, 540, 490);
+  for (const int chunk : {1, 7, 64}) EXPECT_EQ(test.run(*many_threads, chunk, 490), expected) << chunk;
 }
 
 TEST_P(Attention, PassesNanOn) {
   for (const auto rows : {&Case::queries, &Case::keys, &Case::values}) {
     Case test(20, 1, 1, 16);
     (test.*rows).at(19, 5) = NAN;
-    auto cpu = backend();
-    EXPECT_TRUE(std::isnan(test.run(cpu, 20, 19).at(5)));
+    auto tested = backend();
+    EXPECT_TRUE(std::isnan(test.run(*tested, 20, 19).at(5)));
   }
 }
 
-FOVEAL_ON_EACH_INSTRUCTION_SET(Attention);
+FOVEAL_ON_EACH_BACKEND(Attention);
 
 }  // namespace
 }  // namespace foveal

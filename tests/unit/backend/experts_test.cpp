@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "backend/each_instruction_set.h"
+#include "backend/each_backend.h"
 
 namespace foveal {
 namespace {
@@ -49,49 +49,68 @@ struct Mixture {
   MatrixSource down{.experts = kExperts};
 };
 
-class MixExperts : public EachInstructionSet {};
+class MixExperts : public EachBackend {};
 
 // Three products in a row, of which two multiply each other, err about twice as much as one.
 TEST_P(MixExperts, MatchesTheReference) {
   Mixture mixture(23, 136, 70);
   const std::vector<float> expected = mixture.on(reference, 23);
   for (const auto& [precision, tolerance] :
-       {std::pair{Precision::kFull, 6e-4}, {Precision::kInt8, 3e-2}, {Precision::kInt4, 0.23}}) {
-    auto cpu = backend(precision);
-    EXPECT_LT(relative_error(mixture.on(cpu, 23), expected), tolerance) << name_of(precision);
+       {std::pair{Precision::kFull, is_cuda() ? 6e-3 : 6e-4}, {Precision::kInt8, 3e-2}, {Precision::kInt4, 0.23}}) {
+    for (const int step : {2, 23}) {
+      EXPECT_LT(relative_error(mixture.on(*backend(precision), step), expected), tolerance) << name_of(precision);
+    }
   }
 }
 
 TEST_P(MixExperts, ATokenGetsTheSameBitsInAnyCompany) {
+  if (is_cuda()) GTEST_SKIP();
   Mixture mixture(450, 64, 40);
   for (const Precision precision : {Precision::kFull, Precision::kInt4}) {
     auto alone = backend(precision, 1);
     auto together = backend(precision, 3);
-    EXPECT_TRUE(mixture.on(alone, 1) == mixture.on(together, 450)) << name_of(precision);
+    EXPECT_TRUE(mixture.on(*alone, 1) == mixture.on(*together, 450)) << name_of(precision);
   }
 }
 
-FOVEAL_ON_EACH_INSTRUCTION_SET(MixExperts);
+FOVEAL_ON_EACH_BACKEND(MixExperts);
 
-TEST(Route, KeepsTheTopOfTheSoftmax) {
+using Route = EachBackend;
+
+TEST_P(Route, KeepsTheTopOfTheSoftmax) {
   std::vector<float> logits = {std::log(1.0F), std::log(4.0F), std::log(2.0F), std::log(9.0F), std::log(4.0F)};
   Rows experts(1, 2);
   Rows weights(1, 2);
   for (const auto& [rescale, total] : {std::pair{false, 20.0F}, {true, 13.0F}}) {
-    ReferenceBackend(1).route(Tensor::dense(logits.data(), 1, 5), rescale, {experts.tensor(), weights.tensor()});
+    backend()->route(Tensor::dense(logits.data(), 1, 5), rescale, {experts.tensor(), weights.tensor()});
     EXPECT_THAT(experts.values(), ElementsAre(3, 1));
     EXPECT_THAT(weights.values(), ElementsAre(FloatNear(9 / total, 1e-6F), FloatNear(4 / total, 1e-6F)));
   }
 }
 
-TEST(Route, ChoosesRealExpertsFromLogitsThatAreNoNumbers) {
+TEST_P(Route, ChoosesRealExpertsFromLogitsThatAreNoNumbers) {
   Rows logits(1, 4);
   Rows experts(1, 2);
   Rows weights(1, 2);
-  ReferenceBackend(1).route(logits.tensor(), true, {experts.tensor(), weights.tensor()});
+  backend()->route(logits.tensor(), true, {experts.tensor(), weights.tensor()});
   EXPECT_THAT(experts.values(), ElementsAre(0, 1));
   EXPECT_TRUE(std::isnan(weights.at(0, 0)));
 }
+
+TEST_P(Route, MatchesTheReferenceAmongManyExperts) {
+  const auto run = [](Backend& on) {
+    Rows logits = Rows::random(7, 131, 1);
+    Rows experts(7, 40);
+    Rows weights(7, 40);
+    on.route(logits.tensor(), true, {experts.tensor(), weights.tensor()});
+    return std::pair(experts.values(), weights.values());
+  };
+  const auto [experts, weights] = run(*backend());
+  EXPECT_EQ(experts, run(reference).first);
+  EXPECT_LT(relative_error(weights, run(reference).second), 1e-6);
+}
+
+FOVEAL_ON_EACH_BACKEND(Route);
 
 }  // namespace
 }  // namespace foveal

@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include "backend/amx_stand_in.h"
-#include "backend/each_instruction_set.h"
+#include "backend/each_backend.h"
 
 namespace foveal {
 namespace {
@@ -35,14 +35,14 @@ HostTensor random_weights(int outputs, int inputs, unsigned seed) {
   return Rows::random(outputs, inputs, seed, 1 / std::sqrt(static_cast<float>(inputs))).host();
 }
 
-class Matmul : public EachInstructionSet {
+class Matmul : public EachBackend {
  protected:
   void expect_as_reference(Rows& x, MatrixSource source, Activation activation = Activation::kNone, double slack = 1) {
     const std::vector<float> expected = product(reference, x, source, activation);
     for (const auto& [precision, role, tolerance] : kFormats) {
       source.role = role;
-      auto cpu = backend(precision);
-      EXPECT_LT(relative_error(product(cpu, x, source, activation), expected), slack * tolerance)
+      auto tested = backend(precision);
+      EXPECT_LT(relative_error(product(*tested, x, source, activation), expected), slack * std::max(tolerance, is_cuda() ? 3e-3 : 0))
           << name_of(precision) << ", role " << static_cast<int>(role);
     }
   }
@@ -79,10 +79,10 @@ TEST_P(Matmul, HasEachActivationToFloatPrecision) {
   MatrixSource source{.parts = {HostTensor::from_floats(std::vector<float>(203), 203)}, .bias = {-1e4, 1e4}};
   for (int i = -100; i <= 100; ++i) source.bias.push_back(static_cast<float>(i) / 12);
   Rows x = Rows::random(1, 1, 1);
-  auto cpu = backend();
+  auto tested = backend();
   for (const Activation activation : {Activation::kGeluTanh, Activation::kGeluErf}) {
     const std::vector<float> expected = product(reference, x, source, activation);
-    const std::vector<float> found = product(cpu, x, source, activation);
+    const std::vector<float> found = product(*tested, x, source, activation);
     for (std::size_t i = 0; i < expected.size(); ++i) EXPECT_NEAR(found[i], expected[i], 3e-6) << source.bias[i];
   }
 }
@@ -113,9 +113,9 @@ TEST_P(Matmul, KeepsPublishedWeightsNearlyExactAtFull) {
       weights.at(row, i) = std::bit_cast<float>(std::bit_cast<int>(weights.at(row, i)) & ~0xFFFF);
   }
   const MatrixSource source{.parts = {weights.host()}};
-  auto cpu = backend();
+  auto tested = backend();
   // Rounding every weight would err by 1e-4.
-  EXPECT_LT(relative_error(product(cpu, x, source), product(reference, x, source)), 5e-5);
+  EXPECT_LT(relative_error(product(*tested, x, source), product(reference, x, source)), 5e-5);
 }
 
 TEST_P(Matmul, KeepsTowersAtSixteenBitsAboveInt4) {
@@ -123,9 +123,9 @@ TEST_P(Matmul, KeepsTowersAtSixteenBitsAboveInt4) {
   const MatrixSource source{.parts = {random_weights(64, 320, 2)}, .role = WeightRole::kTower};
   for (const Precision precision : {Precision::kFull, Precision::kInt8}) {
     // Rounding to bfloat16 errs by 0.17% in each operand.
-    const bool is_bfloat16 = GetParam().name == "i8mm" && precision != Precision::kFull;
-    auto cpu = backend(precision);
-    EXPECT_LT(relative_error(product(cpu, x, source), product(reference, x, source)), is_bfloat16 ? 3e-3 : 3e-4);
+    const bool is_bfloat16 = is_cuda() || (GetParam().name() == "i8mm" && precision != Precision::kFull);
+    auto tested = backend(precision);
+    EXPECT_LT(relative_error(product(*tested, x, source), product(reference, x, source)), is_bfloat16 ? 3e-3 : 3e-4);
   }
 }
 
@@ -133,26 +133,27 @@ TEST_P(Matmul, SearchesForStepsThatBeatAFixedGrid) {
   Rows x = Rows::random(17, 256, 1);
   MatrixSource source{.parts = {random_weights(256, 256, 2)}};
   const std::vector<float> expected = product(reference, x, source);
-  auto cpu = backend(Precision::kInt4);
-  EXPECT_LT(relative_error(product(cpu, x, source), expected), 0.097);
+  auto tested = backend(Precision::kInt4);
+  EXPECT_LT(relative_error(product(*tested, x, source), expected), 0.097);
   source.role = WeightRole::kHead;
-  EXPECT_LT(relative_error(product(cpu, x, source), expected), 0.050);
+  EXPECT_LT(relative_error(product(*tested, x, source), expected), 0.050);
 }
 
 TEST_P(Matmul, GivesARowTheSameBitsInAnyCompany) {
+  if (is_cuda()) GTEST_SKIP();
   constexpr int kRows = 41;
   constexpr int kOutputs = 70;
   Rows x = Rows::random(kRows, 704, 1);
   for (const Format& format : kFormats) {
     const MatrixSource source{.parts = {random_weights(kOutputs, 704, 2)}, .role = format.role};
     auto many_threads = backend(format.precision, 7);
-    auto cpu = backend(format.precision, 1);
-    const auto matrix = cpu.pack(source);
+    auto tested = backend(format.precision, 1);
+    const auto matrix = tested->pack(source);
     Rows out(kRows, kOutputs);
     for (int first = 0, rows = 1; first < kRows; first += rows, rows = std::min(rows + 1, kRows - first)) {
-      cpu.matmul(x.tensor().slice_rows(first, rows), *matrix, Activation::kNone, out.tensor().slice_rows(first, rows));
+      tested->matmul(x.tensor().slice_rows(first, rows), *matrix, Activation::kNone, out.tensor().slice_rows(first, rows));
     }
-    EXPECT_EQ(out.values(), product(many_threads, x, source));
+    EXPECT_EQ(out.values(), product(*many_threads, x, source));
   }
 }
 
@@ -161,8 +162,8 @@ TEST_P(Matmul, PassesNanOnAndGivesZeroForZero) {
   x.at(0, 77) = NAN;
   std::fill_n(&x.at(1, 0), 128, 0.0F);
   for (const Format& format : kFormats) {
-    auto cpu = backend(format.precision);
-    const std::vector<float> out = product(cpu, x, {.parts = {random_weights(1, 128, 2)}, .role = format.role});
+    auto tested = backend(format.precision);
+    const std::vector<float> out = product(*tested, x, {.parts = {random_weights(1, 128, 2)}, .role = format.role});
     EXPECT_TRUE(std::isnan(out[0]));
     EXPECT_EQ(out[1], 0);
   }
@@ -173,13 +174,13 @@ TEST_P(Matmul, PassesOnANanAmongTheWeights) {
   Rows weights = Rows::random(1, 128, 2);
   weights.at(0, 5) = NAN;
   for (const Format& format : kFormats) {
-    auto cpu = backend(format.precision);
-    EXPECT_TRUE(std::isnan(product(cpu, x, {.parts = {weights.host()}, .role = format.role})[0]));
+    auto tested = backend(format.precision);
+    EXPECT_TRUE(std::isnan(product(*tested, x, {.parts = {weights.host()}, .role = format.role})[0]));
   }
 }
 
-FOVEAL_ON_EACH_INSTRUCTION_SET(Matmul);
-INSTANTIATE_TEST_SUITE_P(Looped, Matmul, testing::Values(cpu::amx_stand_in()), name_of_set);
+FOVEAL_ON_EACH_BACKEND(Matmul);
+INSTANTIATE_TEST_SUITE_P(Looped, Matmul, testing::Values(Subject{cpu::amx_stand_in()}), name_of_subject);
 
 }  // namespace
 }  // namespace foveal

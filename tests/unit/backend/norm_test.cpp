@@ -1,12 +1,12 @@
-#include "backend/each_instruction_set.h"
+#include "backend/each_backend.h"
 
 namespace foveal {
 namespace {
 
-using Norm = EachInstructionSet;
+using Norm = EachBackend;
 
 TEST_P(Norm, AddsAndNormalisesAsTheReferenceDoes) {
-  auto cpu = backend();
+  auto tested = backend();
   for (const auto norm : {&Backend::add_rms_norm, &Backend::add_layer_norm}) {
     for (const int width : {5, 64, 1155}) {
       for (const bool adds : {false, true}) {
@@ -19,7 +19,7 @@ TEST_P(Norm, AddsAndNormalisesAsTheReferenceDoes) {
           (on.*norm)(x.tensor(), adds ? addend.tensor() : Tensor{}, {gain.tensor(), bias.tensor(), 0.1F}, out.tensor());
           return std::pair(x.values(), out.values());
         };
-        const auto [stream, out] = run(cpu);
+        const auto [stream, out] = run(*tested);
         const auto [expected_stream, expected_out] = run(reference);
         EXPECT_EQ(stream, expected_stream);
         EXPECT_LT(relative_error(out, expected_out), 1e-6) << width;
@@ -28,7 +28,7 @@ TEST_P(Norm, AddsAndNormalisesAsTheReferenceDoes) {
   }
 }
 
-FOVEAL_ON_EACH_INSTRUCTION_SET(Norm);
+FOVEAL_ON_EACH_BACKEND(Norm);
 
 }  // namespace
 }  // namespace foveal

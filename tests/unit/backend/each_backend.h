@@ -9,6 +9,8 @@
 
 #include "backend/cpu/cpu_backend.h"
 #include "backend/cpu/dispatch.h"
+#include "backend/devices.h"
+#include "backend/mirrored.h"
 #include "backend/reference/reference_backend.h"
 
 namespace foveal {
@@ -61,20 +63,42 @@ inline double relative_error(const std::vector<float>& found, const std::vector<
   return std::sqrt(error / length);
 }
 
-class EachInstructionSet : public testing::TestWithParam<cpu::InstructionSet> {
- protected:
-  cpu::CpuBackend backend(Precision precision = Precision::kFull, int threads = 2) {
-    return {GetParam(), precision, threads};
+/// The CPU backend on one instruction set, or else CUDA's.
+struct Subject {
+  std::optional<cpu::InstructionSet> set;
+
+  std::string name() const { return std::string(set ? set->name : "cuda"); }
+
+  std::unique_ptr<Backend> make(Precision precision, int threads) const {
+    if (set) return std::make_unique<cpu::CpuBackend>(*set, precision, threads);
+    return make_backend(Device::kCuda, precision, threads);
   }
+};
+
+/// All that this machine's CPU has, and CUDA if FOVEAL_TEST_CUDA is set.
+inline std::vector<Subject> subjects() {
+  std::vector<Subject> all;
+  for (const cpu::InstructionSet& set : cpu::supported_instruction_sets()) all.push_back({set});
+  if (std::getenv("FOVEAL_TEST_CUDA") != nullptr) all.emplace_back();
+  return all;
+}
+
+/// The conformance suite is the tests of this class.
+class EachBackend : public testing::TestWithParam<Subject> {
+ protected:
+  /// It takes tensors in the host's memory.
+  static std::unique_ptr<Backend> backend(Precision precision = Precision::kFull, int threads = 2) {
+    return is_cuda() ? mirrored(GetParam().make(precision, threads)) : GetParam().make(precision, threads);
+  }
+
+  /// It rounds the operands of products to bfloat16, which errs by 0.17% in each, and promises no equal bits.
+  static bool is_cuda() { return !GetParam().set; }
 
   ReferenceBackend reference{1};
 };
 
-inline std::string name_of_set(const testing::TestParamInfo<cpu::InstructionSet>& test) {
-  return std::string(test.param.name);
-}
+inline std::string name_of_subject(const testing::TestParamInfo<Subject>& test) { return test.param.name(); }
 
-#define FOVEAL_ON_EACH_INSTRUCTION_SET(Suite) \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(cpu::supported_instruction_sets()), name_of_set)
+#define FOVEAL_ON_EACH_BACKEND(Suite) INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(subjects()), name_of_subject)
 
 }  // namespace foveal
