@@ -1,6 +1,5 @@
 """The installed plugin in vLLM, against `foveal run`."""
 
-import base64
 import json
 import os
 import pickle
@@ -15,6 +14,7 @@ from chats import ROOT
 from clips import RATE, Clip, chat_of
 from PIL import Image
 from reference import reference_of
+from serving import attached
 
 import openai
 
@@ -177,7 +177,6 @@ def test_omni(generate, ours, released, tmp_path):
 def test_vllm_serve(environment, ours, released, tmp_path):
     model = released("Qwen3-VL-2B-Instruct")
     path, _ = picture(tmp_path, 0)
-    url = "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [VENV / "bin/vllm", "serve", model, "--host", "127.0.0.1", "--port", str(port)]
@@ -185,7 +184,7 @@ def test_vllm_serve(environment, ours, released, tmp_path):
     client = openai.OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="none", max_retries=0)
 
     def ask(**options):
-        messages = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": "What?"}]}]
+        messages = [{"role": "user", "content": [attached(path), {"type": "text", "text": "What?"}]}]
         extra = {"ignore_eos": True, "return_token_ids": True} | options
         return client.chat.completions.create(
             model=str(model), messages=messages, temperature=0, max_tokens=20, extra_body=extra
