@@ -43,7 +43,8 @@ class TimedAnswer {
 
  private:
   void step(int rows, std::vector<MediaRows> media) {
-    Batch batch{.sequences = {{0, rows, length_ + rows, blocks_}}, .media = std::move(media), .wanted_rows = {rows - 1}};
+    Batch batch{
+        .sequences = {{0, rows, length_ + rows, blocks_}}, .media = std::move(media), .wanted_rows = {rows - 1}};
     for (int row = 0; row < rows; ++row, ++length_) {
       const auto place = static_cast<float>(length_);
       batch.tokens.push_back(token_);

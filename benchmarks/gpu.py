@@ -23,8 +23,16 @@ def make_model(is_small: bool) -> Any:
     vision |= {"out_hidden_size": 2048, "deepstack_visual_indexes": [5, 11, 17]}
     if is_small:
         text |= {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1, "vocab_size": 999}
-        vision |= {"depth": 1, "hidden_size": 64, "num_heads": 1, "out_hidden_size": 64, "deepstack_visual_indexes": [0]}
-    config = transformers.Qwen3VLConfig(text_config=text, vision_config=vision, tie_word_embeddings=True, image_token_id=9)
+        vision |= {
+            "depth": 1,
+            "hidden_size": 64,
+            "num_heads": 1,
+            "out_hidden_size": 64,
+            "deepstack_visual_indexes": [0],
+        }
+    config = transformers.Qwen3VLConfig(
+        text_config=text, vision_config=vision, tie_word_embeddings=True, image_token_id=9
+    )
     return transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16).eval()
 
 
@@ -72,7 +80,9 @@ def main() -> None:
     print(f"{name}: reads {bandwidth / 1e9:.0f} GB/s, and multiplies at {operations / 1e12:.3g} Top/s in bfloat16")
     for engine, (first_ms, rate) in {"foveal": ours.values(), "transformers": time_transformers(model)}.items():
         share = rate * step_bytes / bandwidth
-        print(f"{engine}: first token {first_ms:.1f} ms, then {rate:.0f} tokens/s, which is {share:.0%} of the bandwidth")
+        print(
+            f"{engine}: first token {first_ms:.1f} ms, then {rate:.0f} tokens/s, which is {share:.0%} of the bandwidth"
+        )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ class Timer:
 
     def __init__(self, engine: str, model: Path) -> None:
         command = [PYTHON, ROOT / "benchmarks/engines/time_python.py", engine, model, TOKENS, THREADS]
-        self.process = subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
         self.tokens_per_s()
 
     def tokens_per_s(self) -> float:

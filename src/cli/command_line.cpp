@@ -102,8 +102,10 @@ void add_engine_options(Command& command, Arguments& arguments) {
   };
   command.text("--precision", "full|int8|int4", "How exact the arithmetic is (default int8)", set_precision)
       ->take_last();
-  command.text("--device", "cpu|cuda|reference",
- "Default cpu. cuda is experimental and has not run on a GPU; reference is slow, plain float32", set_device)->take_last();
+  command
+      .text("--device", "cpu|cuda|reference",
+            "Default cpu. cuda is experimental and has not run on a GPU; reference is slow, plain float32", set_device)
+      ->take_last();
   command.number<int>("--threads", "Threads in all (default: the physical cores)", to.threads, {0, kMaxThreads});
   command.number<int>("--context", "Most tokens of prompt and answer (default: all that fit)", to.context, {});
   command.number<int>("--prefill-chunk", "Prompt tokens in one step; 0 is unlimited (default 512)", to.prefill_chunk,

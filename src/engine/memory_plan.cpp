@@ -20,7 +20,9 @@ std::int64_t working_bytes(const ModelConfig& config) { return std::int64_t{conf
 std::int64_t bytes_besides_kv(const ModelConfig& config, const EngineOptions& options, Precision precision) {
   // Orbax's embeddings are compressed, and a GPU maps no file, so each rank holds them whole.
   const DecoderConfig& decoder = config.decoder;
-  const std::int64_t table_bytes = options.weights.empty() && options.device != Device::kCuda ? 0 : std::int64_t{2} * decoder.vocabulary * decoder.width;
+  const std::int64_t table_bytes = options.weights.empty() && options.device != Device::kCuda
+                                       ? 0
+                                       : std::int64_t{2} * decoder.vocabulary * decoder.width;
   return weight_bytes(config, options.device, precision) + working_bytes(config) +
          table_bytes * options.tensor_parallel;
 }
@@ -96,7 +98,7 @@ int fit_context(const ModelConfig& config, const EngineOptions& options, std::in
     if (room(precision) >= needed) remedy = fmt::format("use --precision {}, which fits", name_of(precision));
   }
   fail("too little {}: this model needs {} with a context of {} tokens, and {} is available; {}",
- options.device == Device::kCuda ? "GPU memory" : "memory",
+       options.device == Device::kCuda ? "GPU memory" : "memory",
        format_bytes(fixed_bytes(options.precision) + needed * token_bytes), needed, format_bytes(available_bytes),
        remedy);
 }

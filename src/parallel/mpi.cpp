@@ -12,8 +12,8 @@ Launch describe_launch() {
     const std::string value = variable({name});
     return value.empty() ? otherwise : static_cast<int>(std::strtol(value.c_str(), nullptr, 10));
   };
-  return {number("OMPI_COMM_WORLD_RANK", 0), number("OMPI_COMM_WORLD_SIZE", 1),
-          number("OMPI_COMM_WORLD_LOCAL_SIZE", 1), number("OMPI_COMM_WORLD_LOCAL_RANK", 0)};
+  return {number("OMPI_COMM_WORLD_RANK", 0), number("OMPI_COMM_WORLD_SIZE", 1), number("OMPI_COMM_WORLD_LOCAL_SIZE", 1),
+          number("OMPI_COMM_WORLD_LOCAL_RANK", 0)};
 }
 
 std::unique_ptr<Communicator> join_mpi() {

@@ -84,7 +84,8 @@ bool run_warp(unsigned first) {
 void run_block() {
   const std::span<Thread> threads(block.threads, block.size);
   for (Thread& thread : threads) {
-    if (!thread.fiber) thread.fiber = {std::allocator_arg, context::protected_fixedsize_stack(kStackBytes), serve_kernels};
+    if (!thread.fiber)
+      thread.fiber = {std::allocator_arg, context::protected_fixedsize_stack(kStackBytes), serve_kernels};
     thread.is_done = false;
   }
   block.backwards = !block.backwards;

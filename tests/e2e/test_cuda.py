@@ -26,7 +26,9 @@ def test_omni_errs_no_more_than_transformers_in_bfloat16(user, tiny, shim, tmp_p
     expected = of_listed_tokens(exact.follow_inputs(inputs, answer), answer)
     rounded.model.bfloat16()
     theirs = rounded.follow_inputs(inputs | {"input_features": inputs["input_features"].bfloat16()}, answer)
-    assert np.abs(column(answer, "logprob") - expected).mean() < np.abs(of_listed_tokens(theirs, answer) - expected).mean()
+    assert (
+        np.abs(column(answer, "logprob") - expected).mean() < np.abs(of_listed_tokens(theirs, answer) - expected).mean()
+    )
 
 
 def test_two_gpus_agree_with_the_reference_device(user, tiny_qwen3, shim):

@@ -88,7 +88,7 @@ def test_dense_with_each_kind_of_option(generate, ours, released):
         GREEDY | sampling,
         GREEDY | {"allowed_token_ids": [7, 8], "logit_bias": {8: 100}},
         GREEDY | {"stop_token_ids": [first], "min_tokens": 2},
-        {"temperature": 0, "max_tokens": 99, "schema": schema, "logit_bias": {198: -100, 220: -100, 197: -100}},
+        {"temperature": 0, "max_tokens": 99, "schema": schema},
     ]
     output = generate(
         model,
@@ -97,6 +97,7 @@ def test_dense_with_each_kind_of_option(generate, ours, released):
         [({"prompt_token_ids": expected["prompt_token_ids"] + expected["token_ids"]}, GREEDY | {"prompt_logprobs": 1})],
         max_num_batched_tokens=48,
         max_num_seqs=8,
+        structured_outputs_config={"backend": "xgrammar", "disable_any_whitespace": True},
     )
     refusal, (greedy, sampled, allowed, lengthened, structured), [scored] = output["rounds"]
     assert "has no logprob_token_ids" in refusal

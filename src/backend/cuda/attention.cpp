@@ -79,7 +79,8 @@ void CudaBackend::attend(Tensor queries, const KvCache& cache, int layer, const 
                      .out = view_of(out)};
   if (const int heads = plan.single_runs * (queries.columns / head_size); heads > 0) {
     const int splits = std::clamp(kBusyWarps / heads, 1, kMostSplits);
-    const AttendSplits job{paged, splits, shares_.take<float>(*queue_, std::size_t{1} * heads * splits * (head_size + 2))};
+    const AttendSplits job{paged, splits,
+                           shares_.take<float>(*queue_, std::size_t{1} * heads * splits * (head_size + 2))};
     queue_->add(job);
     queue_->add(MergeSplits{job});
   }

@@ -57,7 +57,8 @@ void CudaBackend::multiply(View x, const PackedWeights& weights, Gelu gelu, View
   if (x.rows <= Matvec::kMostRows) return queue_->add(Matvec{padded(x, weights.inputs), weights, gelu, out});
   const View sums = weights.gated ? sums_.rows(*queue_, x.rows, 2 * weights.outputs) : out;
   multiply_with_cublas(x, weights, sums);
-  if (weights.gated || weights.bias != nullptr || gelu != Gelu::kNone) queue_->add(FinishProduct{sums, weights, gelu, out});
+  if (weights.gated || weights.bias != nullptr || gelu != Gelu::kNone)
+    queue_->add(FinishProduct{sums, weights, gelu, out});
 }
 
 void CudaBackend::matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) {

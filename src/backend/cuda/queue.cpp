@@ -93,7 +93,8 @@ void Queue::capture() {
 cudaStream_t Queue::flush() {
   check(cudaSetDevice(device_));
   // From pageable memory, the call returns only once it has read it.
-  if (!staged_.empty()) check(cudaMemcpyAsync(staging_, staged_.data(), staged_.size(), cudaMemcpyHostToDevice, stream_));
+  if (!staged_.empty())
+    check(cudaMemcpyAsync(staging_, staged_.data(), staged_.size(), cudaMemcpyHostToDevice, stream_));
   staged_.clear();
   pieces_.clear();
 

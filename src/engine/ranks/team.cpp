@@ -35,10 +35,9 @@ void follow_rank_0(const std::filesystem::path& folder, ModelConfig config, cons
   const int gpu = uses_mpi(options) ? describe_launch().rank_on_this_machine : ranks.rank();
   const auto backend = make_backend(options.device, options.precision, threads, gpu);
   const auto gpus = options.device == Device::kCuda ? join_gpus(*backend, ranks) : nullptr;
-  const auto model =
-      load_model(folder, config, *backend,
-                 {.cache_weights = options.cache_weights, .threads = threads, .orbax = options.weights},
- gpus ? *gpus : ranks);
+  const auto model = load_model(folder, config, *backend,
+                                {.cache_weights = options.cache_weights, .threads = threads, .orbax = options.weights},
+                                gpus ? *gpus : ranks);
 
   std::vector<std::byte> message;
   std::unique_ptr<KvCache> cache;

@@ -42,7 +42,8 @@ class Matmul : public EachBackend {
     for (const auto& [precision, role, tolerance] : kFormats) {
       source.role = role;
       auto tested = backend(precision);
-      EXPECT_LT(relative_error(product(*tested, x, source, activation), expected), slack * std::max(tolerance, is_cuda() ? 3e-3 : 0))
+      EXPECT_LT(relative_error(product(*tested, x, source, activation), expected),
+                slack * std::max(tolerance, is_cuda() ? 3e-3 : 0))
           << name_of(precision) << ", role " << static_cast<int>(role);
     }
   }
@@ -151,7 +152,8 @@ TEST_P(Matmul, GivesARowTheSameBitsInAnyCompany) {
     const auto matrix = tested->pack(source);
     Rows out(kRows, kOutputs);
     for (int first = 0, rows = 1; first < kRows; first += rows, rows = std::min(rows + 1, kRows - first)) {
-      tested->matmul(x.tensor().slice_rows(first, rows), *matrix, Activation::kNone, out.tensor().slice_rows(first, rows));
+      tested->matmul(x.tensor().slice_rows(first, rows), *matrix, Activation::kNone,
+                     out.tensor().slice_rows(first, rows));
     }
     EXPECT_EQ(out.values(), product(*many_threads, x, source));
   }

@@ -89,7 +89,9 @@ class Mirrored final : public Backend {
   }
   void norm_rope_cache(const Projections& in, KvCache& cache, int layer, Tensor queries) override {
     Mirrors m(*device_);
-    device_->norm_rope_cache({m(in.queries), m(in.keys), m(in.values), in.slots, m(in.rotation), m(in.query_gain), m(in.key_gain), in.epsilon}, cache, layer, m(queries));
+    device_->norm_rope_cache({m(in.queries), m(in.keys), m(in.values), in.slots, m(in.rotation), m(in.query_gain),
+                              m(in.key_gain), in.epsilon},
+                             cache, layer, m(queries));
   }
   void attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) override {
     Mirrors m(*device_);
@@ -110,6 +112,8 @@ class Mirrored final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> mirrored(std::unique_ptr<Backend> device) { return std::make_unique<Mirrored>(std::move(device)); }
+std::unique_ptr<Backend> mirrored(std::unique_ptr<Backend> device) {
+  return std::make_unique<Mirrored>(std::move(device));
+}
 
 }  // namespace foveal

@@ -58,7 +58,8 @@ __global__ void norm_rope_cache(NormRopeCache job) {
 }
 
 __device__ float* share_of(const AttendSplits& job, int run, int head, int split) {
-  return job.shares + ((std::int64_t{run} * heads_of(job.paged) + head) * job.splits + split) * (job.paged.cache.head_size + 2);
+  return job.shares +
+         ((std::int64_t{run} * heads_of(job.paged) + head) * job.splits + split) * (job.paged.cache.head_size + 2);
 }
 
 /// A warp for each head of a run, in a layer of the grid for each split.

@@ -141,8 +141,8 @@ cudaError_t start(const RoundRows& job, cudaStream_t stream) {
 }
 
 cudaError_t start(const UnpackWeights& job, cudaStream_t stream) {
-  return launch(job.weights.format == Format::kInt8 ? unpack_weights<Format::kInt8> : unpack_weights<Format::kInt4>, job,
-                stream, blocks_for_threads(job.rows, job.weights.inputs / kPiece));
+  return launch(job.weights.format == Format::kInt8 ? unpack_weights<Format::kInt8> : unpack_weights<Format::kInt4>,
+                job, stream, blocks_for_threads(job.rows, job.weights.inputs / kPiece));
 }
 
 cudaError_t start(const FinishProduct& job, cudaStream_t stream) {
