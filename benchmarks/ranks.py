@@ -42,7 +42,7 @@ def decode_rates(model: Path) -> list[float]:
 
 
 def orbax_row(model: Path, folder: Path) -> list[str]:
-    converter = [sys.executable, ROOT / "tests/tools/to_orbax.py"]
+    converter: list[str | Path] = [sys.executable, ROOT / "tests/tools/to_orbax.py"]
     checkpoint = made(folder / "orbax", lambda out: call(*converter, model, out, "--scanned"))
     config = json.loads((model / "config.json").read_text())
     sizes = [config[key] for key in ("num_experts", "num_hidden_layers", "hidden_size", "moe_intermediate_size")]

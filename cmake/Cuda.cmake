@@ -9,8 +9,8 @@ endif()
 
 set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 if(NOT CMAKE_CUDA_ARCHITECTURES)
-  # The driver compiles this PTX for later cards, once.
-  set(CMAKE_CUDA_ARCHITECTURES 80)
+  # For cards after Hopper, the driver compiles the PTX.
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
 endif()
 enable_language(CUDA)
 

@@ -73,6 +73,7 @@ endif()
 # Loaded only under mpirun, so that the command starts on a machine without MPI.
 if(mpi_FOUND AND NOT FOVEAL_SANITIZE)
   add_library(foveal_mpi MODULE parallel/mpi_module/module.cpp)
+  set_target_properties(foveal_mpi PROPERTIES UNITY_BUILD OFF)  # So that clang-tidy finds its options.
   target_include_directories(foveal_mpi PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(foveal_mpi PRIVATE OMPI_SKIP_MPICXX)
   target_link_libraries(foveal_mpi PRIVATE PkgConfig::mpi)

@@ -19,7 +19,7 @@ void bind_engine(nb::module_& module);
 void bind_network(nb::module_& module);
 
 /// Messages may quote file names that are not UTF-8.
-inline nb::str readable(std::string_view text) {
+inline nb::str readable(const std::string& text) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 

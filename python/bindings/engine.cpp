@@ -56,6 +56,7 @@ std::tuple<Handle<Stream>, std::vector<std::string>> submit(const Handle<Engine>
                                                             const std::string& own,
                                                             const std::vector<GivenFile>& given) {
   std::vector<Media> files;
+  files.reserve(given.size());
   for (const auto& [name, bytes] : given) {
     files.push_back({name, bytes ? std::make_shared<const std::string>(bytes->c_str(), bytes->size()) : nullptr});
   }

@@ -24,7 +24,7 @@ class LoadOptions(TypedDict, total=False):
     prefill_chunk: int
     weights: str | os.PathLike[str]
     tensor_parallel: int
-    on_progress: Callable[[str, float], object]
+    on_progress: Callable[[str, float], object] | None
 
 
 class Loading:
@@ -44,7 +44,7 @@ class Loading:
         self.prefill_chunk = _arguments.whole("prefill_chunk", options.get("prefill_chunk", 512))
         self.weights = _arguments.path("weights", options.get("weights", ""))
         self.tensor_parallel = _arguments.whole("tensor_parallel", options.get("tensor_parallel", 1))
-        self.report = options.get("on_progress", self.show_download)
+        self.report = options.get("on_progress") or self.show_download
         self.tenths_shown = -1
 
     def show_download(self, stage: str, done: float) -> None:

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Unpack
 
-from foveal.media import Media
+from foveal.media import Media, kept, listed
 from foveal.request import Message, Options, Request
 from foveal.result import Result
 from foveal.stream import Stream
@@ -20,15 +20,16 @@ class Conversation:
         self._options = options
 
     def ask(
-        self, prompt: str | None = None, *, media: Media | Sequence[Media] = (), **options: Unpack[Options]
+        self, prompt: str | None = None, *, media: Media | Sequence[Media] | None = None, **options: Unpack[Options]
     ) -> Result:
         with self.stream(prompt, media=media, **options) as stream:
             return stream.result()
 
     def stream(
-        self, prompt: str | None = None, *, media: Media | Sequence[Media] = (), **options: Unpack[Options]
+        self, prompt: str | None = None, *, media: Media | Sequence[Media] | None = None, **options: Unpack[Options]
     ) -> Stream:
-        request = Request(prompt, media=media, messages=self.messages, **self._options | options)
+        copies = [kept(one, f"media[{index}]") for index, one in enumerate(listed(media))]
+        request = Request(prompt, media=copies, messages=self.messages, **self._options | options)
 
         def remember(result: Result) -> None:
             if result.finish_reason != "cancelled":

@@ -10,10 +10,11 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from foveal import _arguments
 from foveal.errors import Error, InputError
@@ -21,6 +22,8 @@ from foveal.errors import Error, InputError
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
     from PIL.Image import Image
+
+MOST_KEPT_BYTES = 64 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,20 @@ class Video:
 
 
 Media: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview | Image | NDArray[Any] | Sound | Video"
+
+
+def listed(media: Media | Sequence[Media] | None) -> list[Media]:
+    if isinstance(media, list | tuple):
+        return list(media)
+    return [] if media is None else [cast(Media, media)]
+
+
+def kept(media: Media, name: str) -> Media:
+    """A copy that outlasts a reused buffer or a temporary file. Only a large file is left where it is."""
+    if not isinstance(media, str | os.PathLike):
+        return content_of(media, name)
+    is_small = os.path.isfile(media) and os.access(media, os.R_OK) and os.path.getsize(media) <= MOST_KEPT_BYTES
+    return Path(media).read_bytes() if is_small else media
 
 
 def content_of(media: object, name: str) -> bytes:
@@ -65,19 +82,23 @@ def _picture(picture: object, name: str) -> bytes:
     import numpy as np
     from PIL import Image, ImageOps
 
-    if not isinstance(picture, Image.Image):
-        if not hasattr(picture, "__array__"):
-            raise _arguments.wrong_type(name, picture, "a path, bytes, a PIL image, an array, a Sound or a Video")
+    if isinstance(picture, Image.Image):
+        try:
+            upright = ImageOps.exif_transpose(picture)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{name} cannot be read: {error}") from None
+    elif hasattr(picture, "__array__"):
         array = np.asarray(picture)
         array = array[..., 0] if array.shape[2:] == (1,) else array
         if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in [(), (3,), (4,)]:
             raise _refuse_array(
                 name, array, "uint8 of [height, width] or [height, width, 3 or 4], or in a Sound or Video"
             )
-        picture = Image.fromarray(array)
-    if 0 in picture.size:
+        upright = Image.fromarray(array)
+    else:
+        raise _arguments.wrong_type(name, picture, "a path, bytes, a PIL image, an array, a Sound or a Video")
+    if 0 in upright.size:
         raise InputError(f"{name} has no pixels")
-    upright = ImageOps.exif_transpose(picture)
     if upright.mode not in ("1", "L", "LA", "I;16", "P", "RGB", "RGBA"):
         upright = upright.convert("RGB")
         upright.info.clear()  # Its colour profile was for the other mode.

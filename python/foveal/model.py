@@ -10,7 +10,7 @@ from foveal import _core
 from foveal._loading import Loading, LoadOptions
 from foveal.conversation import Conversation
 from foveal.errors import Error
-from foveal.media import Media
+from foveal.media import Media, listed
 from foveal.request import Message, Options, Request
 from foveal.result import Result
 from foveal.stream import Stream
@@ -41,7 +41,7 @@ class Model:
         self,
         prompt: str | None = None,
         *,
-        media: Media | Sequence[Media] = (),
+        media: Media | Sequence[Media] | None = None,
         messages: Sequence[Message] = (),
         **options: Unpack[Options],
     ) -> Result: ...
@@ -51,7 +51,7 @@ class Model:
         self,
         prompt: list[str] | list[Request] | list[str | Request],
         *,
-        media: Media | Sequence[Media] = (),
+        media: Media | Sequence[Media] | None = None,
         messages: Sequence[Message] = (),
         **options: Unpack[Options],
     ) -> list[Result]: ...
@@ -60,7 +60,7 @@ class Model:
         self,
         prompt: str | None | list[str] | list[Request] | list[str | Request] = None,
         *,
-        media: Media | Sequence[Media] = (),
+        media: Media | Sequence[Media] | None = None,
         messages: Sequence[Message] = (),
         **options: Unpack[Options],
     ) -> Result | list[Result]:
@@ -72,7 +72,7 @@ class Model:
         def request_of(item: str | Request) -> Request:
             if not isinstance(item, Request):
                 return Request(item, media=media, messages=messages, **options)
-            if messages or not isinstance(media, list | tuple) or media:
+            if messages or listed(media):
                 raise TypeError("media and messages are for prompts; a Request takes its own")
             return Request(messages=item.messages, **options | item.options)
 
@@ -105,7 +105,7 @@ class Model:
         self,
         prompt: str | None = None,
         *,
-        media: Media | Sequence[Media] = (),
+        media: Media | Sequence[Media] | None = None,
         messages: Sequence[Message] = (),
         **options: Unpack[Options],
     ) -> Stream:

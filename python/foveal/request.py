@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias, TypedDict, Unpack
 
 from foveal import _arguments
 from foveal.errors import InputError
-from foveal.media import Media, content_of
+from foveal.media import Media, content_of, listed
 
 Message: TypeAlias = Mapping[str, Any]
 
@@ -70,7 +70,7 @@ class Request:
         self,
         prompt: str | None = None,
         *,
-        media: Media | Sequence[Media] = (),
+        media: Media | Sequence[Media] | None = None,
         messages: Sequence[Message] = (),
         **options: Unpack[Options],
     ) -> None:
@@ -80,8 +80,7 @@ class Request:
             raise _arguments.wrong_type("prompt", prompt, "a string (a conversation goes in `messages`)")
         if not isinstance(messages, list | tuple):
             raise _arguments.wrong_type("messages", messages, "a list")
-        files = list(media) if isinstance(media, list | tuple) else [media]
-        question = [{"type": "image", "image": file} for file in files]
+        question: list[Message] = [{"type": "image", "image": file} for file in listed(media)]
         question += [{"type": "text", "text": prompt}] if prompt else []
         if not question and not messages:
             raise InputError("the prompt is empty; give a prompt, media or messages")
@@ -100,6 +99,8 @@ class Encoded:
             messages.insert(0, {"role": "system", "content": system})
         if hasattr(options.get("schema"), "model_json_schema"):
             options["schema"] = options["schema"].model_json_schema()
+        if isinstance(biases := options.get("logit_bias"), Mapping):
+            options["logit_bias"] = {str(token): bias for token, bias in biases.items()}
         chat = {name: options.pop(name) for name in options.keys() & ChatOptions.__optional_keys__}
         self.body = _json_of(chat | {"messages": messages})
         self.own = _json_of(options)

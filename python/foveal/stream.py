@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from foveal import _core
 from foveal._loading import log
@@ -61,9 +61,16 @@ class Stream:
         """Ends the answer soon, with a result of what there is so far."""
         self._events.cancel()
 
+    def _next_event(self) -> tuple[Any, ...] | None:
+        try:
+            return self._events.next()
+        except KeyboardInterrupt:
+            self.cancel()
+            raise
+
     def _next_piece(self) -> Piece | None:
         with self._reading:
-            while event := self._events.next():
+            while event := self._next_event():
                 kind, *fields = event
                 if kind == "text":
                     return Piece(*fields)

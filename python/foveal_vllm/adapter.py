@@ -4,6 +4,7 @@ vLLM loads the platform in the middle of its own imports, so its other modules a
 """
 
 import functools
+import os
 import random
 from typing import Any
 
@@ -16,13 +17,14 @@ from vllm.platforms.interface import Platform, PlatformEnum
 from foveal_vllm.choosing import Chooser
 from foveal_vllm.runner import Item, Request, Runner
 
-# What would change an answer, and vLLM leaves to its worker.
+# What vLLM leaves to its worker.
 MISSING_ENGINE_ARGUMENTS = (
-    "data_parallel_size enable_lora enable_mm_embeds enable_prompt_embeds enable_return_routed_experts "
-    "enable_sleep_mode hf_overrides kv_cache_dtype kv_transfer_config load_format logits_processors logprobs_mode "
-    "pipeline_parallel_size quantization return_sampling_mask speculative_config tensor_parallel_size "
-    "video_pruning_rate watermark_config"
+    "data_parallel_size download_dir ec_transfer_config enable_lora enable_mm_embeds enable_prompt_embeds "
+    "enable_sleep_mode hf_overrides kv_cache_dtype kv_offloading_size kv_transfer_config load_format "
+    "logits_processors logprobs_mode masked_token_ids pipeline_parallel_size quantization return_sampling_mask "
+    "spec_method spec_model spec_tokens speculative_config tensor_parallel_size video_pruning_rate watermark_config"
 )
+MOST_STEP_TOKENS = 65_536
 MISSING_SAMPLING_OPTIONS = (
     "logprob_token_ids prompt_logprob_start prompt_logprob_token_ids thinking_token_budget trace_decode_token_ids"
 )
@@ -49,6 +51,30 @@ def wrap_engine_arguments() -> None:
         return create(arguments)
 
     EngineArgs.create_model_config = create_model_config
+
+
+def refuse_what_is_missing(config: Any) -> None:
+    if "maxtext_config" in config.additional_config:
+        raise ValueError("in place of maxtext_config, give additional_config['foveal'] its weights and tensor_parallel")
+    if {"context", "prefill_chunk"} & config.additional_config.get("foveal", {}).keys():
+        raise ValueError(
+            "vLLM schedules, so give max_model_len and max_num_batched_tokens for context and prefill_chunk"
+        )
+    if config.scheduler_config.max_num_batched_tokens > MOST_STEP_TOKENS:
+        raise ValueError(f"max_num_batched_tokens must be at most {MOST_STEP_TOKENS}, and so must an unchunked prompt")
+    if config.aux_output_config.enable_return_routed_experts:
+        raise ValueError("foveal's plugin has no enable_return_routed_experts")
+    model = config.model_config
+    if model and model.is_multimodal_model and not model.hf_config.model_type.startswith("qwen3"):
+        raise ValueError(f"foveal's plugin has only Qwen3's encoders, not those of {model.hf_config.model_type}")
+
+
+def is_encodable(item: Any) -> bool:
+    """A processor's options can make tensors that no encoder takes."""
+    for name in item.keys() & {"pixel_values", "pixel_values_videos", "input_audio_features"}:
+        if not item[name].data.is_floating_point() or not item[name].data.isfinite().all():
+            return False
+    return "second_per_grid_ts" not in item or 0 <= float(item["second_per_grid_ts"].data) < 1e9
 
 
 def sampler_of(params: Any, prompt: list[int], vocabulary: int, seed: int | None) -> Sampler:
@@ -83,10 +109,7 @@ class FovealPlatform(Platform):  # type: ignore[misc]
     def check_and_update_config(cls, vllm_config: Any) -> None:
         from vllm.config import CompilationMode
 
-        if "maxtext_config" in vllm_config.additional_config:
-            raise ValueError(
-                "in place of maxtext_config, give additional_config['foveal'] its weights and tensor_parallel"
-            )
+        refuse_what_is_missing(vllm_config)
         vllm_config.parallel_config.worker_cls = f"{__name__}.FovealWorker"
         vllm_config.scheduler_config.async_scheduling = False
         vllm_config.compilation_config.mode = CompilationMode.NONE
@@ -106,9 +129,11 @@ class FovealPlatform(Platform):  # type: ignore[misc]
         for name in ("allowed_token_ids", "stop_token_ids"):
             if not all(0 <= token < cls.vocabulary for token in getattr(params, name) or ()):
                 raise VLLMValidationError(f"{name} has a token that the model lacks", parameter=name)
-        for item in processed_inputs.get("mm_kwargs", {}).get("audio", ()):
-            if item and not item["input_audio_features"].data.isfinite().all():
-                raise VLLMValidationError("the audio has NaN or infinite samples", parameter="audio")
+        for kind, items in processed_inputs.get("mm_kwargs", {}).items():
+            if not all(is_encodable(item) for item in items if item):
+                raise VLLMValidationError(
+                    f"the {kind} is not finite floats at a positive fps; check mm_processor_kwargs"
+                )
         try:
             sampler_of(params, processed_inputs["prompt_token_ids"], cls.vocabulary, params.seed)
         except InputError as error:
@@ -150,6 +175,8 @@ class WorkerDuties:
     def load_model(self, *, load_dummy_weights: bool = False) -> None:
         config = self.model_config
         name = f"{config.model}@{config.revision}" if config.revision and config.model.count("/") == 1 else config.model
+        if isinstance(config.hf_token, str):
+            os.environ["HF_TOKEN"] = config.hf_token
         self.network = Network(name, **self.vllm_config.additional_config.get("foveal", {}))
         self.runner = Runner(self.network)
 

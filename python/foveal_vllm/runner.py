@@ -41,7 +41,7 @@ class Request:
 
     def place(self, network: Network) -> None:
         # Only the items' own placeholders count: a user's text may spell one too.
-        marks = np.zeros(self.prompt_length, np.int32)
+        marks: NDArray[np.int32] = np.zeros(self.prompt_length, np.int32)
         for item in self.items:
             marks[item.places] = getattr(network.placeholders, item.kind)
         images, videos = ([item for item in self.items if item.kind == kind] for kind in ("image", "video"))
@@ -51,7 +51,8 @@ class Request:
         self.next_position = self.positions.max() + 1
 
     def positions_until(self, end: int) -> NDArray[np.float32]:
-        generated = np.arange(max(self.cached, self.prompt_length), end, dtype=np.float32) - self.prompt_length
+        steps = range(max(self.cached - self.prompt_length, 0), end - self.prompt_length)
+        generated: NDArray[np.float32] = np.array(steps, np.float32)
         return np.hstack([self.positions[:, self.cached : end], np.tile(self.next_position + generated, (3, 1))])
 
     def splices_until(self, end: int, first_row: int, features: Mapping[str, Features]) -> list[Splice]:

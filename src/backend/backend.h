@@ -87,6 +87,9 @@ class Backend {
   /// The operations so far, if the backend times them, and the machine's limits, measured now.
   virtual Profile profile() const { return {}; }
 
+  /// Returns once the work so far is done, as `download` also does.
+  virtual void wait() {}
+
   virtual void upload(std::span<const float> from, Tensor to) = 0;
   virtual void download(Tensor from, std::span<float> to) = 0;
   virtual void copy(Tensor from, Tensor to) = 0;

@@ -89,8 +89,9 @@ class Lister {
     if (is_other(status)) return false;
     const File file(source.path);
     const Stamp* known = results_.stamp_of(id);
-    if (known != nullptr && (known->changed_ns == file.changed_ns() ||
-                             known->content == (source.stamp.content = hash_of_file(source.path)))) {
+    const bool is_untouched = known != nullptr && known->changed_ns == file.changed_ns();
+    if (known != nullptr && !is_untouched) source.stamp.content = hash_of_file(source.path);
+    if (is_untouched || (known != nullptr && known->content == source.stamp.content)) {
       source.stamp = {known->content, file.changed_ns(), known->pages};
       return true;
     }

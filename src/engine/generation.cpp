@@ -31,6 +31,7 @@ bool Generation::encode(Model& model, Backend& backend, EncoderCache& cache) {
   if (!encoding->done()) {
     const Stopwatch stopwatch;
     encoding->advance();
+    backend.wait();
     answer.timings().encode_ms += stopwatch.milliseconds();
   }
   if (encoding->done()) ++encoded;

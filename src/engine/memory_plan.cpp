@@ -23,8 +23,14 @@ std::int64_t bytes_besides_kv(const ModelConfig& config, const EngineOptions& op
   const std::int64_t table_bytes = options.weights.empty() && options.device != Device::kCuda
                                        ? 0
                                        : std::int64_t{2} * decoder.vocabulary * decoder.width;
-  return weight_bytes(config, options.device, precision) + working_bytes(config) +
-         table_bytes * options.tensor_parallel;
+  const std::int64_t bytes =
+      weight_bytes(config, options.device, precision) + working_bytes(config) + table_bytes * options.tensor_parallel;
+  if (options.device != Device::kCuda) return bytes;
+  // GPUs do not pool their memory, so all of them count as full as that of rank 0, which has the encoders.
+  const Census census(config);
+  const std::int64_t undivided = 2 * (census.tower_weights + census.router_weights) + working_bytes(config) +
+                                 (config.tower ? options.encoder_cache_bytes : 0);
+  return bytes + undivided * (options.tensor_parallel - 1);
 }
 
 /// The KV cache's room, once the encoder cache is full.

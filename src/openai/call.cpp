@@ -19,7 +19,7 @@ constexpr int kCompletionTokens = 16;
 
 template <class Target, class Value>
 void set_if_given(Target& target, const std::optional<Value>& value) {
-  if (value) target = *value;
+  if (value) target = Value(*value);
 }
 
 std::vector<std::string> read_stops(const Field& field) {

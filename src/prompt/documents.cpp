@@ -22,7 +22,8 @@ std::optional<Request> with_pages_apart(const Request& request, std::vector<std:
       if (pages == 0) continue;
       std::vector<Part> chosen;
       for (const int page : choose_pages(request.pages, pages, file->name)) chosen.emplace_back(page_of(*file, page));
-      if ((total += chosen.size()) > kMostPagesInAPrompt) {
+      total += chosen.size();
+      if (total > kMostPagesInAPrompt) {
         refuse("{} brings the prompt past the limit of {} pages; choose some with --pages", file->name,
                kMostPagesInAPrompt);
       }

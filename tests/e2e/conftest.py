@@ -190,11 +190,8 @@ def wheel(shared_folder):
 
 
 @pytest.fixture(scope="session")
-def installed_wheel(request, shared_folder):
+def installed_wheel(wheel, shared_folder):
     """A folder for another environment's PYTHONPATH."""
-    if "DEVHACK" in os.environ:
-        return Path(os.environ["DEVHACK"])
-    wheel = request.getfixturevalue("wheel")
 
     def fill(folder):
         subprocess.run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder, wheel], check=True)

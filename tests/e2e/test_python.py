@@ -1,9 +1,11 @@
 """The Python package, against the command."""
 
 import concurrent.futures
+import io
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -101,9 +103,10 @@ def test_lists_and_threads_give_the_answers_of_single_requests(model):
         model.generate(mixed)
 
 
-def test_a_conversation_remembers_its_turns(model):
+def test_a_conversation_remembers_its_turns(model, tmp_path):
     chat = model.chat(system="Be brief.", **GREEDY)
-    first = chat.ask("What is this?", media=SCENE)
+    first = chat.ask("What is this?", media=shutil.copy(SCENE, tmp_path))
+    (tmp_path / SCENE.name).unlink()
     with pytest.raises(foveal.InputError):
         chat.ask("And this?", media=b"no picture")
     second = chat.ask("Why?")
@@ -145,6 +148,7 @@ def test_notices_are_logged(model, caplog):
         ({"messages": [{"role": "king", "content": "hi"}]}, foveal.InputError, r"messages\[0\].role"),
         ({"media": [SCENE, 3]}, TypeError, r"media\[1\]"),
         ({"media": b""}, foveal.InputError, r"media\[0\]"),
+        ({"media": Image.open(io.BytesIO(HOUSE.read_bytes()[:3000]))}, foveal.InputError, "truncated"),
         ({"media": "a\0b"}, foveal.InputError, "NUL"),
         ({"media": np.zeros((3, 8, 8), np.uint8)}, foveal.InputError, r"media\[0\] is uint8 of shape \(3, 8, 8\)"),
         ({"media": np.zeros((8, 8, 3))}, foveal.InputError, "float64"),
@@ -183,8 +187,7 @@ model = foveal.Model(sys.argv[1])
 stream = model.stream("~" * 30_000)
 threading.Timer(0.2, lambda: print("running", flush=True)).start()
 try:
-    with stream:
-        stream.result()
+    stream.result()
 except KeyboardInterrupt:
     print(stream.result().finish_reason, len(model.generate("Hi", max_tokens=2, ignore_eos=True).token_ids))
 """

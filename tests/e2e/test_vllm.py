@@ -141,11 +141,13 @@ def test_images_and_video_in_chunks_with_prefix_hits_and_preemption(generate, ou
         [about(0, long_question + "Why?")],
         [about(number, "What?", max_tokens=90) for number in range(3)],
         [(prompt_of(model, clip, "What happens?", multi_modal_data={"video": [video]}), GREEDY)],
+        [(about(0, "Raw?")[0] | {"mm_processor_kwargs": {"do_rescale": False, "do_normalize": False}}, GREEDY)],
         **CRAMPED,
         num_gpu_blocks_override=22,
         hf_overrides=MAXTEXT,
     )
-    [first], [inside], [beyond], crowded, [moving] = output["rounds"]
+    [first], [inside], [beyond], crowded, [moving], raw = output["rounds"]
+    assert "image is not finite floats" in raw
     assert_same(first, ours(model, pictures[0][0], text=long_question))
     assert_same(inside, ours(model, pictures[0][0], text="Why?"))
     assert_same(beyond, ours(model, pictures[0][0], text=long_question + "Why?"))

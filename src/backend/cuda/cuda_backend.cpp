@@ -20,6 +20,8 @@ CudaBackend::CudaBackend(int device, Precision precision, int threads)
 
 Memory CudaBackend::allocate(std::size_t bytes) { return queue_->allocate(bytes); }
 
+void CudaBackend::wait() { check(cudaStreamSynchronize(queue_->flush())); }
+
 void CudaBackend::upload(std::span<const float> from, Tensor to) {
   invariant(from.size() == to.size());
   copy(Tensor::dense(queue_->stage(from), to.rows, to.columns), to);

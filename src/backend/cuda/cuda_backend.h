@@ -19,7 +19,7 @@ struct DeviceMatrix final : Matrix {
   Memory bias;
 };
 
-/// One NVIDIA GPU. Only `download` waits for it. Its threads pack the weights.
+/// One NVIDIA GPU. Only `wait` and `download` wait for it. Its threads pack the weights.
 class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, Precision precision, int threads);
@@ -28,6 +28,7 @@ class CudaBackend final : public Backend {
 
   // cuda_backend.cpp
   Memory allocate(std::size_t bytes) override;
+  void wait() override;
   void upload(std::span<const float> from, Tensor to) override;
   void download(Tensor from, std::span<float> to) override;
   void copy(Tensor from, Tensor to) override;

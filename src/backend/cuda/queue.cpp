@@ -74,23 +74,30 @@ std::byte* Queue::stage_bytes(std::span<const std::byte> bytes) {
   return static_cast<std::byte*>(staging_) + offset;
 }
 
-void Queue::start_each() {
-  for (const Launch& launch : waiting_) check(std::visit([&](const auto& job) { return start(job, stream_); }, launch));
+cudaError_t Queue::start_each(const std::vector<Launch>& launches) {
+  for (const Launch& launch : launches) {
+    const cudaError_t status = std::visit([&](const auto& job) { return start(job, stream_); }, launch);
+    if (status != cudaSuccess) return status;
+  }
+  return cudaSuccess;
 }
 
-void Queue::capture() {
+void Queue::capture(const std::vector<Launch>& launches) {
   captured_.clear();
   if (graph_ != nullptr) check(cudaGraphExecDestroy(std::exchange(graph_, nullptr)));
   cudaGraph_t recorded = nullptr;
   check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal));
-  start_each();
+  const cudaError_t started = start_each(launches);
   check(cudaStreamEndCapture(stream_, &recorded));
+  const std::unique_ptr<std::remove_pointer_t<cudaGraph_t>, decltype(&cudaGraphDestroy)> owner(recorded,
+                                                                                               cudaGraphDestroy);
+  check(started);
   check(cudaGraphInstantiateWithFlags(&graph_, recorded, 0));
-  check(cudaGraphDestroy(recorded));
-  captured_ = waiting_;
+  captured_ = launches;
 }
 
 cudaStream_t Queue::flush() {
+  std::vector<Launch> launches = std::exchange(waiting_, {});  // After a failure, none may run with later values.
   check(cudaSetDevice(device_));
   // From pageable memory, the call returns only once it has read it.
   if (!staged_.empty())
@@ -98,15 +105,10 @@ cudaStream_t Queue::flush() {
   staged_.clear();
   pieces_.clear();
 
-  const bool is_long = waiting_.size() >= kLeastGraphLaunches;
-  if (is_long && waiting_ == last_ && waiting_ != captured_) capture();
-  if (is_long && waiting_ == captured_) {
-    check(cudaGraphLaunch(graph_, stream_));
-  } else {
-    start_each();
-  }
-  if (is_long) last_.swap(waiting_);
-  waiting_.clear();
+  const bool is_long = launches.size() >= kLeastGraphLaunches;
+  if (is_long && launches == last_ && launches != captured_) capture(launches);
+  check(is_long && launches == captured_ ? cudaGraphLaunch(graph_, stream_) : start_each(launches));
+  if (is_long) last_ = std::move(launches);
 
   const std::scoped_lock lock(mutex_);
   for (; !dropped_.empty(); dropped_.pop_back()) check(cudaFreeAsync(dropped_.back(), stream_));

@@ -42,8 +42,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
  private:
   std::byte* stage_bytes(std::span<const std::byte> bytes);
   void* allocate_on_stream(std::size_t bytes);
-  void start_each();
-  void capture();
+  cudaError_t start_each(const std::vector<Launch>& launches);
+  void capture(const std::vector<Launch>& launches);
 
   int device_;
   cudaStream_t stream_ = nullptr;

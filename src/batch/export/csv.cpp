@@ -51,7 +51,8 @@ class Flattener {
       list_ = &value;
       has_met_list_ = true;
     } else if (value.is_structured()) {
-      for (const auto& [key, inner] : value.items()) add(inner, name.empty() ? key : name + "." + key, row);
+      for (const auto& [key, inner] : value.items())
+        add(inner, name.empty() ? key : fmt::format("{}.{}", name, key), row);
     } else {
       const bool is_taken = name == "id" || name == "finish_reason" || name == "error";
       row.emplace_back(is_taken ? "json." + name : name, value);

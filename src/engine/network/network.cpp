@@ -14,28 +14,33 @@
 namespace foveal {
 namespace {
 
-bool takes_qwen3_patches(const ModelConfig& config) { return config.tower && config.tower->kind != TowerKind::kSiglip; }
+/// Null if the model has no tower, or another kind.
+const TowerConfig* qwen3_tower_of(const ModelConfig& config) {
+  return config.tower && config.tower->kind != TowerKind::kSiglip ? &*config.tower : nullptr;
+}
 
 NetworkShape shape_of(const ModelConfig& config, EngineOptions options) {
   const std::int64_t memory = memory_of_all_ranks(options);
   const int context = fit_context(config, options, memory);
+  const TowerConfig* tower = qwen3_tower_of(config);
   options.kv_contexts = std::numeric_limits<int>::max();
   return {.width = config.decoder.width,
           .vocabulary = config.decoder.vocabulary,
           .context = config.decoder.context,
-          .patch_values = takes_qwen3_patches(config) ? config.tower->patch_values() : 0,
+          .patch_values = tower != nullptr ? tower->patch_values() : 0,
           .mel_bins = config.audio ? config.audio->mel_bins : 0,
           .kv_bytes_per_token = kv_bytes_of_all_ranks(config, options),
           .kv_tokens_that_fit = fit_kv_cache(config, options, context, memory)};
 }
 
 Placeholders placeholders_of(const Settings& top, const ModelConfig& config) {
-  if (!takes_qwen3_patches(config)) return {};
+  const TowerConfig* tower = qwen3_tower_of(config);
+  if (tower == nullptr) return {};
   const Settings model = config.audio ? top.section("thinker_config") : top;
   return {.image = model.get<int>("image_token_id"),
           .video = model.get<int>("video_token_id"),
           .audio = model.get("audio_token_id", -1),
-          .merge = config.tower->merge,
+          .merge = tower->merge,
           .positions_per_second = model.get("position_id_per_seconds", 0.0)};
 }
 
@@ -170,7 +175,7 @@ std::vector<float> Network::compute_logits(std::span<const float> hidden) {
 
 Features Network::encode_frames(std::span<const float> patches, PatchGrid grid, const Report& on_progress) {
   if (shape().patch_values == 0) refuse("patches are for Qwen3-VL and Qwen3-Omni, and this model is neither");
-  const TowerConfig& tower = *parts_->config.tower;
+  const TowerConfig& tower = *qwen3_tower_of(parts_->config);
   const int tokens = static_cast<int>(tokens_of(grid, tower.merge, "grid").area());
   const std::size_t frame_values = std::size_t{1} * grid.rows * grid.columns * tower.patch_values();
   if (patches.size() != grid.frames * frame_values) {

@@ -22,12 +22,16 @@ class NcclRank final : public Communicator {
     std::memcpy(bytes.data(), &id, sizeof id);
     hosts.broadcast(bytes);
     std::memcpy(&id, bytes.data(), sizeof id);
-    queue.flush();  // Selects the device.
+    stream_ = queue.flush();  // Also selects the device.
     check_nccl(ncclCommInitRank(&ranks_, hosts.size(), id, hosts.rank()));
   }
   NcclRank(const NcclRank&) = delete;
   NcclRank& operator=(const NcclRank&) = delete;
-  ~NcclRank() override { ncclCommAbort(ranks_); }
+  /// Every rank has queued the sums that this one has, and must be let finish them.
+  ~NcclRank() override {
+    cudaStreamSynchronize(stream_);
+    ncclCommAbort(ranks_);
+  }
 
   int rank() const override { return hosts_.rank(); }
   int size() const override { return hosts_.size(); }
@@ -36,12 +40,12 @@ class NcclRank final : public Communicator {
 
   void all_reduce(Tensor values) override {
     invariant(values.stride == values.columns);
-    cudaStream_t stream = queue_.flush();
+    queue_.flush();
     // NCCL would wait for ever for a rank that has failed. The hosts' meeting does not, and it waits for no GPU.
     std::vector<std::byte> nothing;
     hosts_.broadcast(nothing);
     if (values.size() == 0) return;
-    check_nccl(ncclAllReduce(values.data, values.data, values.size(), ncclFloat32, ncclSum, ranks_, stream));
+    check_nccl(ncclAllReduce(values.data, values.data, values.size(), ncclFloat32, ncclSum, ranks_, stream_));
   }
 
   /// NCCL gathers only equal shares, so each rank clears the others' columns for a sum.
@@ -55,6 +59,7 @@ class NcclRank final : public Communicator {
  private:
   Queue& queue_;
   Communicator& hosts_;
+  cudaStream_t stream_ = nullptr;
   ncclComm_t ranks_ = nullptr;
 };
 

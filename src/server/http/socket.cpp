@@ -50,7 +50,8 @@ Socket Socket::bind(const std::string& host, int port) {
     Socket bound(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     switch_on(bound.descriptor_, SOL_SOCKET, SO_REUSEADDR);
     if (::bind(bound.descriptor_, found->ai_addr, found->ai_addrlen) == 0) return bound;
-    if ((error = errno) == EADDRINUSE) break;
+    error = errno;
+    if (error == EADDRINUSE) break;
   }
   fail("cannot listen on {}, port {}: {}; choose another --host or --port", host, port, std::strerror(error));
 }
