@@ -190,6 +190,7 @@ int count_pages(const Media& file) {
   if (is_pdf(file)) return count_pdf_pages(file);
   if (!file.bytes || detect_format(*file.bytes) != Format::kTiff) return 0;
   const Codec& codec = codec_of(file);
+  if (ends_early(codec.format, *file.bytes)) refuse_damaged(file, codec, "it ends early");
   const auto turn = use_libvips();
   try {
     const int pages = vips_image_get_n_pages(open(file, codec, VIPS_FAIL_ON_ERROR).get_image());

@@ -29,9 +29,14 @@ bool tiff_ends_early(std::string_view bytes) {
   const int link = big_tiff ? 8 : 4;
   const int count = big_tiff ? 8 : 2;
   const int entry = big_tiff ? 20 : 12;
-  const std::uint64_t first = fields.at(link, link);
-  const std::uint64_t second = fields.at(first + count + fields.at(first, count) * entry, link);
-  return second != 0 && second + count + fields.at(second, count) * entry > bytes.size();
+  const auto link_after = [&](std::uint64_t page) { return page + count + fields.at(page, count) * entry; };
+  std::uint64_t place = link_after(fields.at(link, link));
+  // A file has no room for more pages than this, unless its links go round.
+  for (std::size_t pages = 0; pages < bytes.size() / entry && fields.at(place, link) != 0; ++pages) {
+    place = link_after(fields.at(place, link));
+    if (place + link > bytes.size()) return true;
+  }
+  return false;
 }
 
 /// libheif and ffmpeg decode whatever part of the last box is there.

@@ -279,13 +279,13 @@ def peak_of(user, *command):
 
 @pytest.mark.slow
 def test_memory_does_not_follow_the_items_or_the_pages(user, job, tmp_path):
-    def peak(source):
-        return peak_of(
-            user, *job[:2], source, "-p", "What?", "-o", f"{source}.jsonl", "--max-image-tokens", 16, "--max-tokens", 1
-        )
+    def peak(source, tokens=16):
+        options = ["-o", f"{source}.jsonl", "--max-image-tokens", tokens, "--max-tokens", 1]
+        return peak_of(user, *job[:2], source, "-p", "What?", *options)
 
     peak(pictures(tmp_path / "warm", 1))
     peaks = [peak(pictures(tmp_path / f"in{count}", count)) for count in (1000, 10_000)]
-    peaks += [peak(write_pdf(tmp_path / f"{pages}.pdf", pages).name) for pages in (50, 500)]
+    # Pages of enough tokens for 50 to fill the prefix cache's 16 MB, as one or two do in a real model.
+    peaks += [peak(write_pdf(tmp_path / f"{pages}.pdf", pages).name, tokens=128) for pages in (50, 500)]
     print(peaks)
     assert peaks[1] < 1.1 * peaks[0] and peaks[3] < 1.1 * peaks[2], peaks

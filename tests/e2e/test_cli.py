@@ -14,7 +14,7 @@ import pytest
 from tokenizers import Tokenizer
 from user import PATIENCE, PHOTO, User, variant_of
 
-COMMANDS = ["run", "chat", "pull", "list", "rm", "info", "bench", "decode", "vllm_decode"]
+COMMANDS = ["run", "chat", "batch", "export", "serve", "pull", "list", "rm", "info", "bench", "decode", "vllm_decode"]
 GREEDY = ("--temperature", 0, "--ignore-eos", "--max-tokens", 8)
 ENDLESS = ("-p", "hi", "--ignore-eos", "--temperature", 2, "--top-k", 0, "--top-p", 1)
 SMALL = ("--max-image-tokens", 12)
@@ -65,11 +65,13 @@ def test_each_help_has_an_example_that_is_good_usage(user, command):
     example = shlex.split(user.run(command, "--help").stdout.partition("Example:\n")[2].splitlines()[0])
     assert example[:2] == ["foveal", command]
     (user.home / "photo.jpg").symlink_to(PHOTO)
-    assert re.search("offline mode|is not a model in|holds no models", user.attempt(*example[1:]).stderr)
+    assert re.search(
+        "offline mode|is not a model in|holds no models|cannot read (scans|pages)", user.attempt(*example[1:]).stderr
+    )
 
 
 def test_the_manual_has_every_option(user):
-    manual = (PHOTO.parents[1] / "docs/commands.md").read_text()
+    manual = "".join((PHOTO.parents[1] / f"docs/{page}.md").read_text() for page in ("commands", "batch", "server"))
     helps = "".join(user.run(command, "--help").stdout for command in ["-h", *COMMANDS])
     assert set(re.findall(r"--[a-z-]*[a-z]", helps)) == set(re.findall(r"--[a-z-]*[a-z]", manual))
 
@@ -92,7 +94,7 @@ def test_the_manual_has_every_option(user):
         ("run m -p hi --max-tokens 0", "from 1 up"),
         ("run m -p hi --threads 99999999999", "--threads cannot hold"),
         ("run m -p hi --precision int3", "use full or int8 or int4"),
-        ("run m -p hi --device tpu", "use cpu or reference"),
+        ("run m -p hi --device tpu", "use cpu or cuda or reference"),
         ("run m -p hi --stop ''", "--stop is empty"),
         ("run m -p hi --logprobs 3", "add --json"),
         ("run m -p hi --think --no-think", "contradict"),
@@ -133,6 +135,7 @@ def test_the_json(ask, tiny_vl):
         "notices",
         "logprobs",
         "media",
+        "boxes",
         "timings",
     ]
     assert result["finish_reason"] == "length"

@@ -189,10 +189,15 @@ def test_a_tiff_that_lacks_only_its_last_strip_or_tile_is_always_refused(decode)
     assert all("cut-off" in str(result.refusal) for result in results)
 
 
-def test_a_tiff_cut_off_after_its_first_page_is_not_taken_for_one_page(decode):
+def test_a_cut_off_tiff_is_not_taken_for_its_first_pages(user, tiny_vl, tmp_path):
     whole = (MEDIA / "image/multipage.tiff").read_bytes()
-    for result in decode(*(whole[:length] for length in range(20, len(whole), 50))):
-        assert result.refusal or result.notices
+    (tmp_path / "in").mkdir()
+    lengths = range(20, len(whole) - 20, 50)
+    for length in lengths:
+        (tmp_path / f"in/{length}.tiff").write_bytes(whole[:length])
+    user.attempt("batch", tiny_vl, "in", "-p", "?", "-o", "out.jsonl", "--max-tokens", 1, "--max-image-tokens", 4)
+    lines = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert {line["id"].partition("#")[0] for line in lines if "error" in line} == {f"in/{n}.tiff" for n in lengths}
 
 
 def test_a_jpeg_closed_halfway_is_refused_and_a_stray_byte_is_noted(decode):

@@ -32,7 +32,8 @@ def test_smolvlm_on_two_tiles_and_their_overview(user, smolvlm):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("picture", [HOUSE, SCENE, PAGE, SECOND_PAGE, STRIP], ids=lambda path: path.stem)
-def test_smolvlm_at_its_own_resolution(user, smolvlm, picture):
+def test_smolvlm_at_its_own_resolution(user, smolvlm, picture, monkeypatch):
+    monkeypatch.setattr("user.PATIENCE", 600)  # Up to 17 tiles, perhaps beside the build of a wheel.
     chat = question(picture, "Describe this image in detail.")
     answer = ask(user, smolvlm, chat, tokens=32)
     assert_greedy(answer, reference_of(smolvlm).follow(chat, answer))
