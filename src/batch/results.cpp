@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "base/file.h"
 
@@ -38,16 +39,19 @@ std::set<JobIdentity> Results::jobs() const {
   return used;
 }
 
-void Results::append(Record record, const Json& fields) {
+void Results::append(const Record& record, const Json& fields) {
   const std::string line = line_of(record, fields);
   const std::scoped_lock lock(mutex_);
-  record.offset = file_.size();
   file_.append(line);
   file_.sync();
-  index(std::move(record));
+  has_grown_ = true;
 }
 
 void Results::tidy(std::span<const Item> items) {
+  if (std::exchange(has_grown_, false)) {
+    lines_ = 0;
+    read_records(file_.path(), [&](Record record) { index(std::move(record)); });
+  }
   std::unordered_set<const Entry*> current;
   std::unordered_set<const std::string*> sources;
   std::unordered_set<const std::string*> with_requests;

@@ -32,8 +32,9 @@ class Results {
   /// Those of the results that did not fail.
   std::set<JobIdentity> jobs() const;
 
-  /// Returns once it is on the disk. Safe from several threads.
-  void append(Record record, const Json& fields);
+  /// Returns once it is on the disk. Safe from several threads. Only `tidy` looks at it again, so that nothing
+  /// grows while the model is in memory.
+  void append(const Record& record, const Json& fields);
 
   /// Leaves one line for each item, in their order. Before those stay the lines of other runs, unless they are from the
   /// same files and have failed or gone stale.
@@ -48,6 +49,7 @@ class Results {
   std::unordered_map<std::string, Stamp> stamps_;
   std::set<JobIdentity> jobs_;
   std::size_t lines_ = 0;
+  bool has_grown_ = false;
 };
 
 }  // namespace foveal::batch
