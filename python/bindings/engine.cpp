@@ -98,7 +98,8 @@ void bind_engine(nb::module_& module) {
   nb::class_<Handle<Stream>>(module, "Stream").def("next", next).def("cancel", [](const Handle<Stream>& handle) {
     handle.use([](Stream& stream, WithoutGil&) { stream.cancel(); });
   });
-  nb::class_<Handle<Engine>>(module, "Engine")
+  nb::class_<Handle<Engine>>(module, "Engine", nb::is_weak_referenceable())
+      .def("close_and_wait", &Handle<Engine>::close_and_wait)
       .def("submit", submit)
       .def("context",
            [](const Handle<Engine>& handle) {

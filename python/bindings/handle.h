@@ -39,6 +39,15 @@ class Handle {
     object.reset();
   }
 
+  /// For the end of the process, whose libraries must not be torn down under a call from a daemon thread.
+  void close_and_wait() {
+    std::shared_ptr<T> last = object_ && getpid() == owner_ ? *object_ : nullptr;
+    close();
+    WithoutGil gil;
+    for (; last.use_count() > 1; gil.check_signals()) usleep(1000);
+    last.reset();
+  }
+
  private:
   std::unique_ptr<std::shared_ptr<T>> object_;
   pid_t owner_ = getpid();

@@ -1,6 +1,8 @@
 from __future__ import annotations
 
+import atexit
 import os
+import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
@@ -17,12 +19,22 @@ from foveal.stream import Stream
 
 MOST_IN_FLIGHT = 64  # As many as the engine runs together. Each holds its decoded files.
 
+_engines: weakref.WeakSet[_core.Engine] = weakref.WeakSet()
+
+
+@atexit.register
+def _close_engines() -> None:
+    """A daemon thread can keep one running, which would crash once the process has torn its libraries down."""
+    for engine in list(_engines):
+        engine.close_and_wait()
+
 
 class Model:
     """A loaded model, from a folder or a Hugging Face id. Threads may share it, and their requests run as one batch."""
 
     def __init__(self, model: str | os.PathLike[str], **options: Unpack[LoadOptions]) -> None:
         self._engine = _core.load_engine(Loading(model, options))
+        _engines.add(self._engine)
         self.context = self._engine.context()
         """The most tokens that a prompt and its answer can hold together."""
 

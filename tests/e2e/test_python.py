@@ -213,7 +213,8 @@ for stream in streams:
     threading.Thread(target=stream.result, daemon=True).start()
 assert not {"torch", "numpy"} & sys.modules.keys()
 """
-    assert re.fullmatch("the model was loaded before a fork.*\n", run_python(user, code, tiny_qwen3))
+    for _ in range(10):  # A fault at exit is a race.
+        assert re.fullmatch("the model was loaded before a fork.*\n", run_python(user, code, tiny_qwen3))
 
 
 def test_the_package_runs_the_command(user, tiny_qwen3):
