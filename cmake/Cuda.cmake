@@ -27,7 +27,7 @@ file(GLOB sources CONFIGURE_DEPENDS backend/cuda/*.cpp)
 add_library(foveal_cuda MODULE ${sources})
 target_link_libraries(foveal_cuda PRIVATE foveal_cuda_kernels foveal_backend CUDA::cudart_static CUDA::cublas)
 target_link_options(foveal_cuda PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
-set_target_properties(foveal_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(foveal_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON CUDA_STANDARD 17)
 
 find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
