@@ -31,13 +31,9 @@ nb::ndarray<nb::numpy, float> rows_of(std::vector<float> values, std::size_t wid
 
 PatchGrid grid_of(const Grid& grid) { return std::make_from_tuple<PatchGrid>(grid); }
 
-NetworkShape shape_of(const NetworkHandle& handle) {
-  return handle.use([](Network& network, WithoutGil&) { return network.shape(); });
-}
-
 nb::tuple describe(const NetworkHandle& handle) {
-  const NetworkShape shape = shape_of(handle);
-  const Placeholders marks = handle.use([](Network& network, WithoutGil&) { return network.placeholders(); });
+  const auto [shape, marks] =
+      handle.use([](Network& network, WithoutGil&) { return std::pair(network.shape(), network.placeholders()); });
   return nb::make_tuple(nb::make_tuple(shape.width, shape.vocabulary, shape.context, shape.patch_values, shape.mel_bins,
                                        shape.kv_bytes_per_token, shape.kv_tokens_that_fit),
                         nb::make_tuple(marks.image, marks.video, marks.audio, marks.merge, marks.positions_per_second));
@@ -49,14 +45,16 @@ auto forward(const NetworkHandle& handle, const Ints& tokens, const Floats& posi
   ForwardBatch batch{.tokens = copy_of(tokens), .positions = copy_of(positions), .wanted_rows = copy_of(wanted_rows)};
   for (const auto& [rows, cached, blocks] : sequences) batch.sequences.push_back({rows, cached, copy_of(blocks)});
   for (const auto& splice : splices) batch.splices.push_back(std::make_from_tuple<Splice>(splice));
-  const int width = shape_of(handle).width;
-  return rows_of(handle.use([&](Network& network, WithoutGil&) { return network.forward(batch); }), width);
+  auto [hidden, width] = handle.use(
+      [&](Network& network, WithoutGil&) { return std::pair(network.forward(batch), network.shape().width); });
+  return rows_of(std::move(hidden), width);
 }
 
 auto compute_logits(const NetworkHandle& handle, const Floats& hidden) {
-  const int vocabulary = shape_of(handle).vocabulary;
-  return rows_of(handle.use([&](Network& network, WithoutGil&) { return network.compute_logits(span_of(hidden)); }),
-                 vocabulary);
+  auto [logits, vocabulary] = handle.use([&](Network& network, WithoutGil&) {
+    return std::pair(network.compute_logits(span_of(hidden)), network.shape().vocabulary);
+  });
+  return rows_of(std::move(logits), vocabulary);
 }
 
 Features encode_frames(const NetworkHandle& handle, const Floats& patches, const Grid& grid) {

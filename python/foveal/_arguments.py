@@ -2,13 +2,18 @@
 
 import numbers
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from foveal.errors import InputError
 
 
 def wrong_type(name: str, value: object, expected: str) -> TypeError:
     return TypeError(f"{name} must be {expected}, not {type(value).__name__}")
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    if unknown := sorted(set(given).difference(known)):
+        raise TypeError(f"there is no option {unknown[0]!r}; use {', '.join(known)}")
 
 
 def whole(name: str, value: object, bits: int = 31) -> int:

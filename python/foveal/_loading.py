@@ -34,8 +34,7 @@ class Loading:
     step_ms = 1000  # So that Ctrl-C and `close` never wait long.
 
     def __init__(self, model: str | os.PathLike[str], options: LoadOptions) -> None:
-        if unknown := sorted(options.keys() - LoadOptions.__optional_keys__):
-            raise TypeError(f"there is no option {unknown[0]!r}; use {', '.join(LoadOptions.__annotations__)}")
+        _arguments.refuse_unknown(options, LoadOptions.__annotations__)
         self.model = _arguments.path("model", model)
         self.precision = _arguments.choice("precision", options.get("precision", "int8"), get_args(Precision))
         self.device = _arguments.choice("device", options.get("device", "cpu"), get_args(Device))

@@ -74,8 +74,7 @@ class Request:
         messages: Sequence[Message] = (),
         **options: Unpack[Options],
     ) -> None:
-        if unknown := sorted(options.keys() - Options.__optional_keys__):
-            raise TypeError(f"there is no option {unknown[0]!r}; use {', '.join(Options.__annotations__)}")
+        _arguments.refuse_unknown(options, Options.__annotations__)
         if not isinstance(prompt, str | None):
             raise _arguments.wrong_type("prompt", prompt, "a string (a conversation goes in `messages`)")
         if not isinstance(messages, list | tuple):

@@ -43,8 +43,8 @@ Json answer_file(const Item& item, const Question& question, Engine& engine, con
   if (!result.boxes.empty()) fields["boxes"] = openai::boxes_of(result);
   if (!result.notices.empty()) fields["notices"] = result.notices;
   if (request.schema.empty()) return fields;
-  if (Json::accept(result.text)) {
-    fields["json"] = Json::parse(result.text);
+  if (Json record = Json::parse(result.text, nullptr, /*allow_exceptions=*/false); !record.is_discarded()) {
+    fields["json"] = std::move(record);
   } else {
     fields["error"] =
         "the answer was cut off before its JSON was whole; raise --max-tokens, or bound the schema's lists and strings";
