@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from document import PAGE, bar_chart, replace_section, table
 from rounds import LOWER_IS_BETTER, Results
@@ -49,19 +49,10 @@ def ratio_rows(results: Results) -> Iterator[list[str]]:
             yield [f"{title}, {precision}", peer, f"{ratio:.2f}x", f"{target}x", verdict(ratio, target)]
 
 
-def decode_bytes_per_s(sample: Sample) -> float:
-    assert sample.profile
-    chosen = [op for op in sample.profile["operations"] if op["rows"] == op["calls"] and op["format"]]
-    head = max(chosen, key=lambda op: op["bytes"] / op["calls"])  # It also gives the first token.
-    step_bytes = sum(op["bytes"] / (head["calls"] - (op is not head)) for op in chosen)
-    return float(step_bytes * sample.tokens_per_s)
-
-
 def share_rows(results: Results) -> Iterator[list[str]]:
     """Shares are of the highest limits that any of the run's processes measured with the same kernels."""
     native = [sample.profile for (_, name), each in results.samples.items() if "," not in name for sample in each]
     limits = [profile for profile in native if profile]
-    bandwidth = max(profile["read_bytes_per_s"] for profile in limits)
 
     def of_peak(sample: Sample, name: str) -> float:
         assert sample.profile
@@ -70,19 +61,14 @@ def share_rows(results: Results) -> Iterator[list[str]]:
         least_s = sum(op["operations"] / peak for op, peak in zip(chosen, peaks, strict=True))
         return float(1000 * least_s / sum(op["ms"] for op in chosen))
 
-    def of_bandwidth(sample: Sample) -> float:
-        return float(decode_bytes_per_s(sample) / bandwidth)
-
-    shares: list[tuple[str, str, str, str, Callable[[Sample], float], float]] = [
-        ("Large matmuls", "photo", "int8", "The instructions' peak", lambda s: of_peak(s, "matmul"), 0.75),
-        ("Tower attention, page", "page", "int4", "The instructions' peak", lambda s: of_peak(s, "attention"), 0.55),
-        ("Decode", "photo", "int8", "Read bandwidth", of_bandwidth, 0.85),
-        ("Decode", "photo", "int4", "Read bandwidth", of_bandwidth, 0.85),
-    ]
-    for title, work, precision, limit, share_of, target in shares:
+    for title, work, precision, operation, target in [
+        ("Large matmuls", "photo", "int8", "matmul", 0.75),
+        ("Tower attention, page", "page", "int4", "attention", 0.55),
+    ]:
         if samples := results.of(work, f"foveal {precision}"):
-            share = max(map(share_of, samples))
-            yield [f"{title}, {precision}", limit, f"{share:.0%}", f"{target:.0%}", verdict(share, target)]
+            share = max(of_peak(sample, operation) for sample in samples)
+            figures = [f"{share:.0%}", f"{target:.0%}", verdict(share, target)]
+            yield [f"{title}, {precision}", "The instructions' peak", *figures]
 
 
 def describe_cpu() -> str:

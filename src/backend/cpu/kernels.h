@@ -39,6 +39,9 @@ struct PanelProduct {
   int out_columns;
 };
 
+/// A core reads this many runs of memory side by side faster than it reads one.
+inline constexpr int kStreams = 4;
+
 /// One format of weights. A panel holds, for each group of inputs, its columns' steps and then their weights.
 struct MatmulKernels {
   int panel_columns;
@@ -50,6 +53,8 @@ struct MatmulKernels {
   void (*pack_panel)(const float* weights, const float* input_scales, int padded_inputs, std::byte* panel);
   void (*quantize_row)(const float* values, const float* input_scales, int inputs, const QuantizedRows& out, int row);
   void (*multiply)(const PanelProduct& product);
+  /// As `multiply` on each, for one row. The panels lie evenly apart, and their sums follow each other.
+  void (*multiply_row)(const PanelProduct (&products)[kStreams]);
   /// Runs the product's instructions at their peak rate, and says how many operations that was.
   double (*spin)(int rounds);
 };

@@ -34,7 +34,9 @@ int panels_per_task(int rows, int blocks, const PackedMatrix& matrix, int thread
   constexpr int kTasksPerThread = 8;
   const int least = kLeastColumns / matrix.kernels.panel_columns;
   if (rows > matrix.kernels.tile_rows) return least;
-  return std::max(least, matrix.panels / ceil_div(kTasksPerThread * threads, blocks));
+  const int panels = std::max(least, matrix.panels / ceil_div(kTasksPerThread * threads, blocks));
+  const bool fills_streams = rows == 1 && matrix.panels * blocks >= kStreams * threads;
+  return fills_streams ? round_up(panels, kStreams) : panels;
 }
 
 /// Where each block's quantised rows lie: together, so that they share no set of a cache.
@@ -114,17 +116,25 @@ void CpuBackend::multiply(const Inputs& inputs, const Matrix& weights, Epilogue 
   pool().run(block_count * tasks_across, [&](int task, int thread) {
     const RowRun& block = blocks[task / tasks_across];
     const int first_panel = task % tasks_across * task_panels;
-    for (int panel = first_panel; panel < std::min(matrix.panels, first_panel + task_panels); ++panel) {
+    const int count = std::min(task_panels, matrix.panels - first_panel);
+    const auto product = [&](int panel, int stream) {
       const int first_output = panel * matrix.outputs_per_panel;
-      matrix.kernels.multiply({.input = quantized.of(block),
-                               .panel = matrix.panel(block.expert, panel),
-                               .bias = matrix.bias(panel),
-                               .epilogue = epilogue,
-                               .sums = reinterpret_cast<float*>(scratch(thread)),
-                               .out = out.row(block.first) + first_output,
-                               .out_stride = out.stride,
-                               .out_columns = std::min(matrix.outputs_per_panel, matrix.outputs - first_output)});
+      return PanelProduct{.input = quantized.of(block),
+                          .panel = matrix.panel(block.expert, panel),
+                          .bias = matrix.bias(panel),
+                          .epilogue = epilogue,
+                          .sums = reinterpret_cast<float*>(scratch(thread)) + stream * matrix.kernels.panel_columns,
+                          .out = out.row(block.first) + first_output,
+                          .out_stride = out.stride,
+                          .out_columns = std::min(matrix.outputs_per_panel, matrix.outputs - first_output)};
+    };
+    const int per_stream = block.rows == 1 ? count / kStreams : 0;
+    for (int i = 0; i < per_stream; ++i) {
+      PanelProduct products[kStreams];
+      for (int s = 0; s < kStreams; ++s) products[s] = product(first_panel + s * per_stream + i, s);
+      matrix.kernels.multiply_row(products);
     }
+    for (int i = per_stream * kStreams; i < count; ++i) matrix.kernels.multiply(product(first_panel + i, 0));
   });
 }
 

@@ -159,6 +159,20 @@ TEST_P(Matmul, GivesARowTheSameBitsInAnyCompany) {
   }
 }
 
+TEST_P(Matmul, GivesOneRowThoseBitsFromManyPanelsSideBySide) {
+  if (is_cuda()) GTEST_SKIP();
+  Rows one = Rows::random(1, 192, 1);
+  Rows two(2, 192);
+  for (const int row : {0, 1}) std::ranges::copy(one.values(), two.tensor().row(row));
+  for (const Format& format : kFormats) {
+    const MatrixSource source{.parts = {random_weights(1100, 192, 2)}, .role = format.role};
+    auto tested = backend(format.precision, 1);
+    std::vector<float> expected = product(*tested, two, source);
+    expected.resize(1100);
+    EXPECT_EQ(product(*tested, one, source), expected);
+  }
+}
+
 TEST_P(Matmul, PassesNanOnAndGivesZeroForZero) {
   Rows x = Rows::random(2, 128, 1);
   x.at(0, 77) = NAN;

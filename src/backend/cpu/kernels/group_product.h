@@ -13,6 +13,12 @@ constexpr bool kRotated = sizeof(typename Dot::Weight) == 1;
 template <class Dot>
 constexpr int kGroup = kRotated<Dot> ? 2 * kInputUnit : 4 * kInputUnit;
 
+/// How far ahead each of several streams is prefetched.
+inline constexpr int kStreamLead = 1024;
+
+template <class Storage>
+constexpr int kChunkBytes = Storage::kChunk * Storage::kBits / 8;
+
 /// Some rows of one group of inputs, which add their products with a panel's weights to `sums`.
 template <class Dot>
 struct GroupProduct {
@@ -30,27 +36,56 @@ struct GroupProduct {
   FOVEAL_INLINE void add(int row, const std::byte* stored) const {
     // As a copy, its pointers are not read again after each store.
     const GroupProduct rows = from(row);
-    constexpr int kStepWeights = kColumns<Dot> * kDepth<Dot>;
-    constexpr int kChunkBytes = Storage::kChunk * Storage::kBits / 8;
-    Tile<Dot, Rows, Dot::kVectors> tile{};
-    if constexpr (kZeroPoint<Weight> != 0) {
-      for_each_cell<Rows, Dot::kVectors>(
-          [&](int r, int v) { tile.sums[r][v] = splat<typename Dot::Sums>(rows.scales[r].offset); });
-    }
+    auto tile = rows.template start<Rows>();
     const auto* next = rows.inputs;
     const auto* end = next + size;
     do {
-      if constexpr (Streams) stream_ahead(stored, kChunkBytes);
-      alignas(64) Weight chunk[Storage::kChunk];
-      const Weight* weights = Storage::read(stored, chunk);
-      FOVEAL_UNROLL
-      for (int first = 0; first < Storage::kChunk; first += kStepWeights, next += kDepth<Dot>) {
-        tile.step([&](int v) { return weights + first + v * kWidth * kDepth<Dot>; },
-                  [&](int r) { return next + r * kGroup<Dot>; });
-      }
-      stored += kChunkBytes;
+      if constexpr (Streams) stream_ahead(stored, kChunkBytes<Storage>);
+      add_chunk<Storage>(tile, stored, next);
+      next += Storage::kChunk / kColumns<Dot>;
+      stored += kChunkBytes<Storage>;
     } while (next != end);
     for_each_cell<Rows, Dot::kVectors>([&](int r, int v) { rows.add_scaled(r, v, tile.floats(r, v)); });
+  }
+
+  /// Adds the only row's products with `kStreams` panels that lie `apart`, whose sums follow each other.
+  template <class Storage>
+  FOVEAL_INLINE void add_side_by_side(const std::byte* stored, std::ptrdiff_t apart) const {
+    Tile<Dot, 1, Dot::kVectors> tiles[kStreams];
+    for_each_cell<kStreams, 1>([&](int s, int /*v*/) { tiles[s] = start<1>(); });
+    for (const auto* next = inputs; next != inputs + size; next += Storage::kChunk / kColumns<Dot>) {
+      FOVEAL_UNROLL
+      for (int s = 0; s < kStreams; ++s) {
+        prefetch</*Locality=*/3>(stored + s * apart + kStreamLead, kChunkBytes<Storage>);
+        add_chunk<Storage>(tiles[s], stored + s * apart, next);
+      }
+      stored += kChunkBytes<Storage>;
+    }
+    for_each_cell<kStreams, Dot::kVectors>([&](int s, int v) {
+      const GroupProduct panel{inputs, scales, size, steps + s * apart / sizeof(float), sums + s * kColumns<Dot>};
+      panel.add_scaled(0, v, tiles[s].floats(0, v));
+    });
+  }
+
+  template <int Rows>
+  FOVEAL_INLINE Tile<Dot, Rows, Dot::kVectors> start() const {
+    Tile<Dot, Rows, Dot::kVectors> tile{};
+    if constexpr (kZeroPoint<Weight> != 0) {
+      for_each_cell<Rows, Dot::kVectors>(
+          [&](int r, int v) { tile.sums[r][v] = splat<typename Dot::Sums>(scales[r].offset); });
+    }
+    return tile;
+  }
+
+  template <class Storage>
+  static FOVEAL_INLINE void add_chunk(auto& tile, const std::byte* stored, const typename Dot::Input* next) {
+    alignas(64) Weight chunk[Storage::kChunk];
+    const Weight* weights = Storage::read(stored, chunk);
+    FOVEAL_UNROLL
+    for (int first = 0; first < Storage::kChunk; first += kColumns<Dot> * kDepth<Dot>, next += kDepth<Dot>) {
+      tile.step([&](int v) { return weights + first + v * kWidth * kDepth<Dot>; },
+                [&](int r) { return next + r * kGroup<Dot>; });
+    }
   }
 
   FOVEAL_INLINE void add_scaled(int row, int vector, Floats products) const {

@@ -11,7 +11,8 @@ template <class Dot, class Storage = Plain<Dot>>
 class Matmul {
  public:
   static constexpr MatmulKernels kernels() {
-    return {kPanel, Dot::kRows, kSize, Storage::kBits, sizeof(Input), pack_panel, quantize_row, multiply, spin<Dot>};
+    return {kPanel,     Dot::kRows,   kSize,    Storage::kBits, sizeof(Input),
+            pack_panel, quantize_row, multiply, multiply_row,   spin<Dot>};
   }
 
  private:
@@ -88,25 +89,44 @@ class Matmul {
     }
   }
 
-  static void multiply(const PanelProduct& given) {
-    const PanelProduct product = given;  // NOLINT(performance-unnecessary-copy-initialization): no store can alias it.
+  static FOVEAL_INLINE void start_sums(const PanelProduct& product) {
     for (int row = 0; row < product.input.rows; ++row) {
       for (int column = 0; column < kPanel; column += kWidth) {
         store(product.bias ? load<Floats>(product.bias + column) : Floats{}, product.sums + row * kPanel + column);
       }
     }
+  }
+
+  /// The group that starts at input `first`, and at `start` in the panel.
+  static FOVEAL_INLINE GroupProduct<Dot> group_of(const PanelProduct& product, int first, const std::byte* start) {
     const QuantizedRows& input = product.input;
+    const std::ptrdiff_t index = std::ptrdiff_t{first / kSize} * input.rows;
+    return {.inputs = reinterpret_cast<const Input*>(input.values) + index * kSize,
+            .scales = input.scales + index,
+            .size = smaller(kSize, input.padded_inputs - first),
+            .steps = reinterpret_cast<const float*>(start),
+            .sums = product.sums};
+  }
+
+  static void multiply(const PanelProduct& given) {
+    const PanelProduct product = given;  // NOLINT(performance-unnecessary-copy-initialization): no store can alias it.
+    start_sums(product);
     const std::byte* start = product.panel;
-    std::ptrdiff_t index = 0;
-    for (int first = 0; first < input.padded_inputs; first += kSize, start += kGroupBytes, index += input.rows) {
-      add_group({.inputs = reinterpret_cast<const Input*>(input.values) + index * kSize,
-                 .scales = input.scales + index,
-                 .size = smaller(kSize, input.padded_inputs - first),
-                 .steps = reinterpret_cast<const float*>(start),
-                 .sums = product.sums},
-                input.rows, start);
+    for (int first = 0; first < product.input.padded_inputs; first += kSize, start += kGroupBytes) {
+      add_group(group_of(product, first, start), product.input.rows, start);
     }
     write_out<Isa, kPanel>(product);
+  }
+
+  static void multiply_row(const PanelProduct (&products)[kStreams]) {
+    for (const PanelProduct& product : products) start_sums(product);
+    const std::ptrdiff_t apart = products[1].panel - products[0].panel;
+    const std::byte* start = products[0].panel;
+    for (int first = 0; first < products[0].input.padded_inputs; first += kSize, start += kGroupBytes) {
+      for (int s = 0; s < kStreams; ++s) prefetch</*Locality=*/3>(start + s * apart + kStreamLead, kStepBytes);
+      group_of(products[0], first, start).template add_side_by_side<Storage>(start + kStepBytes, apart);
+    }
+    for (const PanelProduct& product : products) write_out<Isa, kPanel>(product);
   }
 };
 
