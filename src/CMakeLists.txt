@@ -60,6 +60,10 @@ foveal_layer(batch foveal_engine foveal_openai)
 foveal_layer(server foveal_engine foveal_hub foveal_openai Boost::headers PkgConfig::prometheus)
 include(${PROJECT_SOURCE_DIR}/cmake/WebPage.cmake)
 foveal_layer(cli foveal_batch foveal_server foveal_maxtext CLI11::CLI11 PkgConfig::edit)
+# These spend their time waiting or in the folders above, and compile much sooner at -O1.
+foreach(folder hub maxtext openai server cli)
+  target_compile_options(foveal_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 add_compile_definitions(FOVEAL_VERSION="${PROJECT_VERSION}")
 
 add_executable(foveal_command main.cpp)

@@ -8,8 +8,8 @@ else()
   find_package(GTest REQUIRED)
 endif()
 
-# Test code compiles in half the time at -O1.
-add_compile_options($<$<CONFIG:Release>:-O1>)
+# Test code takes far longer to optimise than to run.
+add_compile_options(-O0)
 
 # unit/FOLDER/*.cpp becomes FOLDER_test, which tests src/FOLDER.
 add_custom_target(unit_tests)
@@ -74,6 +74,4 @@ if(FOVEAL_SANITIZE MATCHES fuzzer)
     file(MAKE_DIRECTORY ${corpus})
     add_test(NAME ${fuzzer} COMMAND ${fuzzer} -max_total_time=30 -timeout=20 ${corpus})
   endforeach()
-  add_custom_command(TARGET orbax_fuzz POST_BUILD COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/orbax_seeds.sh
-                                                          ${CMAKE_CURRENT_BINARY_DIR}/corpus/orbax_fuzz)
 endif()

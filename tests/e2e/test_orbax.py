@@ -13,11 +13,11 @@ import to_orbax
 from chats import SCENE, ask, question
 from clips import Clip, chat_of
 from safetensors.torch import load_file
+from tensorstore_trees import write_tree
 from user import variant_of
 
 FIXTURES = Path(__file__).resolve().parents[1] / "data/orbax"
 CHAT = question("Why is the sky blue?")
-ZEROS = {"dtype": "bfloat16", "fill_value": 0}
 DOWN = "decoder.layers_1.mlp.wo.kernel"
 
 
@@ -115,47 +115,14 @@ def test_gate_and_up_joined_and_other_types(assert_same, tiny, tmp_path):
     assert_same(to_orbax.save(arrays, tmp_path / "items", ways=2), tensors_of(tiny("moe")))
 
 
-def write_with_tensorstore(items, arrays, driver, metadata_of, ocdbt):
-    store = {"driver": "ocdbt", "base": f"file://{items}/", "config": ocdbt}
-    for name, array in arrays.items():
-        metadata = {"shape": array.shape} | metadata_of([max(1, size // 3) for size in array.shape])
-        spec = {"driver": driver, "kvstore": store | {"path": name}, "metadata": metadata, "dtype": "bfloat16"}
-        ts.open(spec, create=True).result().write(array).result()
-    tree = {name: {"key_metadata": [{"key": key} for key in name.split(".")], "value_metadata": {}} for name in arrays}
-    (items / "_METADATA").write_text(json.dumps({"tree_metadata": tree, "use_ocdbt": True}))
-    return ts.ocdbt.dump(ts.KvStore.open(store["base"]).result()).result()
-
-
-def zarr3_grid(chunk, **fields):
-    return {"chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk}}} | fields
-
-
-def in_shards(chunk):
-    inner = {"chunk_shape": chunk, "codecs": ["bytes", "zstd", "crc32c"], "index_location": "start"}
-    return zarr3_grid([2 * size for size in chunk], codecs=[{"name": "sharding_indexed", "configuration": inner}])
-
-
-@pytest.mark.parametrize(
-    "driver, metadata_of, compression",
-    [
-        ("zarr3", in_shards, {"id": "zstd"}),
-        ("zarr3", lambda chunk: zarr3_grid(chunk, chunk_key_encoding={"name": "v2"}), None),
-        (
-            "zarr",
-            lambda chunk: {"chunks": chunk, "compressor": None, "dimension_separator": "/"} | ZEROS,
-            None,
-        ),
-    ],
-    ids=["shards", "raw", "zarr2"],
-)
-def test_deep_trees_of_many_versions_and_ragged_grids(assert_same, tmp_path, driver, metadata_of, compression):
+@pytest.mark.parametrize("form, compression", [("shards", {"id": "zstd"}), ("raw", None), ("zarr2", None)])
+def test_deep_trees_of_many_versions_and_ragged_grids(assert_same, tmp_path, form, compression):
     model = FIXTURES / "dense-scanned/hf"
     arrays, tensors = to_orbax.convert(model, scanned=True), tensors_of(model)
     arrays["token_embedder.embedding"][:250] = tensors["model.embed_tokens.weight"][:250] = 0  # These are not stored.
     config = {"max_decoded_node_bytes": 300, "max_inline_value_bytes": 60, "version_tree_arity_log2": 1}
-    manifest = write_with_tensorstore(
-        tmp_path / "items", arrays, driver, metadata_of, config | {"compression": compression}
-    )
+    write_tree(tmp_path / "items", arrays, form, config | {"compression": compression})
+    manifest = ts.ocdbt.dump(ts.KvStore.open(f"file://{tmp_path}/items/").result()).result()
     assert manifest["versions"][-1]["root_height"] >= 2 and len(manifest["version_tree_nodes"]) >= 2
     assert_same(tmp_path / "items", tensors)
 

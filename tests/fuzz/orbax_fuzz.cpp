@@ -1,5 +1,6 @@
 // Any bytes, taken as the files of a checkpoint, must be read or refused.
 
+#include <cstring>
 #include <map>
 
 #include "base/crc32c.h"
@@ -8,22 +9,28 @@
 namespace foveal::orbax {
 namespace {
 
+constexpr std::string_view kMagic = "\x0C\xDB";
+
 std::string little_endian(std::uint64_t value, int bytes) {
   return {reinterpret_cast<const char*>(&value), static_cast<std::size_t>(bytes)};
 }
 
 /// The input is pairs of a name and a content, each ended by `\n--\n`. No mutation would get past a checksum, so that
-/// of an OCDBT record, and its length, are made right.
+/// of each OCDBT record, and its length, are made right.
 class InputFiles final : public Store {
  public:
   explicit InputFiles(std::string_view input) {
     while (!input.empty()) {
       const std::string name = take_field(input);
       std::string& content = files_[name] = take_field(input);
-      if (!content.starts_with("\x0C\xDB") || content.size() < 16) continue;
-      content.replace(4, 8, little_endian(content.size(), 8));
-      content.resize(content.size() - 4);
-      content += little_endian(crc32c(content), 4);
+      for (auto at = content.find(kMagic); at != std::string::npos && at + 16 <= content.size();
+           at = content.find(kMagic, at + 1)) {
+        std::uint64_t length = 0;
+        std::memcpy(&length, &content[at + 4], sizeof length);
+        if (name.ends_with(".ocdbt") || length < 16 || length > content.size() - at) length = content.size() - at;
+        content.replace(at + 4, 8, little_endian(length, 8));
+        content.replace(at + length - 4, 4, little_endian(crc32c(content.substr(at, length - 4)), 4));
+      }
     }
   }
 
