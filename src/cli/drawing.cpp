@@ -41,7 +41,7 @@ void Drawing::save(const Result& result, Console& console) const {
   std::vector<std::string> said_already;
   Media last = image_;
   for (const MediaInfo& media : result.media) last.page = media.kind == "image" ? media.page : last.page;
-  Image image = decode_image(last, said_already);
+  Image image = decode_image(last, {said_already});
   draw_boxes(result.boxes, image);
   save_png(image, path_);
 }

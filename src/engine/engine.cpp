@@ -107,7 +107,10 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
   prompt.notices.insert(prompt.notices.end(), notices.begin(), notices.end());
   terms.expects.starts_in_reasoning = prompt.reasoning == Reasoning::kOpen;
   std::optional<PromptKeys> keys;
-  if (parts.uses_caches) keys.emplace(prompt, kBlockUnit);
+  const auto after_span = [&] {
+    if (on_decoding) on_decoding(1);
+  };
+  if (parts.uses_caches) keys.emplace(prompt, kBlockUnit, after_span);
 
   std::vector<Stream> streams;
   for (int i = 0; i < answers; ++i, ++terms.seed) {

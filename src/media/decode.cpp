@@ -1,6 +1,7 @@
 #include "media/decode.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <vips/vips8>
 
@@ -107,9 +108,12 @@ void convert_row(const std::uint8_t* in, int bands, bool cmyk, int width, std::u
   }
 }
 
+/// Called between strips of rows, with the share that is done.
+using Pause = std::function<void(double)>;
+
 /// Pulls the pixels on this thread. libvips's own threads sometimes lose an error in the last rows and leave them
 /// black.
-Image render(const VImage& source) {
+Image render(const VImage& source, const Pause& pause) {
   constexpr int kStripRows = 16;
   const bool cmyk = source.interpretation() == VIPS_INTERPRETATION_CMYK && source.bands() >= 4;
   const VImage colours = cmyk ? source : source.colourspace(VIPS_INTERPRETATION_sRGB);
@@ -125,29 +129,30 @@ Image render(const VImage& source) {
     for (int y = top; y < top + strip.height; ++y) {
       convert_row(VIPS_REGION_ADDR(region.get(), 0, y), levels.bands(), cmyk, strip.width, image.row(y));
     }
+    pause(static_cast<double>(top) / levels.height());
   }
   return image;
 }
 
-Image render_upright(const VImage& source) {
-  Image stored = render(source);
+Image render_upright(const VImage& source, const Pause& pause) {
+  Image stored = render(source, pause);
   const int orientation = vips_image_get_orientation(source.get_image());
   if (orientation == 1) return stored;
   VImage turned = VImage::new_from_memory(stored.row(0), stored.bytes(), source.width(), source.height(),
                                           Image::kChannels, VIPS_FORMAT_UCHAR)
                       .copy(VImage::option()->set("interpretation", VIPS_INTERPRETATION_sRGB));
   turned.set(VIPS_META_ORIENTATION, orientation);
-  return render(turned.autorot());
+  return render(turned.autorot(), [&](double /*share*/) { pause(1); });
 }
 
 /// libjpeg only warns of bad data, whether it is a stray byte or half of the picture.
-Image decode_jpeg(const Media& file, const Codec& codec, std::vector<std::string>& notices) {
+Image decode_jpeg(const Media& file, const Codec& codec, std::vector<std::string>& notices, const Pause& pause) {
   try {
-    return render_upright(open(file, codec, VIPS_FAIL_ON_WARNING));
+    return render_upright(open(file, codec, VIPS_FAIL_ON_WARNING), pause);
   } catch (const vips::VError&) {
     const std::string flaw = take_vips_error();
     if (flaw.find("premature end") != std::string::npos) refuse_damaged(file, codec, flaw);
-    Image image = render_upright(open(file, codec, VIPS_FAIL_ON_ERROR));
+    Image image = render_upright(open(file, codec, VIPS_FAIL_ON_ERROR), pause);
     notices.push_back(fmt::format("{} has a flaw ({}), so parts of it may look wrong", file.name, flaw));
     return image;
   }
@@ -162,6 +167,13 @@ void note_other_pictures(const Media& file, Format format, const VImage& image, 
   }
 }
 
+/// A fax's pixels can be twice as tall as wide. The reference takes them as square too.
+void note_oblong_pixels(const Media& file, const VImage& image, std::vector<std::string>& notices) {
+  const auto [least, most] = std::minmax({image.xres(), image.yres()});
+  if (most > 1.5 * least)
+    notices.push_back(fmt::format("{} has oblong pixels, so it looks squashed; resample it", file.name));
+}
+
 Size upright_size(const Media& file, const Codec& codec) {
   if (codec.format == Format::kBmp) {  // Its loader decodes the whole file to learn the size.
     if (const std::optional<Size> size = bmp_size(*file.bytes)) return *size;
@@ -174,6 +186,17 @@ Size upright_size(const Media& file, const Codec& codec) {
   } catch (const vips::VError&) {
     refuse_undecodable(file, codec);
   }
+}
+
+/// One large and one small picture are decoded at a time. That bounds memory, and no small one waits for a large one.
+std::unique_lock<std::timed_mutex> await_lane(Size size, const std::function<void()>& on_waiting) {
+  constexpr std::int64_t kLargePixels = 16'000'000;
+  static std::timed_mutex small;
+  static std::timed_mutex large;
+  std::unique_lock lane(size.area() > kLargePixels ? large : small, std::defer_lock);
+  // GCC 12's TSan does not see a lock that is timed by the steady clock.
+  while (!lane.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(100))) on_waiting();
+  return lane;
 }
 
 }  // namespace
@@ -210,16 +233,24 @@ Size measure_image(const Media& file) {
   return size;
 }
 
-Image decode_image(const Media& file, std::vector<std::string>& notices, std::optional<Size> drawn_size) {
+Image decode_image(const Media& file, const DecodeReport& report, std::optional<Size> drawn_size) {
+  std::vector<std::string>& notices = report.notices;
   if (is_pdf(file)) return render_pdf_page(file, drawn_size ? *drawn_size : measure_pdf_page(file), notices);
   const Size size = measure_image(file);
   const Codec& codec = codec_of(file);
-  const auto turn = use_libvips();
+  const auto lane = await_lane(size, [&] { report.progress(0); });
+  auto turn = use_libvips();
+  const Pause pause = [&](double share) {
+    turn.unlock();
+    report.progress(share);
+    turn.lock();
+  };
   try {
-    if (codec.format == Format::kJpeg) return decode_jpeg(file, codec, notices);
+    if (codec.format == Format::kJpeg) return decode_jpeg(file, codec, notices, pause);
     const VImage source = open(file, codec, VIPS_FAIL_ON_ERROR);
     note_other_pictures(file, codec.format, source, notices);
-    return render_upright(source);
+    if (codec.format == Format::kTiff) note_oblong_pixels(file, source, notices);
+    return render_upright(source, pause);
   } catch (const vips::VError&) {
     refuse_undecodable(file, codec);
   } catch (const std::bad_alloc&) {

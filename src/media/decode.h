@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "foveal/request.h"
+#include "media/decode_report.h"
 #include "media/image.h"
 
 namespace foveal {
@@ -26,6 +26,6 @@ Size measure_image(const Media& file);
 
 /// The file's `page` or its first picture, upright and on white. Adds a notice for whatever it leaves out.
 /// Colour profiles are ignored, as the reference ignores them. A PDF's page is drawn at `drawn_size`, if there is one.
-Image decode_image(const Media& file, std::vector<std::string>& notices, std::optional<Size> drawn_size = {});
+Image decode_image(const Media& file, const DecodeReport& report, std::optional<Size> drawn_size = {});
 
 }  // namespace foveal

@@ -60,6 +60,23 @@ bool chunk_ends_early(std::string_view bytes) {
   return length < kUnknownLengths && length > bytes.size() + kSlack;
 }
 
+/// The length that an RF64, AU, CAF or ASF file gives itself, or 0.
+std::uint64_t stated_length(std::string_view bytes) {
+  const Fields little{bytes};
+  const Fields big{bytes, true};
+  if (bytes.starts_with("RF64")) return little.at(20, 8);
+  if (bytes.starts_with(".snd")) return big.at(8, 4) == UINT32_MAX ? 0 : big.at(4, 4) + big.at(8, 4);
+  if (bytes.starts_with("caff")) {
+    std::uint64_t chunk = 8;
+    while (chunk + 12 <= bytes.size() && big.at(chunk + 4, 8) < INT64_MAX) chunk += 12 + big.at(chunk + 4, 8);
+    return chunk;
+  }
+  if (!bytes.starts_with("\x30\x26\xB2\x75")) return 0;
+  const std::size_t properties = bytes.substr(0, little.at(16, 8)).find("\xA1\xDC\xAB\x8C\x47\xA9\xCF\x11");
+  const bool is_broadcast = (little.at(properties + 88, 4) & 1) != 0;
+  return properties == std::string_view::npos || is_broadcast ? 0 : little.at(properties + 40, 8);
+}
+
 }  // namespace
 
 std::optional<Size> bmp_size(std::string_view bytes) {
@@ -80,7 +97,7 @@ bool ends_early(Format format, std::string_view bytes) {
   if (format == Format::kHeic || format == Format::kAvif) return boxes_end_early(bytes);
   if (format != Format::kRecording) return false;
   if (bytes.starts_with("RIFF") || bytes.starts_with("FORM")) return chunk_ends_early(bytes);
-  return bytes.starts_with('\0') && boxes_end_early(bytes);
+  return bytes.starts_with('\0') ? boxes_end_early(bytes) : stated_length(bytes) > bytes.size();
 }
 
 bool hides_animation(Format format, std::string_view bytes) {

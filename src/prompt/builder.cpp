@@ -47,8 +47,8 @@ std::vector<PlacedFile> attach_files(Attaching to) {
       }
       files.push_back({file, &message, is_recording ? attach_recording(*file, to) : attach_image(*file, to)});
       to.sound_tokens += files.back().attachment->tokens().sound;
-      if (file->page == 0) continue;
       to.report.progress(0);
+      if (file->page == 0) continue;
       page_tokens += files.back().attachment->tokens().images;
       if (page_tokens < to.context) continue;
       throw ContextError(
@@ -108,13 +108,16 @@ struct PromptBuilder::Parts {
 std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, const std::vector<PlacedFile>& files,
                                                       int context, Prompt& prompt) const {
   if (request.think) prompt.notices.emplace_back("--think and --no-think make no difference with --raw");
-  const std::string text = joined_text(request.messages.front());
+  std::string text = joined_text(request.messages.front());
   require_utf8(text, "the prompt");
-  std::string markers;
   if (std::ranges::all_of(marks, [&](const Mark& mark) { return text.find(mark.placeholder) == std::string::npos; })) {
-    for (const PlacedFile& placed : files) markers += mark_of(placed).marker;
+    text.clear();
+    for (auto file = files.begin(); const Part& part : request.messages.front().content) {
+      const auto* words = std::get_if<std::string>(&part);
+      text += words != nullptr ? *words : mark_of(*file++).marker;
+    }
   }
-  std::vector<TokenId> tokens = encode(markers + text, context);
+  std::vector<TokenId> tokens = encode(text, context);
   for (const Mark& mark : marks) {
     const std::size_t marked = std::ranges::count(tokens, mark.token);
     if (marked == count_of(mark.kind, files)) continue;
@@ -161,8 +164,11 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
     return prompt;
   }
   const Parts& parts = *parts_;
-  std::vector<PlacedFile> files =
-      attach_files({parts.family, parts.tokenizer, request, context, {prompt.notices, on_decoding}});
+  std::vector<PlacedFile> files;
+  const auto report_file = [&](double share) {
+    if (on_decoding) on_decoding((std::ssize(prompt.media) + share) / std::max<double>(1, std::ssize(files)));
+  };
+  files = attach_files({parts.family, parts.tokenizer, request, context, {prompt.notices, report_file}});
   std::vector<TokenId> tokens = request.raw ? parts.encode_raw(request, files, context, prompt)
                                             : parts.encode_chat(request, files, context, prompt);
   if (tokens.empty()) refuse("the prompt comes to no tokens; give other text, or check the model's chat template");
@@ -181,8 +187,7 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
     const auto next = std::ranges::find_if(
         files, [&](const PlacedFile& placed) { return placed.attachment && parts.mark_of(placed).token == token; });
     std::exchange(next->attachment, nullptr)->append_to(prompt);
-    if (on_decoding && next->file->page > 0)
-      on_decoding(static_cast<double>(prompt.media.size()) / static_cast<double>(files.size()));
+    report_file(0);
   }
   prompt.next_position = position_after(prompt.positions);
   return prompt;

@@ -121,6 +121,28 @@ def test_frames_far_apart_are_found_by_seeking(read, tiny_vl, tmp_path, name):
     assert (frames.mean(axis=(1, 2, 3)) / 6).round().tolist() == [0, 13, 26, 39]
 
 
+def test_joined_streams_are_seen_one_after_the_other(read, tiny_vl, tmp_path):
+    parts = [ffmpeg("-f", "lavfi", "-i", f"color={c}:64x64:10:3", "-f", "mpegts", "-") for c in ("black", "white")]
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    prompt = read(tiny_vl, tmp_path / "a.ts", max_frames=4)
+    assert (frames_of(prompt).mean(axis=(1, 2, 3)) > 128).tolist() == [False, False, True, True]
+    assert "from 0.0 to 6.0 s" in prompt.notices[0]
+
+
+def test_h264_copied_into_avi_keeps_its_length(read, tiny_vl, tmp_path):
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=160x96:30:4", "-pix_fmt", "yuv420p", tmp_path / "a.mp4")
+    ffmpeg("-i", tmp_path / "a.mp4", "-c", "copy", tmp_path / "a.avi")
+    assert read(tiny_vl, tmp_path / "a.avi").ids == read(tiny_vl, tmp_path / "a.mp4").ids
+
+
+def test_sound_that_gains_channels_is_cut_by_time_and_keeps_its_centre(read, omni, tmp_path):
+    sources = ["anullsrc=r=48000:cl=stereo:d=3", "sine=r=48000:d=3,pan=5.1|FC=c0"]
+    parts = [ffmpeg("-f", "lavfi", "-i", source, "-c", "ac3", "-f", "mpegts", "-") for source in sources]
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    mel = read(omni, tmp_path / "a.ts", start=4, end=5).mel
+    assert len(mel) == 100 and np.ptp(mel) > 1
+
+
 def test_a_trimmed_copy_starts_where_it_was_trimmed(read, tiny_vl, tmp_path):
     ffmpeg("-ss", 1, "-i", CLIP, "-c", "copy", tmp_path / "a.mp4")
     np.testing.assert_array_equal(frames_of(read(tiny_vl, tmp_path / "a.mp4")), all_frames(CLIP)[[8, 13, 18, 23]])
@@ -266,6 +288,15 @@ def test_a_cut_off_file(refusal, tmp_path, name):
     for length in (30, len(whole) // 2, len(whole) * 9 // 10):
         (tmp_path / "part").write_bytes(whole[:length])
         assert "part is a cut-off or damaged recording" in refusal("part"), length
+
+
+@pytest.mark.parametrize("words", ["a.wma", "a.caf", "a.au", "-rf64 always a.wav"])
+def test_other_containers_that_give_their_length(read, omni, refusal, tmp_path, words):
+    *options, name = words.split()
+    ffmpeg("-i", SPEECH, *options, file := tmp_path / name)
+    assert read(omni, file).notices == []
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    assert "it ends early" in refusal(name)
 
 
 def test_a_video_without_frames(refusal, tmp_path):

@@ -23,7 +23,7 @@ Json probe(const std::string& path, std::optional<Size> size, Filter filter, con
     const Media file = Media::from_file(path);
     const Size measured = measure_image(file);
     std::vector<std::string> notices;
-    Image image = decode_image(file, notices);
+    Image image = decode_image(file, {notices});
     if (size) image = resize(image, *size, filter);
     std::ofstream(out, std::ios::binary).write(reinterpret_cast<const char*>(image.row(0)), image.bytes());
     return {{"measured", {measured.width, measured.height}},

@@ -2,12 +2,14 @@
 
 namespace foveal {
 
-PromptKeys::PromptKeys(const Prompt& prompt, int block_size) : block_size_(block_size) {
+PromptKeys::PromptKeys(const Prompt& prompt, int block_size, const std::function<void()>& after_span)
+    : block_size_(block_size) {
   std::vector<Row> rows;
   rows.reserve(prompt.tokens.size());
   for (std::size_t i = 0; i < prompt.tokens.size(); ++i) rows.push_back({prompt.tokens[i], prompt.positions[i]});
   for (const MediaSpan& span : prompt.spans) {
     spans_.push_back(key_of(span.cut()));
+    after_span();
     int number = 0;
     for (const TokenRun run : span.runs) {
       for (int i = run.offset; i < run.end(); ++i) {

@@ -10,7 +10,7 @@ namespace foveal {
 class PromptKeys {
  public:
   /// Cuts each span once for its key, and so belongs on the thread that built the prompt.
-  PromptKeys(const Prompt& prompt, int block_size);
+  PromptKeys(const Prompt& prompt, int block_size, const std::function<void()>& after_span);
 
   void append(TokenId token, Position position) { append({token, position}); }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
+#include "media/decode_report.h"
 #include "media/image.h"
 #include "media/recording/ffmpeg.h"
 
@@ -35,16 +35,6 @@ struct Recording {
   std::string container;
   std::optional<VideoTrack> video;
   std::optional<SoundTrack> sound;
-};
-
-/// What decoding reports to.
-struct DecodeReport {
-  void progress(double share) const {
-    if (on_progress) on_progress(share);
-  }
-
-  std::vector<std::string>& notices;
-  std::function<void(double)> on_progress;
 };
 
 }  // namespace foveal

@@ -22,20 +22,50 @@ double take_seconds(std::string_view& line) {
   return value;
 }
 
+bool lacks_times(const std::vector<Timeline::Frame>& frames) {
+  return std::ranges::any_of(frames, [](const Timeline::Frame& frame) { return std::isnan(frame.time); });
+}
+
+/// Makes one clock of those of files that were joined end to end.
+class JoinedClock {
+ public:
+  /// What to add to the times of the next packet.
+  double offset_at(double decoded, double seconds) {
+    constexpr double kLongestStepBack = 1;
+    if (decoded < end_ - kLongestStepBack && decoded < last_) offset_ += end_ - decoded;
+    last_ = decoded;
+    end_ = decoded + (seconds > 0 ? seconds : 0);
+    return offset_;
+  }
+
+  bool has_restarted() const { return offset_ != 0; }
+
+ private:
+  double offset_ = 0;
+  double last_ = NAN;
+  double end_ = NAN;
+};
+
 }  // namespace
 
 Timeline Timeline::read(const Recording& recording, const VideoTrack& track) {
-  const auto probe = recording.input.probe({"-select_streams", std::to_string(track.index), "-show_entries",
-                                            "packet=pts_time,duration_time,flags", "-of", "csv=print_section=0"});
+  const auto probe =
+      recording.input.probe({"-select_streams", std::to_string(track.index), "-show_entries",
+                             "packet=pts_time,dts_time,duration_time,flags", "-of", "csv=print_section=0"});
   std::vector<Frame> frames;
+  std::vector<double> decoding_times;
+  JoinedClock clock;
   for (std::string line; probe->read_line(line);) {
-    if (std::ranges::count(line, ',') < 2) continue;
+    if (std::ranges::count(line, ',') < 3) continue;
     std::string_view fields = line;
     const double time = take_seconds(fields);
+    const double decoded = take_seconds(fields);
     const double seconds = take_seconds(fields);
     // A file that was trimmed keeps packets that are decoded and then discarded.
     if (fields.substr(0, 2).ends_with('D')) continue;
-    frames.push_back({time, seconds, fields.starts_with('K')});
+    const double offset = clock.offset_at(decoded, seconds);
+    frames.push_back({time + offset, seconds, fields.starts_with('K')});
+    decoding_times.push_back(decoded + offset);
     if (frames.size() > kMostFrames) {
       refuse("{} has more than the limit of {} frames; cut it into parts", recording.name(), kMostFrames);
     }
@@ -43,13 +73,16 @@ Timeline Timeline::read(const Recording& recording, const VideoTrack& track) {
   recording.input.finish(*probe);
   if (frames.empty()) refuse("{} has no frames; record or export it again", recording.name());
   if (track.size.area() == 0) recording.input.refuse_damaged("its frames have no size");
-  return {std::move(frames), track.declared_rates};
+  // AVI and MPEG may say only when a frame is decoded, which gives the same pace.
+  const bool has_gaps = lacks_times(frames);
+  for (std::size_t i = 0; has_gaps && i < frames.size(); ++i) frames[i].time = decoding_times[i];
+  Timeline timeline(std::move(frames), track.declared_rates);
+  if (has_gaps || clock.has_restarted()) timeline.has_times_ = false;
+  return timeline;
 }
 
 Timeline::Timeline(std::vector<Frame> frames, const std::vector<double>& declared_rates)
-    : frames_(std::move(frames)),
-      has_times_(std::ranges::none_of(frames_, [](const Frame& frame) { return std::isnan(frame.time); })),
-      ticks_(std::ssize(frames_)) {
+    : frames_(std::move(frames)), has_times_(!lacks_times(frames_)), ticks_(std::ssize(frames_)) {
   if (!has_times_) {
     rate_ = declared_rates.empty() ? kRateOfUnknown : declared_rates.front();
     return;

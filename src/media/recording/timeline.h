@@ -27,6 +27,7 @@ class Timeline {
   std::int64_t ticks() const { return ticks_; }
   double seconds() const { return static_cast<double>(ticks_) / rate_; }
 
+  /// Whether the decoder gives the frames these times too. If not, they are found by counting.
   bool has_times() const { return has_times_; }
   /// In the order that they are shown.
   const std::vector<Frame>& frames() const { return frames_; }

@@ -19,6 +19,7 @@ class ImageAttachment final : public Attachment {
   ImageAttachment(const Media& file, const Attaching& to)
       : file_(file),
         family_(*to.family.images),
+        report_(to.report),
         source_(measure_image(file)),
         layout_(family_.lay_out(file.name, source_, bounds_of(file, to.request))),
         placeholder_(to.tokenizer.added(family_.placeholder())),
@@ -33,7 +34,7 @@ class ImageAttachment final : public Attachment {
   }
 
   void append_to(Prompt& prompt) override {
-    std::vector<Cutter> cutters = family_.prepare(decode_image(file_, prompt.notices, layout_.size), layout_);
+    std::vector<Cutter> cutters = family_.prepare(decode_image(file_, report_, layout_.size), layout_);
     invariant(std::ssize(cutters) == layout_.spans && std::ranges::count(text_, placeholder_) == layout_.spans);
     auto cutter = cutters.begin();
     for (const TokenId token : text_) {
@@ -70,6 +71,7 @@ class ImageAttachment final : public Attachment {
 
   const Media& file_;
   const VisionFamily& family_;
+  DecodeReport report_;
   Size source_;
   ImageLayout layout_;
   TokenId placeholder_;

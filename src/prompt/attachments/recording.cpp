@@ -137,6 +137,10 @@ std::unique_ptr<Attachment> attach_recording(const Media& file, const Attaching&
   }
   VideoTrack track = *recording.video;
   check_source_pixels(file.name, track.size, to.request);
+  if (file.low_detail || to.request.min_pixels || to.request.max_pixels) {
+    to.report.notices.push_back(fmt::format(
+        "detail, min_pixels and max_pixels are for images; --max-video-tokens sets the size of {}", file.name));
+  }
   return std::make_unique<VideoAttachment>(std::move(recording), std::move(track), to);
 }
 

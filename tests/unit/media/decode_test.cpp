@@ -20,7 +20,7 @@ Media sample(const std::string& name) { return Media::from_file(FOVEAL_TEST_DATA
 
 std::string pixels_of(const Media& file) {
   std::vector<std::string> notices;
-  const Image image = decode_image(file, notices);
+  const Image image = decode_image(file, {notices});
   return {image.row(0), image.row(0) + image.bytes()};
 }
 
@@ -42,8 +42,21 @@ TEST(Decode, TheHeaderGivesTheUprightSize) {
   for (const std::string name : {"exif_3.jpg", "exif_6.jpg", "photo_rotated.heic", "rgb.bmp"}) {
     std::vector<std::string> notices;
     EXPECT_EQ(measure_image(sample("image/" + name)), upright) << name;
-    EXPECT_EQ(decode_image(sample("image/" + name), notices).size(), upright) << name;
+    EXPECT_EQ(decode_image(sample("image/" + name), {notices}).size(), upright) << name;
   }
+}
+
+TEST(Decode, ReportsProgressAndLetsOthersUseLibvipsMeanwhile) {
+  const Media scene = sample("reference/scene.png");
+  std::vector<std::string> notices;
+  std::vector<double> shares;
+  const auto on_progress = [&](double share) {
+    shares.push_back(share);
+    EXPECT_GT(measure_image(scene).width, 0);
+  };
+  decode_image(scene, {notices, on_progress});
+  EXPECT_GT(shares.size(), 1);
+  EXPECT_TRUE(std::ranges::is_sorted(shares));
 }
 
 TEST(Decode, CountsTheDocumentsPages) {
