@@ -64,12 +64,15 @@ void read_sampling(const Field& body, Sampling& to) {
   if (const Field bias = body["logit_bias"]) to.logit_bias = read_logit_bias(bias);
 }
 
-std::string read_response_format(const Field& format) {
+std::string read_response_format(const Field& format, UnusedFields& unused) {
   const std::string& type = format["type"].text();
+  unused.allow_only(format, {"type", type == "json_object" ? "schema" : type.c_str()});
   if (type == "text") return {};
   if (type != "json_object" && type != "json_schema")
     format["type"].refuse_as("must be text, json_object or json_schema");
-  if (type == "json_object") return R"({"type": "object"})";
+  // With a schema, this is llama.cpp's form.
+  if (type == "json_object") return format["schema"] ? format["schema"].object() : R"({"type": "object"})";
+  unused.allow_only(format["json_schema"], {"name", "schema", "strict"});
   return format["json_schema"]["schema"].object();
 }
 
@@ -83,7 +86,8 @@ Call read_shared_fields(const Field& body, Request& request, std::vector<std::st
   known.insert(known.end(), {"user", "metadata", "store", "service_tier", "safety_identifier", "prompt_cache_key"});
   unused.allow_only(body, known);
   read_sampling(body, request.sampling);
-  if (const Field format = body["response_format"]) request.schema = read_response_format(format);
+  if (const Field format = body["response_format"]) request.schema = read_response_format(format, unused);
+  if (const Field options = body["stream_options"]) unused.allow_only(options, {"include_usage"});
   Call call{.choices = body["n"].whole(1, kMostChoices).value_or(1),
             .stream = body["stream"].flag().value_or(false),
             .include_usage = body["stream_options"]["include_usage"].flag().value_or(false)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <tuple>
 
 #include "base/ascii.h"
@@ -67,9 +68,9 @@ class MessageReader {
   Part part(const Field& field) {
     if (field.value.is_string()) return field.text();
     const std::string type = lowercase(field["type"].text());
-    if (type == "text") {
-      unused_.allow_only(field, {"type", "text"});
-      return field["text"].text();
+    if (type == "text" || type == "refusal") {
+      unused_.allow_only(field, {"type", type});
+      return field[type].text();
     }
     if (type == "input_audio") {
       unused_.allow_only(field, {"type", "input_audio"});
@@ -155,6 +156,19 @@ std::vector<std::size_t> order_of(const Json& messages) {
   return order;
 }
 
+/// Templates know no developer, and some show only the first system message. So opening ones become one.
+void join_instructions(const Field& list, std::vector<Message>& messages) {
+  const auto end = std::ranges::find_if(messages, [](const Message& message) { return message.role != "system"; });
+  const auto is_developers = [](const Json& message) { return message["role"] == "developer"; };
+  if (std::none_of(list.value.begin(), list.value.begin() + (end - messages.begin()), is_developers)) return;
+  std::vector<Part>& joined = messages.front().content;
+  for (Message& later : std::span(messages.begin() + 1, end)) {
+    joined.emplace_back("\n\n");
+    std::ranges::move(later.content, std::back_inserter(joined));
+  }
+  messages.erase(messages.begin() + 1, end);
+}
+
 }  // namespace
 
 std::vector<Message> read_messages(const Field& list, const MediaOpener& open, UnusedFields& unused) {
@@ -164,6 +178,7 @@ std::vector<Message> read_messages(const Field& list, const MediaOpener& open, U
   for (const Field& item : list.items()) given.push_back(reader.message(item));
   std::vector<Message> ordered;
   for (const std::size_t index : order_of(list.value)) ordered.push_back(std::move(given[index]));
+  join_instructions(list, ordered);
   return ordered;
 }
 

@@ -127,6 +127,8 @@ Json Reply::opening_chunk(int index) const {
   int characters = 0;
   Json opening = choice(index, {}, 0, characters);
   opening["delta"] = {{"role", "assistant"}, {"content", ""}};
+  // An answer that is only calls has no content, streamed or not.
+  if (!call_.prompts.front().tools.offered.empty()) opening["delta"]["content"] = nullptr;
   return envelope(Json::array({std::move(opening)}));
 }
 

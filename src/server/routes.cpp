@@ -139,10 +139,15 @@ openai::Usage Routes::answer(Connection& connection, bool is_chat) {
   const Allowance::Share place = take_places(1);
   const std::uint64_t most_bytes = options_.max_body_bytes();
   const std::uint64_t announced = connection.content_length().value_or(most_bytes);
-  const auto room = body_bytes_.take(announced > most_bytes ? 0 : static_cast<std::int64_t>(announced));
+  auto room = body_bytes_.take(announced > most_bytes ? 0 : static_cast<std::int64_t>(announced));
   if (!room) throw HttpError(503, "overloaded", "the server holds too many large requests; try again later");
 
-  Json body = parse_json(connection.read_body(most_bytes), "the request", kMostJsonValues);
+  const auto read_body = [&] {
+    const std::string text = connection.read_body(most_bytes);
+    room->shrink_to(std::ssize(text));  // A body that comes in chunks announces no length.
+    return parse_json(text, "the request", kMostJsonValues);
+  };
+  Json body = read_body();
   Attendant attendant(connection, body.contains("stream") && body["stream"] == true);
   std::int64_t media_bytes_left = options_.max_body_bytes();
   const auto open = [&](const std::string& address, const std::string& source) {

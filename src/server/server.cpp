@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <future>
 #include <list>
 
@@ -15,6 +16,15 @@ namespace {
 /// Past the limit, so many more connections are told why they are turned away. Further ones are only closed.
 constexpr int kMostTurnedAway = 64;
 constexpr std::chrono::seconds kPatienceWithTurnedAway(2);
+
+/// A terminal or systemd signals all our processes. The decoders that this thread starts inherit its mask, and finish.
+void block_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
 
 }  // namespace
 
@@ -50,6 +60,7 @@ void Server::run(Engine& engine, const Request& defaults, const Log& log) {
     std::optional<Socket> socket = has_caller ? port_->accept() : std::nullopt;
     if (!socket || std::ssize(threads) >= options_.max_connections + kMostTurnedAway) continue;
     const auto talk = [&](Socket caller, std::optional<Allowance::Share> place) {
+      block_stop_signals();
       converse(std::move(caller), routes, !place);
     };
     try {

@@ -272,7 +272,7 @@ def test_every_way_to_name_an_image(user, ask, tiny_vl):
         ([{"content": "hi"}], "messages[0].role must be a string, and is missing"),
         ([{"role": "human", "content": "hi"}], "is 'human'; use system"),
         ([{"role": "user", "content": 7}], "messages[0].content must be a string or a list"),
-        (from_user({"type": "refusal"}), "content[0] is a part of type 'refusal'"),
+        (from_user({"type": "sticker"}), "content[0] is a part of type 'sticker'"),
         (from_user({"type": "image_url"}), "must be a path or a URL"),
         (from_user({"type": "image", "url": "gone.png"}), "cannot open gone.png"),
         (from_user({"type": "image", "url": "http://127.0.0.1:0/a.png"}), "does not fetch"),

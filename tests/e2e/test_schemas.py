@@ -166,6 +166,7 @@ def test_what_cannot_be_enforced_is_refused_by_name(examine):
         "#/not": {"not": {}},
         "#/oneOf": {"oneOf": [{}, {}]},
         "ipv6": {"format": "ipv6"},
+        "[:alpha:]": {"pattern": "^[[:digit:]]+$"},
         "looks behind": {"pattern": "(?<=a)b"},
         r"\1": {"pattern": r"(a)\1"},
         "too intricate": {"pattern": "a[ab]{40}$"},

@@ -47,7 +47,7 @@ def essence(choice):
         if choice.logprobs
         else None
     )
-    return message.content or "", getattr(message, "reasoning_content", ""), calls, scores, choice.finish_reason
+    return message.content, getattr(message, "reasoning_content", ""), calls, scores, choice.finish_reason
 
 
 def both_ways(server, *content, **options):
@@ -204,6 +204,26 @@ def test_tool_choices(text, tiny_qwen3):
     assert calls(logit_bias=eager, tool_choice="none") == [[]] * 6
 
 
+def test_stop_strings_leave_calls_and_reasoning_alone(text, tiny_qwen3):
+    bare = [{"type": "function", "function": {"name": "now", "parameters": {"type": "object", "properties": {}}}}]
+    options = {"tool_choice": "required", "parallel_tool_calls": False, "reasoning_effort": "none"}
+    [choice] = both_ways(text, "When?", tools=bare, stop="\n", seed=0, temperature=1, max_tokens=99, **options)
+    assert [json.loads(call.function.arguments) for call in choice.message.tool_calls] == [{}]
+
+    biases = {token_id(tiny_qwen3, "<think>"): 100, "0": 99}
+    [choice] = both_ways(text, "Why?", logit_bias=biases, frequency_penalty=2, stop="!", **GREEDY)
+    assert "!" in choice.message.reasoning_content and choice.finish_reason == "length"
+
+
+def test_a_developers_message_joins_the_systems(omni):
+    def answer(*opening):
+        messages = [{"role": role, "content": said} for role, said in opening] + asking("Why?")
+        reply = omni.chat(messages=messages, logprobs=True, **GREEDY)
+        return essence(reply.choices[0]), reply.notices
+
+    assert answer(("system", "Be brief."), ("developer", "In French.")) == answer(("system", "Be brief.\n\nIn French."))
+
+
 def test_a_tools_result_goes_back_in_the_order_of_the_calls(text, tiny_qwen3):
     eager = {token_id(tiny_qwen3, "<tool_call>"): 100}
     first = text.chat("Rain?", tools=TOOLS, logit_bias=eager, parallel_tool_calls=False, temperature=0).choices[0]
@@ -263,6 +283,7 @@ def test_every_kind_of_media_is_read_as_the_command_reads_it(user, omni, tmp_pat
     parts = [attached(SCENE), attached(video, "video"), attached(sound, "audio"), inline, "What?"]
     reply = omni.chat(*parts, **GREEDY, extra_body={"mm_processor_kwargs": {"fps": 1}})
     assert (reply.choices[0].message.content, reply.media) == (expected["text"], expected["media"])
+    assert "are for images" in omni.chat(attached(video, "video", detail="low"), max_tokens=1).notices[0]
     assert "messages[0].content[1].video_url is seen from 0.0 to 3.0 s" in reply.notices[0]
 
 
@@ -308,6 +329,9 @@ def test_what_is_left_out_or_too_long_is_said(text):
     assert text.chat("Hi", extra_body={"mirostat": 2}, user="me", **GREEDY).notices == [
         "these fields of the request are not used: mirostat"
     ]
+    form = {"type": "json_object", "schema": {"const": 7}, "strict": True}
+    reply = text.chat("Hi", response_format=form, reasoning_effort="none", **GREEDY)
+    assert reply.choices[0].message.content == "7" and "strict" in reply.notices[0]
     for words in (3000, 1_000_000):
         assert text.refusal(400, {"messages": asking("sky " * words)}).code == "context_length_exceeded"
     assert "run from 0 to" in text.refusal(400, {"prompt": [1, 10**6]}, "/v1/completions").message

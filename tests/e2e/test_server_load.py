@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import os
 import random
 import re
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -124,6 +126,25 @@ def test_a_full_queue_and_too_many_connections_are_told_to_retry(user, tiny_qwen
                 idlers.enter_context(server.connect())
             assert "--max-connections" in server.refusal(503, ENDLESS).message
         wait_for(lambda: server.request("POST", CHAT, ENDLESS | {"max_tokens": 1}).status == 200)
+
+
+def test_small_bodies_in_chunks_do_not_count_as_large(user, tiny_qwen3):
+    body = json.dumps(ENDLESS | {"stream": True})
+    head = f"POST {CHAT} HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with Server(user, tiny_qwen3) as server, contextlib.ExitStack() as callers:
+        for _ in range(20):
+            caller = callers.enter_context(server.connect())
+            caller.sendall(f"{head}{len(body):x}\r\n{body}\r\n0\r\n\r\n".encode())
+            assert read_until(caller, b"\r\n").startswith(b"HTTP/1.1 200")
+
+
+def test_ctrl_c_lets_a_decoder_finish(user, tiny_vl, tmp_path):
+    (tmp_path / "ffmpeg").write_text(f'#!/bin/bash\nkill -INT 0\nexec {shutil.which("ffmpeg")} "$@"\n')
+    (tmp_path / "ffmpeg").chmod(0o755)
+    video = Clip.video(tmp_path / "a.mkv", 6, 2).path
+    with Server(user, tiny_vl, launcher=["setsid"], env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}) as server:
+        assert server.chat(attached(video, "video"), max_tokens=1).media[0]["frames"] == 6
+        assert server.process.wait(PATIENCE) == 0
 
 
 def test_sigterm_drains_and_a_second_signal_does_not(user, tiny_qwen3):

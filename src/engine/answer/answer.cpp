@@ -17,8 +17,8 @@ Answer::Answer(Terms terms, std::unique_ptr<Constraint> constraint, const Prompt
       tokenizer_(tokenizer),
       since_submit_(since_submit),
       sampler_(terms_.rules, terms_.seed, prompt.tokens),
-      text_(terms_.stop_strings),
       parser_(terms_.expects),
+      text_(terms_.stop_strings),
       result_{.prompt_token_ids = prompt.tokens,
               .media = prompt.media,
               .timings = {.preprocess_ms = since_submit.milliseconds()}} {
@@ -46,9 +46,21 @@ void Answer::add_token(std::span<float> logits) {
   if (std::ranges::count(terms_.end_tokens, id) > 0) return finish(FinishReason::kStop);
 
   if (constraint_) constraint_->accept(id);
-  if (!tokenizer_.is_control(id)) parser_.push(text_.push(tokenizer_.bytes(id)), news_);
+  if (!tokenizer_.is_control(id)) take_bytes(tokenizer_.bytes(id), false);
   const std::optional<FinishReason> reason = reason_to_end();
   reason ? finish(*reason) : send_news();
+}
+
+/// Stop strings apply to the text alone, and not to reasoning or tool calls.
+void Answer::take_bytes(std::string_view bytes, bool is_end) {
+  const std::string unsent = std::exchange(news_.text, {});
+  parser_.push(characters_.push(bytes), news_);
+  if (is_end) {
+    parser_.push(characters_.finish(), news_);
+    parser_.finish(news_);
+  }
+  news_.text = unsent + text_.push(news_.text);
+  if (is_end) news_.text += text_.finish();
 }
 
 TokenId Answer::choose(std::span<float> logits) {
@@ -89,9 +101,9 @@ std::optional<FinishReason> Answer::reason_to_end() {
 }
 
 void Answer::finish(FinishReason reason) {
-  parser_.push(text_.finish(), news_);
-  parser_.finish(news_);
+  take_bytes({}, true);
   send_news();
+  if (reason == FinishReason::kLength && text_.stopped()) reason = FinishReason::kStop;
   if (constraint_ && constraint_->is_unfinished() && reason != FinishReason::kCancelled) {
     notice("the answer was cut off before its JSON was whole");
   }

@@ -51,6 +51,7 @@ class Answer {
 
  private:
   void echo(const std::vector<TokenId>& prompt);
+  void take_bytes(std::string_view bytes, bool is_end);
   TokenId choose(std::span<float> logits);
   TokenScore score_of(TokenId token, std::span<const float> logits) const;
   std::optional<FinishReason> reason_to_end();
@@ -64,8 +65,9 @@ class Answer {
   Stopwatch since_submit_;
   std::shared_ptr<Channel> channel_ = std::make_shared<Channel>();
   Sampler sampler_;
-  TextStream text_;
+  TextStream characters_{std::vector<std::string>()};
   ReplyParser parser_;
+  TextStream text_;
   LoopWatch loops_;
   Text news_;
   std::vector<float> raw_logits_;

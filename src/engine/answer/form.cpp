@@ -37,6 +37,8 @@ RuleId arguments_rule(const Tool& tool, bool is_required, RuleId any_object, Gra
   if (tool.parameters.empty()) return grammar.literal("{}");
   try {
     Json parameters = parse_json(tool.parameters, "its schema");
+    const bool names_none = parameters.contains("properties") && parameters["properties"].empty();
+    if (names_none && !parameters.contains("additionalProperties")) parameters["additionalProperties"] = false;
     if (parameters.is_object()) parameters["type"] = "object";
     return schema::compile(parameters, grammar);
   } catch (const InputError& error) {

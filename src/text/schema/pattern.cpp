@@ -147,6 +147,9 @@ class PatternReader {
     const bool is_negated = take("^");
     CharacterSet set;
     while (!take("]")) {
+      // ECMA-262 and Pydantic read these differently.
+      if (rest_.starts_with("[:") && rest_.substr(2, rest_.find(']') - 2).ends_with(':'))
+        refuse("it has a class such as [:alpha:], which is not supported");
       CharacterSet more = member();
       if (is_single(more) && !rest_.starts_with("-]") && take("-")) {
         const CharacterSet last = member();
