@@ -27,31 +27,6 @@ Request seeded(Request request, const Item& item) {
   return request;
 }
 
-Json answer_file(const Item& item, const Question& question, Engine& engine, const std::atomic<bool>& stopping) {
-  Request request = seeded(question.of_files, item);
-  Media file = Media::from_file(item.source->path);
-  file.name = item.id;
-  file.page = item.page;
-  std::vector<Part>& content = request.messages.back().content;
-  content.emplace(content.begin(), std::move(file));
-  Stream stream = engine.submit(request);
-  request.messages.clear();
-
-  const Result result = await_result(stream, stopping);
-  Json fields = {{"text", result.text}, {"finish_reason", openai::name_of(result.finish_reason)}};
-  if (!result.reasoning.empty()) fields["reasoning"] = result.reasoning;
-  if (!result.boxes.empty()) fields["boxes"] = openai::boxes_of(result);
-  if (!result.notices.empty()) fields["notices"] = result.notices;
-  if (request.schema.empty()) return fields;
-  if (Json record = Json::parse(result.text, nullptr, /*allow_exceptions=*/false); !record.is_discarded()) {
-    fields["json"] = std::move(record);
-  } else {
-    fields["error"] =
-        "the answer was cut off before its JSON was whole; raise --max-tokens, or bound the schema's lists and strings";
-  }
-  return fields;
-}
-
 openai::Call read_call(const Item& item, const Question& question) {
   const Json json = parse_json(LineReader(item.source->path).at(item.offset), "the line");
   const openai::Field line{json, ""};
@@ -67,15 +42,60 @@ openai::Call read_call(const Item& item, const Question& question) {
   return openai::read_chat_call(json["body"], defaults, std::bind_front(openai::open_local, folder));
 }
 
-Json answer_request(const Item& item, const Question& question, Engine& engine, const std::atomic<bool>& stopping) {
-  openai::Call call = read_call(item, question);
+Json failure(const Item& item, const std::string& message, const char* code) {
+  if (!item.source->holds_requests) return {{"error", message}};
+  return {{"custom_id", item.id}, {"response", nullptr}, {"error", {{"code", code}, {"message", message}}}};
+}
+
+}  // namespace
+
+Json Answerer::answer(const Item& item) {
+  try {
+    if (!item.error.empty()) throw InputError(item.error);
+    return item.source->holds_requests ? answer_request(item) : answer_file(item);
+  } catch (const InputError& error) {
+    return failure(item, error.what(), "invalid_request");
+  } catch (const std::exception& error) {
+    return failure(item, error.what(), "server_error");
+  } catch (const Stopped&) {
+    return {};
+  }
+}
+
+Json Answerer::answer_file(const Item& item) {
+  Request request = seeded(question_.of_files, item);
+  Media file = open(item);
+  file.name = item.id;
+  file.page = item.page;
+  std::vector<Part>& content = request.messages.back().content;
+  content.emplace(content.begin(), std::move(file));
+  Stream stream = engine_.submit(request);
+  request.messages.clear();
+
+  const Result result = await_result(stream, stopping_);
+  Json fields = {{"text", result.text}, {"finish_reason", openai::name_of(result.finish_reason)}};
+  if (!result.reasoning.empty()) fields["reasoning"] = result.reasoning;
+  if (!result.boxes.empty()) fields["boxes"] = openai::boxes_of(result);
+  if (!result.notices.empty()) fields["notices"] = result.notices;
+  if (request.schema.empty()) return fields;
+  if (Json record = Json::parse(result.text, nullptr, /*allow_exceptions=*/false); !record.is_discarded()) {
+    fields["json"] = std::move(record);
+  } else {
+    fields["error"] =
+        "the answer was cut off before its JSON was whole; raise --max-tokens, or bound the schema's lists and strings";
+  }
+  return fields;
+}
+
+Json Answerer::answer_request(const Item& item) {
+  openai::Call call = read_call(item, question_);
   call.stream = false;
   const std::string id = fmt::format("{:016x}", item.content);
-  openai::Reply reply(call, question.model, id, 0);
+  openai::Reply reply(call, question_.model, id, 0);
   int index = 0;
   for (const Request& request : call.prompts) {
-    for (Stream& stream : engine.submit_many(request, call.choices))
-      reply.record(index++, await_result(stream, stopping));
+    for (Stream& stream : engine_.submit_many(request, call.choices))
+      reply.record(index++, await_result(stream, stopping_));
   }
   Json body = reply.whole();
   body.erase("timings");
@@ -85,24 +105,11 @@ Json answer_request(const Item& item, const Question& question, Engine& engine, 
           {"error", nullptr}};
 }
 
-Json failure(const Item& item, const std::string& message, const char* code) {
-  if (!item.source->holds_requests) return {{"error", message}};
-  return {{"custom_id", item.id}, {"response", nullptr}, {"error", {{"code", code}, {"message", message}}}};
-}
-
-}  // namespace
-
-Json answer(const Item& item, const Question& question, Engine& engine, const std::atomic<bool>& stopping) {
-  try {
-    if (!item.error.empty()) throw InputError(item.error);
-    return (item.source->holds_requests ? answer_request : answer_file)(item, question, engine, stopping);
-  } catch (const InputError& error) {
-    return failure(item, error.what(), "invalid_request");
-  } catch (const std::exception& error) {
-    return failure(item, error.what(), "server_error");
-  } catch (const Stopped&) {
-    return {};
-  }
+Media Answerer::open(const Item& item) {
+  if (item.page == 0) return Media::from_file(item.source->path);
+  const std::scoped_lock lock(mutex_);
+  if (document_.name != item.source->path) document_ = Media::from_file(item.source->path);
+  return document_;
 }
 
 }  // namespace foveal::batch

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "base/json.h"
 #include "batch/item.h"
@@ -15,8 +16,26 @@ struct Question {
   std::string model;
 };
 
-/// The fields of an item's line, with an `error` if it failed. They are the same whenever it is done.
-/// Gives up soon, and gives null, once `stopping` is set.
-Json answer(const Item& item, const Question& question, Engine& engine, const std::atomic<bool>& stopping);
+/// Safe from several threads. It gives up soon once `stopping` is set.
+class Answerer {
+ public:
+  Answerer(const Question& question, Engine& engine, const std::atomic<bool>& stopping)
+      : question_(question), engine_(engine), stopping_(stopping) {}
+
+  /// The fields of an item's line, with an `error` if it failed, or null if it was given up. They are the same whenever
+  /// it is done.
+  Json answer(const Item& item);
+
+ private:
+  Json answer_file(const Item& item);
+  Json answer_request(const Item& item);
+  Media open(const Item& item);
+
+  const Question& question_;
+  Engine& engine_;
+  const std::atomic<bool>& stopping_;
+  std::mutex mutex_;
+  Media document_;  ///< The latest. A TIFF is held whole, so its pages share one copy.
+};
 
 }  // namespace foveal::batch

@@ -1,6 +1,8 @@
 #include "batch/plan.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -60,12 +62,14 @@ class Lister {
       return add_file(path, true);
     }
     if (detect_format(start) != Format::kUnknown || !holds_requests(path, start)) return add_file(path, true);
-    for (Item& item : list_requests(std::make_shared<const Source>(Source{path, true}))) add(std::move(item));
+    found_.sources.push_back(std::make_shared<const Source>(Source{path, true}));
+    for (Item& item : list_requests(found_.sources.back())) add(std::move(item));
   }
 
   void add_file(const std::string& path, bool is_given) {
     const std::string id = id_of_path(path);
     const auto source = std::make_shared<Source>(Source{path});
+    found_.sources.push_back(source);
     try {
       if (!examine(id, *source) && !is_given) {
         ++found_.not_media;
@@ -77,25 +81,31 @@ class Lister {
     } catch (const Repeated&) {
       throw;
     } catch (const Error& error) {
+      source->stamp.content = 0;  // Its earlier results stay.
       add({.id = id, .source = source, .error = error.what()});
     }
   }
 
   /// Fills in the stamp, and says whether the file is media.
-  bool examine(const std::string& id, Source& source) const {
-    std::error_code error;
-    const std::filesystem::file_status status = std::filesystem::status(source.path, error);
-    if (is_directory(status)) refuse("cannot list the folder {}; check its permissions", id);
-    if (is_other(status)) return false;
-    const File file(source.path);
-    const Stamp* known = results_.stamp_of(id);
-    const bool is_untouched = known != nullptr && known->changed_ns == file.changed_ns();
-    if (known != nullptr && !is_untouched) source.stamp.content = hash_of_file(source.path);
-    if (is_untouched || (known != nullptr && known->content == source.stamp.content)) {
-      source.stamp = {known->content, file.changed_ns(), known->pages};
-      return true;
+  bool examine(const std::string& id, Source& source) {
+    struct stat status{};
+    const bool is_there = stat(source.path.c_str(), &status) == 0;
+    if (S_ISDIR(status.st_mode)) refuse("cannot list the folder {}; check its permissions", id);
+    if (is_there && !S_ISREG(status.st_mode)) return false;
+    const std::int64_t changed_ns = status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
+    if (const Stamp* known = results_.stamp_of(id)) {
+      const bool is_untouched = known->changed_ns == changed_ns;
+      // A disk that is not mounted must not cost its results.
+      const bool is_unreadable = !is_untouched && access(source.path.c_str(), R_OK) != 0;
+      found_.unreadable += is_unreadable ? 1 : 0;
+      source.stamp.content = is_untouched || is_unreadable ? known->content : hash_of_file(source.path);
+      if (source.stamp.content == known->content) {
+        source.stamp = {known->content, changed_ns, known->pages};
+        return true;
+      }
     }
-    source.stamp.changed_ns = file.changed_ns();
+    const File file(source.path);
+    source.stamp.changed_ns = changed_ns;
     const Format format = detect_format(file.peek(kSignatureBytes));
     if (format == Format::kPdf || format == Format::kTiff) {
       source.stamp.pages = count_pages(Media::from_file(source.path));

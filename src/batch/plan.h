@@ -18,8 +18,10 @@ struct Selection {
 
 struct Inputs {
   std::vector<Item> items;
+  std::vector<std::shared_ptr<const Source>> sources;  ///< Of every shard.
   int hidden = 0;
   int not_media = 0;
+  int unreadable = 0;      ///< Of the files that have results.
   bool has_files = false;  ///< In any shard, and not only requests.
 };
 

@@ -47,33 +47,38 @@ void Results::append(const Record& record, const Json& fields) {
   has_grown_ = true;
 }
 
-void Results::tidy(std::span<const Item> items) {
+int Results::tidy(std::span<const Item> items, std::span<const std::shared_ptr<const Source>> sources,
+                  const JobIdentity* only_job) {
   if (std::exchange(has_grown_, false)) {
     lines_ = 0;
     read_records(file_.path(), [&](Record record) { index(std::move(record)); });
   }
   std::unordered_set<const Entry*> current;
-  std::unordered_set<const std::string*> sources;
-  std::unordered_set<const std::string*> with_requests;
-  for (const Item& item : items) {
-    const Entry& entry = entries_.at(item.id);
-    current.insert(&entry);
-    (item.source->holds_requests ? with_requests : sources).insert(entry.source);
+  for (const Item& item : items) current.insert(&entries_.at(item.id));
+  std::unordered_map<std::string, std::uint64_t> contents;
+  if (current.size() < entries_.size()) {
+    for (const auto& source : sources) contents[id_of_path(source->path)] = source->stamp.content;
   }
   std::vector<std::int64_t> kept;
+  int of_other_jobs = 0;
   for (const auto& [id, entry] : entries_) {
-    const bool is_in_run = sources.contains(entry.source) || with_requests.contains(entry.source);
-    const bool is_stale = sources.contains(entry.source) && entry.stamp.content != stamps_.at(*entry.source).content;
-    if (!current.contains(&entry) && !(is_in_run && (entry.failed || is_stale))) kept.push_back(entry.offset);
+    if (current.contains(&entry)) continue;
+    const bool is_other = only_job != nullptr && *entry.job != *only_job;
+    if (const auto now = contents.find(*entry.source); now != contents.end()) {
+      if (entry.failed || is_other || (now->second != 0 && now->second != entry.stamp.content)) continue;
+    }
+    kept.push_back(entry.offset);
+    of_other_jobs += is_other && !entry.failed ? 1 : 0;
   }
   std::ranges::sort(kept);
   for (const Item& item : items) kept.push_back(entries_.at(item.id).offset);
-  if (kept.size() == lines_ && std::ranges::is_sorted(kept)) return;
+  if (kept.size() == lines_ && std::ranges::is_sorted(kept)) return of_other_jobs;
 
   LineReader lines(file_.path());
   Replacement tidied(file_.path());
   for (const std::int64_t offset : kept) tidied.append(lines.at(offset) + "\n");
   tidied.finish();
+  return of_other_jobs;
 }
 
 }  // namespace foveal::batch

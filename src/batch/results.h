@@ -37,8 +37,10 @@ class Results {
   void append(const Record& record, const Json& fields);
 
   /// Leaves one line for each item, in their order. Before those stay the lines of other runs, unless they are from the
-  /// same files and have failed or gone stale.
-  void tidy(std::span<const Item> items);
+  /// `sources` and have failed, gone stale, or are not of `only_job`, which may be null.
+  /// Says how many stay that are not of that job.
+  int tidy(std::span<const Item> items, std::span<const std::shared_ptr<const Source>> sources,
+           const JobIdentity* only_job);
 
  private:
   void index(Record record);

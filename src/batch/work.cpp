@@ -39,13 +39,14 @@ Tally work_through(std::span<const Item* const> items, int at_once, const Questi
                    Engine& engine, Results& results, const std::function<void(const Tally&)>& report) {
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> stopping = false;
+  Answerer answerer(question, engine, stopping);
   std::mutex mutex;
   Tally tally;
   const auto take_items = [&] {
     for (std::size_t index = next++; index < items.size(); index = next++) {
       const Item& item = *items[index];
       Record record{item.id, id_of_path(item.source->path), job, stamp_of(item)};
-      const Json fields = answer(item, question, engine, stopping);
+      const Json fields = answerer.answer(item);
       if (stopping) return;
       record.failed = !fields.value("error", Json()).is_null();
       results.append(record, fields);

@@ -52,10 +52,14 @@ batch::JobIdentity identity_of(const Arguments& arguments, const batch::Question
   };
   const Request& request = question.of_files;
   const std::string& prompt = std::get<std::string>(request.messages.back().content.front());
+  Json pages = Json::array();  // They choose among items that are pages, and change those that are documents.
+  if (!per_page) {
+    for (const PageRange range : request.pages) pages.push_back({range.first, range.last});
+  }
   return {hashed({describe_weights(arguments.model), describe_weights(arguments.weights),
                   name_of(arguments.engine.precision)}),
           hashed({prompt, arguments.system.value_or(""), request.think ? Json(*request.think) : Json(),
-                  arguments.hide_schema, per_page}),
+                  arguments.hide_schema, per_page, pages}),
           hashed(request.schema)};
 }
 
@@ -77,6 +81,9 @@ void show_progress(const batch::Tally& tally, std::size_t total, double seconds,
 void check_output(const Arguments& arguments, const std::string& output) {
   if (arguments.files.empty()) refuse("there is no INPUT; name folders, files or a batch JSONL");
   if (arguments.batch.mix && arguments.batch.redo) refuse("--mix and --redo contradict each other; give one");
+  if (arguments.batch.markdown && arguments.batch.shards > 1) {
+    refuse("a shard has only some pages of a document; write --markdown with `foveal export`, from all the shards");
+  }
   for (const std::string& input : arguments.files) {
     if (std::error_code missing; fs::equivalent(input, output, missing))
       refuse("{} is both an input and the output; name another", input);
@@ -94,10 +101,12 @@ int batch_command(const Arguments& arguments, Console& console) {
   check_output(arguments, output);
   batch::Results results(output);
   const bool per_page = options.per_page.value_or(!arguments.schema_file);
-  const auto [items, hidden, not_media, has_files] =
+  const auto [items, sources, hidden, not_media, unreadable, has_files] =
       batch::list_items({arguments.files, per_page, arguments.request.pages, options.shard, options.shards}, results);
   if (hidden + not_media > 0)
     console.notice(fmt::format("skipped {} hidden and {} other files that are not media", hidden, not_media));
+  if (unreadable > 0)
+    console.notice(fmt::format("{} files cannot be read now; their earlier results stay", unreadable));
   if (items.empty() && options.shards == 1) refuse("the inputs hold no image, PDF, video, sound or request");
 
   const batch::Question question = question_of(arguments, has_files, console);
@@ -121,7 +130,11 @@ int batch_command(const Arguments& arguments, Console& console) {
     console.status(fmt::format("Answered {} in {}, and {} failed", tally.done - tally.failed,
                                duration_of(stopwatch.milliseconds() / 1000), tally.failed));
   }
-  results.tidy(items);
+  if (const int stay = results.tidy(items, sources, options.redo ? &job : nullptr); stay > 0) {
+    console.notice(fmt::format(
+        "{} results of another job stay, as their files are not among the inputs; delete them, or go on with --mix",
+        stay));
+  }
   if (tally.cut_off > 0) console.notice(fmt::format("{} answers were cut off; see their finish_reason", tally.cut_off));
   if (tally.with_notices > 0)
     console.notice(fmt::format("{} results have notices, such as of a shrunk image", tally.with_notices));

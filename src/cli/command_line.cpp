@@ -265,7 +265,7 @@ void add_job_options(Command& command, BatchArguments& to) {
 void add_batch_options(Command command, Arguments& to) {
   add_model(command, to)->required();
   add_files(command, to, "Folders, files, or OpenAI's batch JSONL");
-  // Items that run together share their prompt's start without any cache.
+  // Items share only their prompt's start, so the caches need not grow with the job.
   command.defaults([&] {
     to.engine = {.tensor_parallel = to.engine.tensor_parallel,
                  .kv_contexts = 64,

@@ -103,6 +103,35 @@ def test_results_of_another_job_are_mixed_in_only_when_told(user, job, tiny, tmp
     assert [left(user.run(*command[:-1], "Who?", *told)) for told in (["--mix"], ["--redo"], [])] == [1, 1, 0]
 
 
+def test_a_trial_of_some_pages_is_not_taken_for_the_document(user, job, tmp_path):
+    command = [*job, write_pdf(tmp_path / "a.pdf", 3).name, "-p", "What?"]
+    user.run(*command, "--pages", 2, "--markdown", "md")
+    gaps = re.findall(r"<!-- no result for (.*) -->", (tmp_path / "md/a.pdf.md").read_text())
+    assert gaps == ["page 1", "page 3"]
+    user.run(*command, "--per", "file", "--pages", 1, "--redo")
+    assert ids(user) == ["a.pdf"]
+    assert "--redo" in user.error(2, *command, "--per", "file")
+
+
+def test_a_file_that_is_away_keeps_its_result(user, job, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.png").symlink_to(tmp_path / pictures(tmp_path / "disk", 1) / "0.png")
+    user.run(*job, "in", "-p", "What?")
+    before = results(user)
+    shutil.rmtree(tmp_path / "disk")
+    assert "1 files cannot be read" in user.run(*job, "in", "-p", "What?").stderr and results(user) == before
+
+
+def test_every_shard_drops_the_pages_of_a_replaced_document(user, job, tmp_path):
+    command = [*job[:2], *job[4:], "a.pdf", "-p", "What?"]
+    for pages in (8, 1):
+        write_pdf(tmp_path / "a.pdf", pages)
+        for shard in range(2):
+            user.run(*command, "--shard", f"{shard}/2", "-o", f"{shard}.jsonl")
+    assert ids(user, "0.jsonl") + ids(user, "1.jsonl") == ["a.pdf#page=1"]
+    assert "foveal export" in user.error(2, *command, "--shard", "1/2", "-o", "1.jsonl", "--markdown", "md")
+
+
 def test_a_second_job_on_one_output_is_refused(user, job, tmp_path):
     command = [
         *job,
@@ -193,6 +222,12 @@ def test_openais_batch_file(user, job, tmp_path):
     assert "UTF-16" in user.error(2, *job, "in.jsonl")
 
 
+def test_requests_may_speak_of_formats_and_have_choices(user, job, tmp_path):
+    (tmp_path / "in.jsonl").write_text(request_line("a", "Is <svg> in %PDF-1.7?", n=2, logit_bias={"0": 100}))
+    user.run(*job, "in.jsonl", "--csv", "a.csv")
+    assert read_csv(tmp_path / "a.csv")[0]["choices.1.message.content"] == "!" * 5
+
+
 def test_a_loop_is_stopped_by_default(user, job, tiny_vl, tmp_path):
     (tmp_path / "in.jsonl").write_text(request_line("loop", "Hi", logit_bias={"0": 100}, max_tokens=300))
     for options, reason in [([], "repetition"), (["--no-stop-loops"], "length")]:
@@ -241,9 +276,13 @@ def test_a_schema_gives_one_record_for_a_document_and_a_safe_csv(user, job, tmp_
 def test_markdown_has_a_file_for_each_document_within_its_folder(user, job, tmp_path):
     pictures(tmp_path / "in/deep", 1)
     write_pdf(tmp_path / "in/a.pdf", 11)
+    for name in ("b01.pdf", "b1.pdf"):
+        write_pdf(tmp_path / "in" / name, 2)
     user.run(*job, tmp_path / "in", "-p", "What?", "--markdown", "md")
     assert sorted(str(path.relative_to(tmp_path / "md")) for path in (tmp_path / "md").rglob("*.md")) == [
         "a.pdf.md",
+        "b01.pdf.md",
+        "b1.pdf.md",
         "deep/0.png.md",
     ]
     text = (tmp_path / "md/a.pdf.md").read_bytes().decode()

@@ -7,7 +7,8 @@
 
 namespace foveal::batch {
 
-/// The last result of each item in some files, in the natural order of their ids. A job may still be writing them.
+/// The last result of each item in some files, in the natural order of their sources and ids. A job may still be
+/// writing them.
 class FinishedItems {
  public:
   struct Entry {
@@ -17,6 +18,7 @@ class FinishedItems {
     std::string finish_reason;
     std::string error;
     Json json;
+    int pages = 0;  ///< Of the document.
   };
 
   explicit FinishedItems(std::span<const std::string> paths);
@@ -28,6 +30,7 @@ class FinishedItems {
   struct Place {
     std::size_t file;
     std::int64_t offset;
+    std::string source;
   };
 
   std::vector<LineReader> files_;

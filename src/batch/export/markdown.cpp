@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <set>
 
 #include "base/ascii.h"
@@ -42,9 +43,23 @@ std::string comment(std::string text) {
   return fmt::format("<!-- {} -->\n\n", text);
 }
 
+/// 0 for a whole document.
+int page_of(const FinishedItems::Entry& item) {
+  int page = 0;
+  const std::string_view number = std::string_view(item.id).substr(item.id.rfind('=') + 1);
+  if (item.id != item.document) std::from_chars(number.begin(), number.end(), page);
+  return page;
+}
+
+std::string gap(int first, int last) {
+  if (first > last) return "";
+  return comment(first == last ? fmt::format("no result for page {}", first)
+                               : fmt::format("no result for pages {} to {}", first, last));
+}
+
 std::string section_of(const FinishedItems::Entry& item) {
   std::string section;
-  if (item.id != item.document) section += comment("page " + item.id.substr(item.id.rfind('=') + 1));
+  if (const int page = page_of(item); page > 0) section += comment(fmt::format("page {}", page));
   if (!item.error.empty()) return section + comment("failed: " + item.error);
   section += item.json.is_null() ? fmt::format("{}\n\n", trim(item.text))
                                  : fmt::format("```json\n{}\n```\n\n", item.json.dump(2));
@@ -58,9 +73,17 @@ int write_markdown(FinishedItems& items, const std::filesystem::path& folder) {
   std::set<std::string> names;
   std::string document;
   std::unique_ptr<Replacement> file;
+  int last_page = 0;
+  int pages = 0;
+  const auto finish = [&] {
+    if (!file) return;
+    if (last_page > 0) file->append(gap(last_page + 1, pages));
+    file->finish();
+    last_page = 0;
+  };
   items.for_each([&](const FinishedItems::Entry& item) {
     if (!file || item.document != document) {
-      if (file) file->finish();
+      finish();
       document = item.document;
       const std::string wanted = file_name_of(document.substr(skipped));
       std::string name = wanted;
@@ -71,9 +94,11 @@ int write_markdown(FinishedItems& items, const std::filesystem::path& folder) {
       if (error) fail("cannot make the folder {}: {}", path.parent_path().string(), error.message());
       file = std::make_unique<Replacement>(path);
     }
-    file->append(section_of(item));
+    file->append(gap(last_page + 1, page_of(item) - 1) + section_of(item));
+    last_page = page_of(item);
+    pages = item.pages;
   });
-  if (file) file->finish();
+  finish();
   return static_cast<int>(names.size());
 }
 
