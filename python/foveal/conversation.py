@@ -3,12 +3,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Unpack
 
+from foveal.errors import InputError
 from foveal.media import Media, kept, listed
 from foveal.request import Message, Options, Request
 from foveal.result import Result
 from foveal.stream import Stream
 
 Submit = Callable[[Request, Callable[[Result], None]], Stream]
+
+# A request has one value of each for all its media, so a turn's own would also change what earlier turns showed.
+MEDIA_OPTIONS = frozenset(
+    "pages max_image_tokens min_pixels max_pixels fps max_frames max_video_tokens start end audio video".split()
+)
 
 
 class Conversation:
@@ -28,6 +34,8 @@ class Conversation:
     def stream(
         self, prompt: str | None = None, *, media: Media | Sequence[Media] | None = None, **options: Unpack[Options]
     ) -> Stream:
+        if misplaced := sorted(MEDIA_OPTIONS & options.keys()):
+            raise InputError(f"{misplaced[0]} applies to all of a conversation's media; give it to chat()")
         copies = [kept(one, f"media[{index}]") for index, one in enumerate(listed(media))]
         request = Request(prompt, media=copies, messages=self.messages, **self._options | options)
 

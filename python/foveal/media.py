@@ -99,6 +99,11 @@ def _picture(picture: object, name: str) -> bytes:
         raise _arguments.wrong_type(name, picture, "a path, bytes, a PIL image, an array, a Sound or a Video")
     if 0 in upright.size:
         raise InputError(f"{name} has no pixels")
+    if upright.mode[0] in "IF":  # Converting these to RGB would clip them at 255.
+        levels = np.asarray(upright)
+        if upright.mode == "F" or levels.min() < 0 or levels.max() > 65535:
+            raise InputError(f"{name} has mode {upright.mode}, with no known white; convert it to 8 or 16 bits")
+        upright = Image.fromarray(levels.astype("u1" if upright.mode == "I" and levels.max() < 256 else "<u2"))
     if upright.mode not in ("1", "L", "LA", "I;16", "P", "RGB", "RGBA"):
         upright = upright.convert("RGB")
         upright.info.clear()  # Its colour profile was for the other mode.

@@ -11,7 +11,7 @@ from typing import Self, Unpack, overload
 from foveal import _core
 from foveal._loading import Loading, LoadOptions
 from foveal.conversation import Conversation
-from foveal.errors import Error
+from foveal.errors import Error, InputError
 from foveal.media import Media, listed
 from foveal.request import Message, Options, Request
 from foveal.result import Result
@@ -106,6 +106,8 @@ class Model:
                     pending.append(self._submit(request))
                 except Error as error:
                     pending.append(error)
+                except TypeError as error:
+                    pending.append(InputError(str(error)))
                 if len(pending) == MOST_IN_FLIGHT:
                     yield _outcome(pending.popleft())
             while pending:

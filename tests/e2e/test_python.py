@@ -109,10 +109,19 @@ def test_a_conversation_remembers_its_turns(model, tmp_path):
     (tmp_path / SCENE.name).unlink()
     with pytest.raises(foveal.InputError):
         chat.ask("And this?", media=b"no picture")
+    with pytest.raises(foveal.InputError, match=r"give it to chat\(\)"):
+        chat.ask("And this?", media=SCENE, max_image_tokens=4)
     second = chat.ask("Why?")
     history = [*question(SCENE, "What is this?"), {"role": "assistant", "content": first.text}]
     assert second == model.generate("Why?", messages=history, system="Be brief.", **GREEDY)
     assert second.cached_tokens > first.media[0]["tokens"] - 16 and len(chat.messages) == 4
+
+
+@pytest.mark.parametrize("kind", [">u2", "<u2", "<i4"])
+def test_pictures_of_sixteen_bits_keep_their_greys(model, kind):
+    ramp = np.tile(np.arange(256), (64, 1))
+    deep, plain = Image.fromarray((ramp * 257).astype(kind)), ramp.astype("u1")
+    assert model.generate(media=deep, **GREEDY) == model.generate(media=plain, **GREEDY)
 
 
 def test_schemas_and_tools(model):
