@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/load.h"
 #include "cli/values.h"
+#include "foveal/ranks.h"
 #include "maxtext/output.h"
 #include "maxtext/translate.h"
 
@@ -33,12 +34,19 @@ bool has_weights(const fs::path& folder) {
   return exists(folder / "model.safetensors") || exists(folder / "model.safetensors.index.json");
 }
 
+/// MaxText's -1 stands for all devices.
+int ranks_of(const Config& config) {
+  const int ranks = config.get<int>("ici_tensor_parallelism");
+  return ranks == -1 ? describe_launch().ranks : ranks;
+}
+
 /// `tokenizer_path` gives the tokenizer, the template and the processor. Without Orbax it gives the weights too, unless
 /// it is another model's, whose tokenizer is the same.
 Arguments arguments_of(const Config& config, Console& console) {
   Arguments arguments{.model = config.get<std::string>("tokenizer_path"),
                       .weights = config.get<std::string>("load_parameters_path"),
                       .engine = maxtext::engine_options_of(config)};
+  arguments.engine.tensor_parallel = ranks_of(config);
   arguments.engine.prefix_cache_bytes = arguments.engine.encoder_cache_bytes = 0;
   arguments.engine.device =
       parse_choice("device", config.get<std::string>("device"), {Device::kCpu, Device::kCuda, Device::kReference});
@@ -80,11 +88,19 @@ void print_result(const Config& config, const std::string& prompt, const Result&
   }
 }
 
+Stream submit_with_keys(Engine& engine, const Request& request, Console& console) {
+  try {
+    return engine.submit(request, decoding_bar(console));
+  } catch (const ContextError& error) {
+    refuse("{} (the keys for that are max_target_length, and video_max_grid_t, _h and _w)", error.what());
+  }
+}
+
 int run_entry(maxtext::Entry entry, const std::vector<std::string>& words, Console& console) {
   const Config config(entry, words);
   if (const auto token = config.get<std::string>("hf_access_token"); !token.empty())
     setenv("HF_TOKEN", token.c_str(), 1);
-  if (is_later_rank(config.get<int>("ici_tensor_parallelism"))) {
+  if (is_later_rank(ranks_of(config))) {
     console.set_silent();
     return rank_command(arguments_of(config, console), console);
   }
@@ -101,7 +117,7 @@ int run_entry(maxtext::Entry entry, const std::vector<std::string>& words, Conso
   }
   LoadedModel model = load_model(arguments, console);
   if (logs) console.log(maxtext::log_line("Generating output..."));
-  Stream stream = model.engine.submit(request, decoding_bar(console));
+  Stream stream = submit_with_keys(model.engine, request, console);
   const Result result = follow(stream, console, false);
   const bool is_as_typed = request.raw && result.media.empty();
   print_result(config,

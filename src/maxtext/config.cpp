@@ -141,6 +141,11 @@ void Config::check_fixed_keys() const {
               value);
     }
   }
+  if (const Json patch = keys_.value("vllm_hf_overrides", Json()); patch.is_object()) {
+    for (const auto& [key, value] : patch.items()) {
+      if (key != "architectures") refuse("vllm_hf_overrides sets {}, and foveal takes only architectures there", key);
+    }
+  }
   for (const char* key : {"decoder_block", "use_mrope"}) {
     if (model_.keys.contains(key)) require(key, keys_[key], model_.keys[key]);
   }

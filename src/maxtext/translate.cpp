@@ -123,8 +123,7 @@ Json rope_base_of(Json& model) {
 }  // namespace
 
 EngineOptions engine_options_of(const Config& config) {
-  EngineOptions options{.threads = config.get<int>("threads"),
-                        .tensor_parallel = config.get<int>("ici_tensor_parallelism")};
+  EngineOptions options{.threads = config.get<int>("threads")};
   const auto quantization = config.get<std::string>("quantization");
   if (!quantization.empty() && quantization != "int8" && quantization != "int4") {
     refuse("quantization is {}, which foveal does not have; use int8, int4 or none", quantization);

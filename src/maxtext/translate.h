@@ -8,7 +8,7 @@
 
 namespace foveal::maxtext {
 
-/// Without `weights` and `config`, which depend on what is fetched.
+/// Without `weights` and `config`, which depend on what is fetched, and the ranks, which depend on the launch.
 EngineOptions engine_options_of(const Config& config);
 
 /// Reads the files that the keys name.

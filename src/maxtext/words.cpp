@@ -29,7 +29,13 @@ constexpr std::pair<std::string_view, std::string_view> kRenamedFlags[] = {
 };
 
 bool is_switch(const std::string& key) {
-  return key == "enable_expert_parallel" || (honoured_keys().contains(key) && honoured_keys()[key].is_boolean());
+  return key == "enable_expert_parallel" || key.ends_with("logtostderr") ||
+         (honoured_keys().contains(key) && honoured_keys()[key].is_boolean());
+}
+
+/// Every absl program takes these.
+bool is_for_logging(const std::string& flag) {
+  return flag == "logtostderr" || flag == "alsologtostderr" || flag == "verbosity" || flag == "stderrthreshold";
 }
 
 /// These mean the same in either form.
@@ -104,11 +110,16 @@ CommandWords::CommandWords(std::span<const std::string> words, std::vector<std::
         text = "false";
       }
       if (!text && is_switch(key)) text = "true";
-      if (!text && ++i == words.size()) refuse("--{} needs a value", key);
       if (const auto* renamed = std::ranges::find(kRenamedFlags, key, [](auto names) { return names.first; });
           renamed != std::end(kRenamedFlags)) {
         key = renamed->second;
       }
+      if (!is_known_key(key.substr(0, key.find('.'))) && !is_for_logging(key)) {
+        refuse_near_miss(key);
+        refuse("there is no flag --{}; this command takes MaxText's keys, and not those of `foveal run`", key);
+      }
+      if (!text && ++i == words.size()) refuse("{} needs a value", word);
+      if (is_for_logging(key)) continue;
       has_older_flags |= !is_timeless(key);
       const std::string value = text.value_or(words[i]);
       const bool is_text = honoured_keys().contains(key) && honoured_keys()[key].is_string();

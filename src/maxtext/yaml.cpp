@@ -1,9 +1,11 @@
 #include "maxtext/yaml.h"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 
 #include "base/error.h"
 
@@ -45,6 +47,8 @@ class Converter {
     if (++nodes_ > kMostNodes || depth > kMaxJsonDepth) {
       refuse("{} has more than {} values, or nests more than {} deep; simplify it", source_, kMostNodes, kMaxJsonDepth);
     }
+    if (node.Tag().size() > 1 && node.Tag().starts_with('!'))
+      refuse("{} starts with !, which in YAML is a tag; put quotes around it", source_);
     if (node.IsScalar()) return node.Tag() == "?" ? resolve_scalar(node.Scalar()) : Json(node.Scalar());
     Json value = node.IsSequence() ? Json::array() : node.IsMap() ? Json::object() : Json();
     for (const auto& item : node) {
@@ -62,6 +66,29 @@ class Converter {
   int nodes_ = 0;
 };
 
+/// `YAML::Load` ignores what follows the first value, and `LoadAll` never ends on a stray comma.
+bool has_second_document(const std::string& text) {
+  struct Skipper final : YAML::EventHandler {
+    using Mark = const YAML::Mark&;
+    using Text = const std::string&;
+    // NOLINTBEGIN(readability-named-parameter)
+    void OnDocumentStart(Mark) override {}
+    void OnDocumentEnd() override {}
+    void OnNull(Mark, YAML::anchor_t) override {}
+    void OnAlias(Mark, YAML::anchor_t) override {}
+    void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
+    void OnSequenceStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+    void OnSequenceEnd() override {}
+    void OnMapStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+    void OnMapEnd() override {}
+    // NOLINTEND(readability-named-parameter)
+  } skipper;
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  parser.HandleNextDocument(skipper);
+  return parser.HandleNextDocument(skipper);
+}
+
 }  // namespace
 
 Json resolve_scalar(const std::string& word) {
@@ -72,6 +99,8 @@ Json resolve_scalar(const std::string& word) {
 
 Json parse_yaml(const std::string& text, std::string_view source) {
   try {
+    if (has_second_document(text))
+      refuse("{} goes on after its closing quote or a line of ---; check its quotes", source);
     return Converter(source).convert(YAML::Load(text), 0);
   } catch (const YAML::Exception& error) {
     refuse("{} is not YAML, at line {}: {}; check its quotes and brackets", source, error.mark.line + 1, error.msg);

@@ -8,6 +8,7 @@ CHAT = question("Why?")
 
 @pytest.fixture
 def address(bucket, tiny_qwen3, orbax_of):
+    bucket.objects["my runs/a+b/0/commit_success.txt"] = b"done"
     return bucket.upload(orbax_of(tiny_qwen3).parents[1], "my runs/a+b")
 
 
@@ -30,13 +31,15 @@ def test_a_copy_is_kept_until_the_objects_change(user, bucket, address, answers_
     assert answers_alike(f"{address}/0/items/")
     count = len(bucket.downloads)
     assert count == sum("/items/" in name for name in bucket.objects)
-    assert answers_alike(f"{address}/0/items") and len(bucket.downloads) == count
+    bucket.objects["my runs/a+b/1/items/_METADATA"] = b"{}"  # A step that is still being written.
+    for inside in ("/0/items", "/0", ""):
+        assert answers_alike(address + inside) and len(bucket.downloads) == count
     bucket.generation += 1
     assert answers_alike(f"{address}/0/items") and len(bucket.downloads) == 2 * count
 
     bucket.shutdown()
     bucket.server_close()
-    assert answers_alike(f"{address}/0/items")
+    assert answers_alike(f"{address}/0/items") and answers_alike(address)
     user.run("rm", address)
     assert not list((user.home / ".cache/foveal/gs/bucket/my runs").iterdir())
     assert len(user.json("list")) == 1  # What was packed from the model's own folder.

@@ -142,7 +142,7 @@ def test_without_a_checkpoint_the_published_weights_run(decode, tiny_qwen3):
         (['prompt="a: b\\n "'], "a: b\n "),
         (["prompt='it''s'"], "it's"),
         (["prompt=  a=b  # c"], "a=b"),
-        (["prompt=a", "prompt=b"], "b"),
+        (["prompt=a", "--logtostderr", "prompt=b", "ici_tensor_parallelism=-1"], "b"),
         (["prompt=???"], "I love to"),
         (['prompt="123"'], "123"),
         (
@@ -207,6 +207,12 @@ def test_files_and_variables_take_their_turn(decode, tmp_path):
         ("prompt=None", "must be text"),
         ("prompt=", "must be text"),
         ("prompt='a", "prompt is not YAML"),
+        ("prompt='What's this?'", "goes on after its closing quote"),
+        ("prompt=a\n---\nb", "goes on after"),
+        ("prompt=,", "prompt"),
+        ("prompt=!important news", "is a tag"),
+        ("--weights=a", "no flag --weights"),
+        ('vllm_hf_overrides={"rope_scaling":{}}', "rope_scaling"),
         ("max_target_length=1.5", "give a whole number"),
         ("max_target_length=64", "make the first larger"),
         ("base_emb_dim=64", "qwen3-0.6b has 1024; add override_model_config=true"),
@@ -257,6 +263,12 @@ def test_several_images_a_video_and_sound(user, tiny, tmp_path):
     (tmp_path / "chat.json").write_text(json.dumps(chat_of(STRIP, video, "A ", SCENE, " B ", sound, " C")))
     options = ["--messages", "chat.json", "--max-video-tokens", 0, "--precision", "full", "--max-tokens", 9]
     assert line.endswith(f"` -> `{user.json('run', model, *options)['text']}`\n")
+
+
+def test_a_raw_prompt_keeps_an_image_in_its_place(user, tiny_vl):
+    keys = f"model_name=qwen3-vl-2b tokenizer_path={tiny_vl} image_path={SCENE} max_target_length=120".split()
+    done = user.run("vllm_decode", *keys, "prompt=A <|image|> B")
+    assert "Prompt: A <|vision_start|><|image_pad|><|vision_end|> B," in done.stderr
 
 
 def test_a_folder_with_only_a_tokenizer_will_do_for_orbax(user, tiny_qwen3, orbax_of, tmp_path):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/crc32c.h"
 #include "base/error.h"
@@ -21,6 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kScheme = "gs://";
 constexpr const char* kPartial = ".incomplete";
+constexpr const char* kRecord = ".copy.json";
 
 /// One object on its way to the disk. What an earlier run left is kept.
 class ObjectDownload {
@@ -88,8 +90,6 @@ class BucketCopy {
   }
 
   fs::path run() {
-    CacheFile lock(folder_ / ".lock");
-    lock.lock([&] { options_.on_notice(fmt::format("waiting for another program that is downloading {}", address_)); });
     BucketClient client(bucket_);
     std::vector<BucketObject> objects;
     try {
@@ -101,29 +101,38 @@ class BucketCopy {
       }
       persist([&] { objects = client.list(prefix_); }, [] { return 0; }, options_);
     }
-    const fs::path checkpoint = keep_one_checkpoint(objects);
-    forget_changed(objects, checkpoint);
+    narrow_to_checkpoint(objects);
+    CacheFile lock(folder_ / ".lock");
+    lock.lock([&] { options_.on_notice(fmt::format("waiting for another program that is downloading {}", address_)); });
+    forget_changed(objects);
     download_missing(client, objects);
-    return folder_ / checkpoint;
+    return folder_;
   }
 
  private:
   std::string relative(const BucketObject& object) const { return object.name.substr(prefix_.size()); }
-  fs::path record_file() const { return folder_ / ".copy.json"; }
 
-  /// Gives its folder. An optimiser's state is left out where it has files of its own.
-  fs::path keep_one_checkpoint(std::vector<BucketObject>& objects) const {
+  /// Goes on as if the address had named its folder, so that every way to name it shares one copy. An optimiser's
+  /// state is left out where it has files of its own.
+  void narrow_to_checkpoint(std::vector<BucketObject>& objects) {
     std::erase_if(objects, [&](const BucketObject& object) {
       return !object.name.starts_with(prefix_) || object.name.ends_with('/');
     });
     std::vector<fs::path> candidates;
+    std::set<fs::path> committed;
     for (const BucketObject& object : objects) {
       const fs::path path = relative(object);
       if (!stays_inside(path))
         refuse("{} has an object named {}, which cannot be a file; remove it", address_, object.name);
       if (path.filename() == orbax::kTreeFile) candidates.push_back(path.parent_path());
+      if (path.filename() == "commit_success.txt") committed.insert(path.parent_path());
     }
-    const std::optional<fs::path> chosen = orbax::choose_folder(candidates);
+    // A bucket cannot rename a folder, so Orbax marks those that it has finished.
+    std::vector<fs::path> finished = candidates;
+    std::erase_if(finished, [&](const fs::path& one) {
+      return !committed.contains(one) && !committed.contains(one.parent_path());
+    });
+    const std::optional<fs::path> chosen = orbax::choose_folder(finished.empty() ? candidates : finished);
     if (!chosen) refuse("{} holds no Orbax checkpoint; name one such as gs://BUCKET/OUT/0/items", address_);
     const std::string inside = chosen->empty() ? "" : chosen->string() + "/";
     if (!inside.empty())
@@ -131,36 +140,47 @@ class BucketCopy {
     std::erase_if(objects, [&](const BucketObject& object) {
       return !relative(object).starts_with(inside) || relative(object).starts_with(inside + "opt_state.");
     });
-    return *chosen;
+    prefix_ += inside;
+    if (!inside.empty()) folder_ /= *chosen;
   }
 
-  Json read_record() const {
+  static Json read_record(const fs::path& folder) {
     try {
-      const Json record = read_json(record_file());
-      if (record.at("version") == 1 && record.at("checkpoint").is_string() && record.at("objects").is_object())
-        return record;
+      const Json record = read_json(folder / kRecord);
+      if (record.at("version") == 1 && record.at("objects").is_object()) return record;
     } catch (const std::exception&) {
       return {};
     }
     return {};
   }
 
-  std::optional<fs::path> whole_copy() const {
-    const Json record = read_record();
-    if (record.is_null()) return {};
+  static bool is_whole(const fs::path& folder) {
+    const Json record = read_record(folder);
+    if (record.is_null()) return false;
     for (const auto& [name, version] : record["objects"].items()) {
-      if (!exists(folder_ / name)) return {};
+      if (!exists(folder / name)) return false;
     }
-    return folder_ / record["checkpoint"].get<std::string>();
+    return true;
+  }
+
+  std::optional<fs::path> whole_copy() const {
+    if (is_whole(folder_)) return folder_;
+    std::vector<fs::path> copies;
+    for (std::error_code missing; const fs::path& path : fs::recursive_directory_iterator(folder_, missing)) {
+      if (path.filename() == kRecord && is_whole(path.parent_path()))
+        copies.push_back(path.parent_path().lexically_relative(folder_));
+    }
+    const std::optional<fs::path> chosen = orbax::choose_folder(copies);
+    return chosen ? std::optional(folder_ / *chosen) : std::nullopt;
   }
 
   /// After this, any file that has its name is the listed object.
-  void forget_changed(const std::vector<BucketObject>& objects, const fs::path& checkpoint) const {
+  void forget_changed(const std::vector<BucketObject>& objects) const {
     std::map<std::string, Json> wanted;
     for (const BucketObject& object : objects) {
       wanted[relative(object)] = fmt::format("{} {} {}", object.generation, object.bytes, object.crc32c.value_or(0));
     }
-    const Json record = read_record();
+    const Json record = read_record(folder_);
     auto known =
         record.is_null() ? std::map<std::string, Json>() : record["objects"].get<std::map<std::string, Json>>();
     for (const auto& [name, version] : wanted) known.emplace(name, nullptr);
@@ -171,7 +191,7 @@ class BucketCopy {
     }
     Json listed = Json::object();
     for (const auto& [name, version] : wanted) listed.get_ref<Json::object_t&>().emplace_back(name, version);
-    write_whole(record_file(), Json{{"version", 1}, {"checkpoint", checkpoint.string()}, {"objects", listed}}.dump());
+    write_whole(folder_ / kRecord, Json{{"version", 1}, {"objects", listed}}.dump());
   }
 
   void download_missing(BucketClient& client, std::vector<BucketObject> objects) const {
