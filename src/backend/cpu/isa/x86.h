@@ -34,6 +34,9 @@ struct X86 {
   static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
     return bits_as<Bytes>(_mm256_shuffle_epi8(bits_as<__m256i>(table), bits_as<__m256i>(nibbles)));
   }
+  static FOVEAL_INLINE Bytes with_signs(Bytes values, Bytes signs) {
+    return bits_as<Bytes>(_mm256_sign_epi8(bits_as<__m256i>(values), bits_as<__m256i>(signs)));
+  }
 };
 #endif
 

@@ -12,6 +12,7 @@
 //   Floats, Ints, Bytes     its vector types
 //   fma, max, min           max and min give their second operand if it is NaN
 //   lookup(table, nibbles)  the table repeats every 16 bytes
+//   with_signs              optional: negates the bytes whose sign is negative, and clears those whose sign is zero
 // and a `Dot` for each format, as tile.h describes.
 
 #define FOVEAL_INLINE inline __attribute__((always_inline))

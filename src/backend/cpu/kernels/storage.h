@@ -124,7 +124,12 @@ class Grid {
     for (int v = 0; v < 8; ++v) {
       const auto nibbles = bits_as<Bytes>(load<Words>(stored + v / 2 * sizeof(Words)) >> v % 2 * 4 & kNibbles);
       Bytes weights = Isa::lookup(load<Bytes>(&kFirst), nibbles);
-      if constexpr (Bits == 5) {
+      if constexpr (Bits == 5 && requires { Isa::with_signs(weights, signs); }) {
+        // A byte's negative mirrors it around either zero point. A low bit keeps each sign from being zero.
+        weights = Isa::with_signs(weights, v < 2 ? signs | 1 : signs);
+        const auto bits = bits_as<Vector<std::uint8_t, sizeof(Bytes)>>(v == 1 ? signs | 1 : signs);
+        signs = bits_as<Bytes>(bits + bits);
+      } else if constexpr (Bits == 5) {
         weights = signs < 0 ? Isa::lookup(load<Bytes>(&kSecond), nibbles) : weights;
         signs = bits_as<Bytes>(bits_as<Words>(signs) << 1);
       }
