@@ -13,7 +13,19 @@ Submit = Callable[[Request, Callable[[Result], None]], Stream]
 
 # A request has one value of each for all its media, so a turn's own would also change what earlier turns showed.
 MEDIA_OPTIONS = frozenset(
-    "pages max_image_tokens min_pixels max_pixels fps max_frames max_video_tokens start end audio video".split()
+    [
+        "pages",
+        "max_image_tokens",
+        "min_pixels",
+        "max_pixels",
+        "fps",
+        "max_frames",
+        "max_video_tokens",
+        "start",
+        "end",
+        "audio",
+        "video",
+    ]
 )
 
 
