@@ -81,7 +81,10 @@ Json read_with_bases(const fs::path& folder, const std::string& name, int depth)
   fs::path path = folder / name;
   if (!exists(path, missing) && exists("src" / path, missing)) path = "src" / path;
   if (!exists(path, missing) && (is_maxtexts_own(name) || is_maxtexts_own(path))) return Json::object();
-  const Json keys = parse_yaml(read_file(path, kMostConfigBytes), path.string());
+  std::string text = read_file(path, kMostConfigBytes);
+  // YAML ends a line at a lone CR, and yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  const Json keys = parse_yaml(text, path.string());
   if (keys.is_null()) return Json::object();
   if (!keys.is_object()) refuse("{} must hold keys and their values, as `key: value`", path.string());
   const Json base = keys.value("base_config", Json(""));

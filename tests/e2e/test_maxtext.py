@@ -181,7 +181,7 @@ def test_files_and_variables_take_their_turn(decode, tmp_path):
     )
     (tmp_path / "runs").mkdir()
     (tmp_path / "runs/a.yml").write_text("base_config: ../base.yml\nlora: {enable_lora: no, rank: 4}\n")
-    (tmp_path / "runs/b.YML").write_text("base_config: base.yml\nprompt: b\n")
+    (tmp_path / "runs/b.YML").write_text("# Old line ends\rbase_config: base.yml\rprompt: b\r")
     (tmp_path / "runs/loop.yml").write_text("base_config: loop.yml\n")
     assert prompt_in(decode(first=["runs/a.yml"])) == "base"
     assert prompt_in(decode(first=["runs/b.YML"])) == "b"
