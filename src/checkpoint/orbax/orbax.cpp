@@ -108,8 +108,7 @@ void Orbax::refuse_unreadable(std::string_view part, const InputError& cause) co
 std::string Orbax::fingerprint() const {
   std::set<std::string> lines;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder_)) {
-    // A copy from a bucket has a record, which is written at each start.
-    if (!entry.is_regular_file() || entry.path().filename() == ".copy.json") continue;
+    if (!entry.is_regular_file()) continue;
     const File file(entry.path());
     lines.insert(
         fmt::format("{} {} {}", entry.path().lexically_relative(folder_).string(), file.size(), file.changed_ns()));

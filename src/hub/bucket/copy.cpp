@@ -191,7 +191,9 @@ class BucketCopy {
     }
     Json listed = Json::object();
     for (const auto& [name, version] : wanted) listed.get_ref<Json::object_t&>().emplace_back(name, version);
-    write_whole(folder_ / kRecord, Json{{"version", 1}, {"objects", listed}}.dump());
+    // Packed weights go by the times of the folder's files, so it is left alone if nothing has changed.
+    if (const Json now = {{"version", 1}, {"objects", listed}}; now != record)
+      write_whole(folder_ / kRecord, now.dump());
   }
 
   void download_missing(BucketClient& client, std::vector<BucketObject> objects) const {
