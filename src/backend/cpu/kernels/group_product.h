@@ -14,7 +14,7 @@ template <class Dot>
 constexpr int kGroup = kRotated<Dot> ? 2 * kInputUnit : 4 * kInputUnit;
 
 /// How far ahead each of several streams is prefetched.
-inline constexpr int kStreamLead = 1024;
+inline constexpr int kStreamLead = 2048;
 
 template <class Storage>
 constexpr int kChunkBytes = Storage::kChunk * Storage::kBits / 8;
@@ -56,7 +56,7 @@ struct GroupProduct {
     for (const auto* next = inputs; next != inputs + size; next += Storage::kChunk / kColumns<Dot>) {
       FOVEAL_UNROLL
       for (int s = 0; s < kStreams; ++s) {
-        prefetch</*Locality=*/3>(stored + s * apart + kStreamLead, kChunkBytes<Storage>);
+        prefetch(stored + s * apart + kStreamLead, kChunkBytes<Storage>);
         add_chunk<Storage>(tiles[s], stored + s * apart, next);
       }
       stored += kChunkBytes<Storage>;

@@ -123,7 +123,7 @@ class Matmul {
     const std::ptrdiff_t apart = products[1].panel - products[0].panel;
     const std::byte* start = products[0].panel;
     for (int first = 0; first < products[0].input.padded_inputs; first += kSize, start += kGroupBytes) {
-      for (int s = 0; s < kStreams; ++s) prefetch</*Locality=*/3>(start + s * apart + kStreamLead, kStepBytes);
+      for (int s = 0; s < kStreams; ++s) prefetch(start + s * apart + kStreamLead, kStepBytes);
       group_of(products[0], first, start).template add_side_by_side<Storage>(start + kStepBytes, apart);
     }
     for (const PanelProduct& product : products) write_out<Isa, kPanel>(product);

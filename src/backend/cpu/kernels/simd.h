@@ -69,10 +69,10 @@ FOVEAL_INLINE void store_first(V vector, float* to, int count) {
 
 inline constexpr int kCacheLine = 64;
 
-template <int Locality = 2>
+/// Into the second-level cache, which can wait for more lines at once than the first.
 FOVEAL_INLINE void prefetch(const void* start, int bytes) {
   for (int offset = 0; offset < bytes; offset += kCacheLine)
-    __builtin_prefetch(static_cast<const char*>(start) + offset, 0, Locality);
+    __builtin_prefetch(static_cast<const char*>(start) + offset, 0, 2);
 }
 
 /// For memory that is read once from end to end: call it with each part as that is read. It asks for the next two

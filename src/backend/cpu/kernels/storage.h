@@ -116,23 +116,22 @@ class Grid {
   }
 
   static FOVEAL_INLINE const Weight* read(const std::byte* stored, Weight* chunk) {
-    static constexpr Table kFirst = table(0);
-    static constexpr Table kSecond = table(Bits == 5 ? 16 : 0);
-    Bytes signs{};
-    if constexpr (Bits == 5) signs = load<Bytes>(stored + 4 * sizeof(Words));
+    static constexpr Table kTable = table();
+    UnsignedBytes signs{};
+    if constexpr (Bits == 5) signs = load<UnsignedBytes>(stored + 4 * sizeof(Words));
     FOVEAL_UNROLL
     for (int v = 0; v < 8; ++v) {
       const auto nibbles = bits_as<Bytes>(load<Words>(stored + v / 2 * sizeof(Words)) >> v % 2 * 4 & kNibbles);
-      Bytes weights = Isa::lookup(load<Bytes>(&kFirst), nibbles);
-      if constexpr (Bits == 5 && requires { Isa::with_signs(weights, signs); }) {
-        // A byte's negative mirrors it around either zero point. A low bit keeps each sign from being zero.
-        weights = Isa::with_signs(weights, v < 2 ? signs | 1 : signs);
-        const auto bits = bits_as<Vector<std::uint8_t, sizeof(Bytes)>>(v == 1 ? signs | 1 : signs);
-        signs = bits_as<Bytes>(bits + bits);
+      Bytes weights = Isa::lookup(load<Bytes>(&kTable), nibbles);
+      // A byte's negative mirrors it around either zero point.
+      if constexpr (Bits == 5 && requires { Isa::with_signs(weights, weights); }) {
+        // A low bit keeps each sign from being zero. After one shift there is room for it to stay.
+        if (v == 1) signs |= 1;
+        weights = Isa::with_signs(weights, bits_as<Bytes>(v == 0 ? signs | 1 : signs));
       } else if constexpr (Bits == 5) {
-        weights = signs < 0 ? Isa::lookup(load<Bytes>(&kSecond), nibbles) : weights;
-        signs = bits_as<Bytes>(bits_as<Words>(signs) << 1);
+        weights = bits_as<Bytes>(signs) < 0 ? bits_as<Bytes>(-bits_as<UnsignedBytes>(weights)) : weights;
       }
+      signs += signs;
       store(weights, chunk + v * sizeof(Bytes));
     }
     return chunk;
@@ -143,6 +142,7 @@ class Grid {
   using Floats = typename Isa::Floats;
   using Ints = typename Isa::Ints;
   using Bytes = typename Isa::Bytes;
+  using UnsignedBytes = Vector<std::uint8_t, sizeof(Bytes)>;
   using Words = Vector<std::uint32_t, kLanes<Ints>>;
 
   static constexpr int kMagnitudes = 1 << (Bits - 1);
@@ -154,11 +154,11 @@ class Grid {
     Weight weights[sizeof(Bytes)];
   };
 
-  /// The weights of sixteen codes, repeated to fill a vector.
-  static constexpr Table table(int first_code) {
+  /// The weights of the first sixteen codes, repeated to fill a vector.
+  static constexpr Table table() {
     Table table{};
     for (int i = 0; i < int{sizeof(Bytes)}; ++i) {
-      const int code = first_code + i % 16;
+      const int code = i % 16;
       table.weights[i] = kZeroPoint<Weight> + (code < kMagnitudes ? 1 : -1) * kLevels<Bits>[code % kMagnitudes];
     }
     return table;
