@@ -159,7 +159,9 @@ std::vector<std::size_t> order_of(const Json& messages) {
 /// Templates know no developer, and some show only the first system message. So opening ones become one.
 void join_instructions(const Field& list, std::vector<Message>& messages) {
   const auto end = std::ranges::find_if(messages, [](const Message& message) { return message.role != "system"; });
-  const auto is_developers = [](const Json& message) { return message["role"] == "developer"; };
+  const auto is_developers = [](const Json& message) {
+    return lowercase(trim(message["role"].get<std::string>())) == "developer";
+  };
   if (std::none_of(list.value.begin(), list.value.begin() + (end - messages.begin()), is_developers)) return;
   std::vector<Part>& joined = messages.front().content;
   for (Message& later : std::span(messages.begin() + 1, end)) {
