@@ -31,6 +31,7 @@ class PagedAttention {
     const auto [block_index, segment] = plan_.tasks[index];
     const QueryBlock& block = plan_.blocks[block_index];
     for (int i = 0; i < block.count; ++i) {
+      prefetch_head(queries_, block, i);
       kernels_.quantize_query(head_of(queries_, block, i), head_size_, workspace.queries[i]);
       workspace.queries[i].visible = paging_.visible(*block.sequence, (block.first + i) / group_);
     }
@@ -60,6 +61,15 @@ class PagedAttention {
            (block.kv_head * group_ + query % group_) * head_size_;
   }
 
+  /// Asks for a head some way after `index`: they lie too far apart for the CPU to foresee.
+  /// Unless it is inlined, GCC finds that it has no effect, and drops the call.
+  [[gnu::always_inline]] void prefetch_head(Tensor tensor, const QueryBlock& block, int index) const {
+    constexpr int kHeadsAhead = 8;
+    constexpr int kFloatsPerLine = 16;
+    const float* head = head_of(tensor, block, std::min(index + kHeadsAhead, block.count - 1));
+    for (int i = 0; i < head_size_; i += kFloatsPerLine) __builtin_prefetch(head + i, 0, 2);
+  }
+
   void attend(const QueryBlock& block, int first_segment, int end_segment, const Query* queries,
               Attended* states) const {
     for (int i = 0; i < block.count; ++i) {
@@ -79,6 +89,7 @@ class PagedAttention {
 
   void write(const QueryBlock& block, const Attended* states, Tensor out) const {
     for (int i = 0; i < block.count; ++i) {
+      prefetch_head(out, block, i);
       const float scale = 1 / states[i].total;
       std::transform(states[i].sums, states[i].sums + head_size_, head_of(out, block, i),
                      [=](float sum) { return sum * scale; });

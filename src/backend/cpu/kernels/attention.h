@@ -44,7 +44,7 @@ class Attention {
     alignas(64) float values[kMaxPaddedHead];
     const int padded_size = padded(size, kHeadUnit);
     for (int i = 0; i < padded_size; i += kWidth) store(load_first<Floats>(head + i, size - i), values + i);
-    return quantize<Isa>(values, padded_size, out, largest);
+    return quantize<Isa>(values, padded_size, out, largest).step;
   }
 
   static void store_token(const float* key, const float* value, int head_size, std::byte* tile, int token) {

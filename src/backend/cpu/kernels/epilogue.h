@@ -10,12 +10,16 @@ namespace {
 template <class Isa, int Columns>
 __attribute__((noinline)) void write_out(const PanelProduct product) {
   using Floats = typename Isa::Floats;
+  constexpr int kRowsAhead = 6;
   const auto write = [&](auto value_at) {
+    const int whole = product.out_columns / kLanes<Floats> * kLanes<Floats>;
     for (int row = 0; row < product.input.rows; ++row) {
-      for (int column = 0; column < product.out_columns; column += kLanes<Floats>) {
-        store_first(value_at(product.sums + row * Columns + column), product.out + row * product.out_stride + column,
-                    product.out_columns - column);
-      }
+      const float* sums = product.sums + row * Columns;
+      float* out = product.out + row * product.out_stride;
+      if (row + kRowsAhead < product.input.rows)
+        prefetch_for_writing(out + kRowsAhead * product.out_stride, whole * int{sizeof(float)});
+      for (int column = 0; column < whole; column += kLanes<Floats>) store(value_at(sums + column), out + column);
+      if (whole < product.out_columns) store_first(value_at(sums + whole), out + whole, product.out_columns - whole);
     }
   };
   switch (product.epilogue) {

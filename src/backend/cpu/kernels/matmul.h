@@ -61,13 +61,10 @@ class Matmul {
       const int size = smaller(kSize, out.padded_inputs - first);
       const std::ptrdiff_t index = std::ptrdiff_t{first / kSize} * out.rows + row;
       Input* group = reinterpret_cast<Input*>(out.values) + index * kSize;
+      prefetch_for_writing(group + kSize, kSize * sizeof(Input));  // Where the next row goes.
       alignas(64) float values[kSize];
       transform(row_values + first, input_scales + first, inputs - first, size, values);
-      const float step = quantize<Isa, AddsPairsInInt16<Dot>>(values, size, group);
-      std::int32_t total = 0;
-      if constexpr (kZeroPoint<Weight> != 0) {
-        for (int i = 0; i < size; ++i) total += group[i];
-      }
+      const auto [step, total] = quantize<Isa, AddsPairsInInt16<Dot>>(values, size, group);
       out.scales[index] = {step, -kZeroPoint<Weight> * total};
     }
   }

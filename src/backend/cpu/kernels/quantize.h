@@ -32,10 +32,15 @@ FOVEAL_INLINE void store_scaled(V values, float factor, T* out) {
   }
 }
 
-/// Quantises `size` values, a multiple of the lanes, and gives their step. A NaN among them makes the step NaN.
+struct Quantized {
+  float step;
+  std::int32_t total;  ///< Of the integers, if they are signed bytes.
+};
+
+/// Quantises `size` values, a multiple of the lanes. A NaN among them makes the step NaN.
 /// With `LimitPairs`, `largest` also bounds the sum of each pair.
 template <class Isa, bool LimitPairs = false, class T>
-FOVEAL_INLINE float quantize(const float* values, int size, T* out, float largest = kLargest<T>) {
+FOVEAL_INLINE Quantized quantize(const float* values, int size, T* out, float largest = kLargest<T>) {
   using Floats = typename Isa::Floats;
   Floats peaks{};
   Floats squares{};
@@ -49,8 +54,15 @@ FOVEAL_INLINE float quantize(const float* values, int size, T* out, float larges
   const float for_length = __builtin_sqrtf(sum_of_lanes(squares)) * (1 / kLongestGroup);
   const float step = for_length < for_peak ? for_peak : for_length;
   const float factor = step > 1e-30F ? 1 / step : 0;
-  for (int i = 0; i < size; i += kLanes<Floats>) store_scaled(load<Floats>(values + i), factor, out + i);
-  return step;
+  typename Isa::Ints totals{};
+  for (int i = 0; i < size; i += kLanes<Floats>) {
+    const auto x = load<Floats>(values + i);
+    store_scaled(x, factor, out + i);
+    // Reading the bytes back would wait for their stores.
+    if constexpr (std::is_same_v<T, std::int8_t>)
+      totals += bits_as<decltype(totals)>(x * factor + kRounder) << 24 >> 24;
+  }
+  return {step, sum_of_lanes(totals)};
 }
 
 template <class Isa, int Distance, class V>

@@ -75,6 +75,12 @@ FOVEAL_INLINE void prefetch(const void* start, int bytes) {
     __builtin_prefetch(static_cast<const char*>(start) + offset, 0, 2);
 }
 
+/// For short runs that lie too far apart for the CPU to foresee. Stores wait in order, so each miss would stall them
+/// all.
+FOVEAL_INLINE void prefetch_for_writing(void* start, int bytes) {
+  for (int offset = 0; offset < bytes; offset += kCacheLine) __builtin_prefetch(static_cast<char*>(start) + offset, 1);
+}
+
 /// For memory that is read once from end to end: call it with each part as that is read. It asks for the next two
 /// pages side by side, since a core reads two streams faster than one.
 FOVEAL_INLINE void stream_ahead(const std::byte* part, int bytes) {

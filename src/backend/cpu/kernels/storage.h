@@ -41,7 +41,7 @@ struct Plain {
   static constexpr int kChunk = 2 * kColumns<Dot> * kDepth<Dot>;
 
   static FOVEAL_INLINE float quantize(const float* values, int size, Weight* codes) {
-    const float step = cpu::quantize<typename Dot::Isa>(values, size, codes);
+    const float step = cpu::quantize<typename Dot::Isa>(values, size, codes).step;
     if constexpr (std::is_same_v<Weight, std::int16_t>) {
       if (step > 1e-30F && are_bfloat16(values, size))
         return requantize_exactly<typename Dot::Isa>(values, size, step, codes);
