@@ -84,6 +84,6 @@ class LlamaCpp:
 
     def measure(self, work: Work) -> Sample:
         with Server(self.command("-c", work.words + 2560, "-np", 1), self.folder / "llama-server.log") as server:
-            timings = server.chat(work)["timings"]
+            timings = server.chat(work, cache_prompt=False)["timings"]  # Or it skips what the warm-up shares.
         first_token_s = timings["prompt_ms"] / 1000
         return Sample(timings["prompt_n"], server.start_s, first_token_s, timings["predicted_per_second"], server.peak)
