@@ -40,7 +40,11 @@ struct GroupProduct {
     const auto* next = rows.inputs;
     const auto* end = next + size;
     do {
-      if constexpr (Streams) stream_ahead(stored, kChunkBytes<Storage>);
+      if constexpr (Streams) {
+        stream_ahead(stored, kChunkBytes<Storage>);
+      } else {
+        __builtin_prefetch(rows.inputs + Rows * (next - rows.inputs + kGroup<Dot>));  // The next tile's, line by line.
+      }
       add_chunk<Storage>(tile, stored, next);
       next += Storage::kChunk / kColumns<Dot>;
       stored += kChunkBytes<Storage>;
@@ -102,8 +106,8 @@ struct GroupProduct {
 
 /// Adds `rows` rows, a tile at a time. Each tile first asks for its share of the `next_bytes` at `next`.
 template <class Dot>
-__attribute__((noinline)) void add_tiles(const GroupProduct<Dot> group, int rows, const std::byte* weights,
-                                         const std::byte* next, int next_bytes) {
+__attribute__((noinline, flatten)) void add_tiles(const GroupProduct<Dot> group, int rows, const std::byte* weights,
+                                                  const std::byte* next, int next_bytes) {
   const int share = padded(next_bytes * Dot::kRows / padded(rows, Dot::kRows), kCacheLine);
   int row = 0;
   if constexpr (requires { typename Dot::Wide; }) row = Dot::Wide::add(group, rows, weights, next, next_bytes);

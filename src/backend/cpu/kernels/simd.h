@@ -89,8 +89,8 @@ FOVEAL_INLINE void stream_ahead(const std::byte* part, int bytes) {
   for (int offset = 0; offset < bytes; offset += 2 * kCacheLine) {
     const std::uintptr_t within = reinterpret_cast<std::uintptr_t>(part + offset) % (2 * kPage);
     const std::byte* ahead = part + offset + (2 * kPage - within / 2);
-    __builtin_prefetch(ahead);
-    __builtin_prefetch(ahead + kPage);
+    prefetch(ahead, kCacheLine);
+    prefetch(ahead + kPage, kCacheLine);
   }
 }
 
