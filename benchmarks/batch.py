@@ -44,7 +44,7 @@ def seconds_to_resume(folder: Path, model: Path) -> float:
             copy = many / f"{number}.png"
             copy.write_bytes(picture.read_bytes())
             line["foveal"]["changed"] = f"{copy.stat().st_ctime_ns:x}"
-            print(json.dumps(line | {"id": str(copy)}), file=file)
+            print(json.dumps(line | {"id": str(copy)}, separators=(",", ":")), file=file)  # As foveal writes it.
     return min(seconds_of(*job, many) for _ in range(2))
 
 
