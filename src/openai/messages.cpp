@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t kMostMessages = 100'000;
 constexpr int kMostFiles = 1000;
 
+std::string role_named(const Field& field) { return lowercase(trim(field.text())); }
+
 class MessageReader {
  public:
   MessageReader(const MediaOpener& open, UnusedFields& unused) : open_(open), unused_(unused) {}
@@ -46,7 +48,7 @@ class MessageReader {
 
  private:
   static std::string role(const Field& field) {
-    std::string role = lowercase(trim(field.text()));
+    std::string role = role_named(field);
     if (role == "developer") return "system";
     if (role != "system" && role != "user" && role != "assistant" && role != "tool") {
       refuse("{} is '{}'; use system, user, assistant or tool", field.where, field.text());
@@ -157,12 +159,10 @@ std::vector<std::size_t> order_of(const Json& messages) {
 }
 
 /// Templates know no developer, and some show only the first system message. So opening ones become one.
-void join_instructions(const Field& list, std::vector<Message>& messages) {
+void join_instructions(std::span<const Field> items, std::vector<Message>& messages) {
   const auto end = std::ranges::find_if(messages, [](const Message& message) { return message.role != "system"; });
-  const auto is_developers = [](const Json& message) {
-    return lowercase(trim(message["role"].get<std::string>())) == "developer";
-  };
-  if (std::none_of(list.value.begin(), list.value.begin() + (end - messages.begin()), is_developers)) return;
+  const auto is_developers = [](const Field& message) { return role_named(message["role"]) == "developer"; };
+  if (std::ranges::none_of(items.first(end - messages.begin()), is_developers)) return;
   std::vector<Part>& joined = messages.front().content;
   for (Message& later : std::span(messages.begin() + 1, end)) {
     joined.emplace_back("\n\n");
@@ -177,10 +177,12 @@ std::vector<Message> read_messages(const Field& list, const MediaOpener& open, U
   if (list.value.size() > kMostMessages) list.refuse_as(fmt::format("has more than the limit of {}", kMostMessages));
   MessageReader reader(open, unused);
   std::vector<Message> given;
-  for (const Field& item : list.items()) given.push_back(reader.message(item));
+  const std::vector<Field> items = list.items();
+  given.reserve(items.size());
+  for (const Field& item : items) given.push_back(reader.message(item));
   std::vector<Message> ordered;
   for (const std::size_t index : order_of(list.value)) ordered.push_back(std::move(given[index]));
-  join_instructions(list, ordered);
+  join_instructions(items, ordered);
   return ordered;
 }
 

@@ -221,7 +221,9 @@ def test_a_developers_message_joins_the_systems(omni):
         reply = omni.chat(messages=messages, logprobs=True, **GREEDY)
         return essence(reply.choices[0]), reply.notices
 
-    assert answer(("system", "Be brief."), ("Developer", "In French.")) == answer(("system", "Be brief.\n\nIn French."))
+    joined = answer(("system", "Be brief.\n\nIn French."))
+    assert answer(("system", "Be brief."), ("developer", "In French.")) == joined
+    assert answer(("system", "Be brief."), ("Developer", "In French.")) == joined
 
 
 def test_a_tools_result_goes_back_in_the_order_of_the_calls(text, tiny_qwen3):
