@@ -2,6 +2,7 @@
 
 #include "backend/cpu/cpu_backend.h"
 #include "backend/cpu/formats.h"
+#include "backend/cpu/kernels/simd.h"
 #include "backend/cpu/tiled_cache.h"
 
 namespace foveal::cpu {
@@ -63,11 +64,10 @@ class PagedAttention {
 
   /// Asks for a head some way after `index`: they lie too far apart for the CPU to foresee.
   /// Unless it is inlined, GCC finds that it has no effect, and drops the call.
-  [[gnu::always_inline]] void prefetch_head(Tensor tensor, const QueryBlock& block, int index) const {
+  FOVEAL_INLINE void prefetch_head(Tensor tensor, const QueryBlock& block, int index) const {
     constexpr int kHeadsAhead = 8;
-    constexpr int kFloatsPerLine = 16;
     const float* head = head_of(tensor, block, std::min(index + kHeadsAhead, block.count - 1));
-    for (int i = 0; i < head_size_; i += kFloatsPerLine) __builtin_prefetch(head + i, 0, 2);
+    prefetch(head, head_size_ * int{sizeof(float)});
   }
 
   void attend(const QueryBlock& block, int first_segment, int end_segment, const Query* queries,
