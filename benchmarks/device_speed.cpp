@@ -6,10 +6,10 @@
 #include <random>
 
 #include "backend/devices.h"
-#include "base/machine.h"
 #include "checkpoint/safetensors.h"
 #include "models/model.h"
 #include "parallel/solo.h"
+#include "platform/machine.h"
 
 namespace foveal {
 namespace {

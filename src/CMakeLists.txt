@@ -1,4 +1,6 @@
-# One static library a folder. Each links, and so includes, only those above it.
+include(${PROJECT_SOURCE_DIR}/cmake/Layers.cmake)
+
+# One static library a folder. The build fails if one includes from a folder that it does not link.
 function(foveal_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(cpu/isa|backend/cuda|nccl|orbax|mpi_module)/")
@@ -6,11 +8,13 @@ function(foveal_layer folder)
   add_library(foveal_${folder} STATIC ${sources})
   target_include_directories(foveal_${folder} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(foveal_${folder} PUBLIC ${ARGN})
+  foveal_check_includes(foveal_${folder} ${folder} ${ARGN})
 endfunction()
 
 foveal_layer(base fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(foveal_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-foveal_layer(backend foveal_base ${CMAKE_DL_LIBS})
+foveal_layer(platform foveal_base)
+foveal_layer(backend foveal_platform ${CMAKE_DL_LIBS})
 
 # The kernels are compiled once for each instruction set, and chosen at run time.
 function(foveal_instruction_set name)
@@ -49,19 +53,20 @@ file(GLOB orbax_sources CONFIGURE_DEPENDS checkpoint/orbax/*.cpp)
 target_sources(foveal_checkpoint PRIVATE ${orbax_sources})
 target_link_libraries(foveal_checkpoint PUBLIC PkgConfig::zstd)
 
-foveal_layer(text foveal_base PkgConfig::pcre2 PkgConfig::utf8proc)
-foveal_layer(media foveal_base PkgConfig::vips)
+foveal_layer(text foveal_platform PkgConfig::pcre2 PkgConfig::utf8proc)
+foveal_layer(media foveal_platform PkgConfig::vips)
 foveal_layer(prompt foveal_text foveal_media)
-foveal_layer(engine foveal_models foveal_prompt OpenSSL::Crypto)
+foveal_layer(runtime foveal_models foveal_prompt)
+foveal_layer(engine foveal_runtime OpenSSL::Crypto)
 foveal_layer(hub foveal_checkpoint CURL::libcurl OpenSSL::Crypto)
 foveal_layer(maxtext foveal_text foveal_media PkgConfig::yaml)
-foveal_layer(openai foveal_text foveal_media CURL::libcurl OpenSSL::Crypto)
-foveal_layer(batch foveal_engine foveal_openai)
-foveal_layer(server foveal_engine foveal_hub foveal_openai Boost::headers PkgConfig::prometheus)
+foveal_layer(api foveal_text foveal_media CURL::libcurl OpenSSL::Crypto)
+foveal_layer(jobs foveal_engine foveal_api)
+foveal_layer(server foveal_engine foveal_hub foveal_api Boost::headers PkgConfig::prometheus)
 include(${PROJECT_SOURCE_DIR}/cmake/WebPage.cmake)
-foveal_layer(cli foveal_batch foveal_server foveal_maxtext CLI11::CLI11 PkgConfig::edit)
+foveal_layer(cli foveal_jobs foveal_server foveal_maxtext CLI11::CLI11 PkgConfig::edit)
 # These spend their time waiting or in the folders above, and compile much sooner at -O1.
-foreach(folder hub maxtext openai server cli)
+foreach(folder hub maxtext api server cli)
   target_compile_options(foveal_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 add_compile_definitions(FOVEAL_VERSION="${PROJECT_VERSION}")
@@ -85,8 +90,9 @@ if(mpi_FOUND AND NOT FOVEAL_SANITIZE)
 endif()
 
 # The library that is installed: the folders that define what include/foveal declares, and all that they call.
-add_library(foveal_library SHARED $<TARGET_OBJECTS:foveal_media> $<TARGET_OBJECTS:foveal_engine>
-                                  $<TARGET_OBJECTS:foveal_hub> $<TARGET_OBJECTS:foveal_parallel>)
+add_library(foveal_library SHARED $<TARGET_OBJECTS:foveal_media> $<TARGET_OBJECTS:foveal_runtime>
+                                  $<TARGET_OBJECTS:foveal_engine> $<TARGET_OBJECTS:foveal_hub>
+                                  $<TARGET_OBJECTS:foveal_parallel>)
 target_link_libraries(foveal_library PRIVATE foveal_engine foveal_hub)
 target_link_options(foveal_library PRIVATE LINKER:--no-undefined)
 target_compile_features(foveal_library PUBLIC cxx_std_20)

@@ -1,9 +1,9 @@
 #include "foveal/engine.h"
 
+#include "api/openai/call.h"
+#include "api/openai/media_url.h"
 #include "bindings/loading.h"
 #include "cli/json_output.h"
-#include "openai/call.h"
-#include "openai/media_url.h"
 #include "prompt/shown_schema.h"
 
 namespace foveal::python {

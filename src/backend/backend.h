@@ -10,9 +10,9 @@
 #include "backend/attention.h"
 #include "backend/matrix.h"
 #include "base/host_tensor.h"
-#include "base/memory.h"
 #include "base/tensor.h"
 #include "foveal/profile.h"
+#include "platform/memory.h"
 
 namespace foveal {
 

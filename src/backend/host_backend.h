@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "base/thread_pool.h"
+#include "platform/thread_pool.h"
 
 namespace foveal {
 

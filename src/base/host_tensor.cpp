@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "base/memory.h"
 #include "base/strided_copy.h"
 
 namespace foveal {
@@ -73,14 +72,14 @@ HostTensor HostTensor::from_floats(std::vector<float> values, int rows) {
 HostTensor HostTensor::transposed() const {
   const int value_bytes = size_of(type);
   const std::int64_t stride = std::int64_t{rows} * value_bytes;
-  const Memory copy = allocate_memory(columns * stride);
+  const std::shared_ptr<std::byte[]> copy = std::make_unique_for_overwrite<std::byte[]>(columns * stride);
   copy_strided(bytes.get(), copy.get(), {{rows, stride_bytes, value_bytes}, {columns, value_bytes, stride}},
                value_bytes);
   return {.type = type,
           .rows = columns,
           .columns = rows,
           .stride_bytes = stride,
-          .bytes = copy,
+          .bytes = {copy, copy.get()},
           .scales = scales ? std::make_shared<const HostTensor>(scales->transposed()) : nullptr,
           .first_row = first_column,
           .first_column = first_row};

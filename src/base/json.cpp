@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/file.h"
 
 namespace foveal {
 namespace {
@@ -99,7 +98,5 @@ Json parse_json(std::string_view text, std::string_view source, std::size_t most
   Json::sax_parse(text, &builder);
   return builder.take();
 }
-
-Json read_json(const std::filesystem::path& path) { return parse_json(read_file(path), path.string()); }
 
 }  // namespace foveal

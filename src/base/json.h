@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <string_view>
 
@@ -13,7 +12,5 @@ inline constexpr int kMaxJsonDepth = 200;
 
 /// Refuses text that is not JSON, that nests too deeply or that has too many values, naming `source`.
 Json parse_json(std::string_view text, std::string_view source, std::size_t most_values = SIZE_MAX);
-
-Json read_json(const std::filesystem::path& path);
 
 }  // namespace foveal

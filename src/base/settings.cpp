@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/json.h"
 
 namespace foveal {
@@ -47,17 +46,10 @@ struct Field<std::vector<T>> {
 Settings::Settings(std::shared_ptr<const Json> object, std::string file, std::string prefix)
     : object_(std::move(object)), file_(std::move(file)), prefix_(std::move(prefix)) {}
 
-Settings Settings::read(const std::filesystem::path& path) { return parse(read_file(path), path.string()); }
-
 Settings Settings::parse(std::string_view text, const std::string& source) {
   auto root = std::make_shared<const Json>(parse_json(text, source));
   if (!root->is_object()) refuse("{} must hold a JSON object, not {}", source, root->type_name());
   return {root, source, ""};
-}
-
-Settings Settings::read_if_present(const std::filesystem::path& path) {
-  if (std::filesystem::exists(path)) return read(path);
-  return {std::make_shared<const Json>(Json::object()), path.string(), ""};
 }
 
 bool Settings::has(std::string_view key) const { return object_->contains(key) && !object_->at(key).is_null(); }

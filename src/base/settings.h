@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -15,11 +14,8 @@ namespace foveal {
 /// a vector also accepts a single value.
 class Settings {
  public:
-  static Settings read(const std::filesystem::path& path);
   /// `source` names the text in errors.
   static Settings parse(std::string_view text, const std::string& source);
-  /// Has no fields if there is no such file.
-  static Settings read_if_present(const std::filesystem::path& path);
 
   bool has(std::string_view key) const;
   Settings section(std::string_view key) const;

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/units.h"
 #include "checkpoint/packed_files.h"
 #include "foveal/packed.h"
+#include "platform/file.h"
 
 namespace foveal {
 

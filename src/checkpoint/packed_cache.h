@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "backend/backend.h"
-#include "base/thread_pool.h"
+#include "platform/thread_pool.h"
 
 namespace foveal {
 

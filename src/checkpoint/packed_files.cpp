@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/variables.h"
 #include "foveal/packed.h"
+#include "platform/variables.h"
 
 namespace foveal {
 namespace {

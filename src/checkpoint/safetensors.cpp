@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/settings.h"
 #include "base/units.h"
+#include "platform/json_file.h"
 
 namespace foveal {
 namespace {
@@ -54,7 +55,7 @@ bool fills(const Shape& shape, DType type, std::int64_t bytes) {
 }
 
 std::set<std::string> shard_names(const std::filesystem::path& index_path) {
-  const Settings map = Settings::read(index_path).section("weight_map");
+  const Settings map = read_settings(index_path).section("weight_map");
   std::set<std::string> names;
   for (const auto& [tensor, name] : map.json().items()) {
     if (!name.is_string() || name.get<std::string>().find('/') != std::string::npos) {

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <map>
 
-#include "base/file.h"
 #include "checkpoint/checkpoint.h"
+#include "platform/file.h"
 
 namespace foveal {
 

@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "batch/plan.h"
-#include "batch/work.h"
 #include "cli/commands.h"
 #include "cli/export.h"
 #include "cli/inputs.h"
 #include "cli/load.h"
+#include "jobs/plan.h"
+#include "jobs/work.h"
 
 namespace foveal {
 namespace {
@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 /// An answer can run on without repeating itself, as when it counts.
 constexpr int kMostBatchTokens = 8192;
 
-batch::Question question_of(const Arguments& arguments, bool has_files, Console& console) {
+jobs::Question question_of(const Arguments& arguments, bool has_files, Console& console) {
   Request request = arguments.request;
   Sampling& sampling = request.sampling;
   if (!sampling.temperature && !sampling.top_p && !sampling.top_k && !sampling.min_p) sampling.temperature = 0;
@@ -30,7 +30,7 @@ batch::Question question_of(const Arguments& arguments, bool has_files, Console&
     console.notice("-p and --system are for files, and requests bring their own");
   request.messages.push_back({.role = "user", .content = {prompt}});
   apply_schema(arguments, request);
-  batch::Question question{request, request, arguments.model};
+  jobs::Question question{request, request, arguments.model};
   question.of_requests.messages.clear();
   return question;
 }
@@ -46,7 +46,7 @@ std::string describe_weights(const std::string& model) {
   return fmt::format("{} {}", fs::canonical(model).string(), times);
 }
 
-batch::JobIdentity identity_of(const Arguments& arguments, const batch::Question& question, bool per_page) {
+jobs::JobIdentity identity_of(const Arguments& arguments, const jobs::Question& question, bool per_page) {
   const auto hashed = [](const Json& parts) {
     return fmt::format("{:08x}", hash_of(parts.dump(-1, ' ', false, Json::error_handler_t::replace)) >> 32);
   };
@@ -68,7 +68,7 @@ std::string duration_of(double seconds) {
   return seconds < 6000 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
 }
 
-void show_progress(const batch::Tally& tally, std::size_t total, double seconds, Console& console) {
+void show_progress(const jobs::Tally& tally, std::size_t total, double seconds, Console& console) {
   for (const std::string& error : tally.new_errors) console.notice(error);
   std::string amount = fmt::format("{} of {}", tally.done, total);
   if (const double per_second = (tally.done - tally.failed) / seconds; per_second > 0) {
@@ -99,33 +99,33 @@ int batch_command(const Arguments& arguments, Console& console) {
   const std::string output = options.output.value_or("");
   if (output.empty()) refuse("there is no file for the results; name one with -o OUT.jsonl");
   check_output(arguments, output);
-  batch::Results results(output);
+  jobs::Results results(output);
   const bool per_page = options.per_page.value_or(!arguments.schema_file);
   const auto [items, sources, hidden, not_media, unreadable, has_files] =
-      batch::list_items({arguments.files, per_page, arguments.request.pages, options.shard, options.shards}, results);
+      jobs::list_items({arguments.files, per_page, arguments.request.pages, options.shard, options.shards}, results);
   if (hidden + not_media > 0)
     console.notice(fmt::format("skipped {} hidden and {} other files that are not media", hidden, not_media));
   if (unreadable > 0)
     console.notice(fmt::format("{} files cannot be read now; their earlier results stay", unreadable));
   if (items.empty() && options.shards == 1) refuse("the inputs hold no image, PDF, video, sound or request");
 
-  const batch::Question question = question_of(arguments, has_files, console);
-  const batch::JobIdentity job = identity_of(arguments, question, per_page);
-  const auto others = options.mix    ? batch::OtherJobs::kMix
-                      : options.redo ? batch::OtherJobs::kRedo
-                                     : batch::OtherJobs::kRefuse;
-  const std::vector<const batch::Item*> left = batch::items_left(items, results, job, others);
+  const jobs::Question question = question_of(arguments, has_files, console);
+  const jobs::JobIdentity job = identity_of(arguments, question, per_page);
+  const auto others = options.mix    ? jobs::OtherJobs::kMix
+                      : options.redo ? jobs::OtherJobs::kRedo
+                                     : jobs::OtherJobs::kRefuse;
+  const std::vector<const jobs::Item*> left = jobs::items_left(items, results, job, others);
   console.status(fmt::format("{} items, of which {} are left", items.size(), left.size()));
 
-  batch::Tally tally;
+  jobs::Tally tally;
   // Other ranks would wait for this one's engine.
   if (!left.empty() || arguments.engine.tensor_parallel > 1) {
     LoadedModel model = load_model(arguments, console);
     const Stopwatch stopwatch;
-    const auto report = [&](const batch::Tally& so_far) {
+    const auto report = [&](const jobs::Tally& so_far) {
       show_progress(so_far, left.size(), stopwatch.milliseconds() / 1000, console);
     };
-    tally = batch::work_through(left, options.at_once, question, job, model.engine, results, report);
+    tally = jobs::work_through(left, options.at_once, question, job, model.engine, results, report);
     console.end_progress();
     console.status(fmt::format("Answered {} in {}, and {} failed", tally.done - tally.failed,
                                duration_of(stopwatch.milliseconds() / 1000), tally.failed));

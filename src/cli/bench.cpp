@@ -2,7 +2,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/units.h"
 #include "cli/answer.h"
 #include "cli/commands.h"
@@ -11,6 +10,7 @@
 #include "cli/load.h"
 #include "cli/profile_report.h"
 #include "cli/table.h"
+#include "platform/machine.h"
 
 namespace foveal {
 namespace {

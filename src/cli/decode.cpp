@@ -11,6 +11,7 @@
 #include "foveal/ranks.h"
 #include "maxtext/output.h"
 #include "maxtext/translate.h"
+#include "platform/json_file.h"
 
 namespace foveal {
 namespace {
@@ -20,7 +21,7 @@ using maxtext::Config;
 
 /// Null if the folder has only a tokenizer.
 Json published_config(const fs::path& folder) {
-  return exists(folder / "config.json") ? Settings::read(folder / "config.json").json() : Json();
+  return exists(folder / "config.json") ? read_settings(folder / "config.json").json() : Json();
 }
 
 fs::path fetch_small_files(const std::string& model, Console& console) {

@@ -1,8 +1,8 @@
 #include "cli/export.h"
 
 #include "base/error.h"
-#include "batch/export/export.h"
 #include "cli/commands.h"
+#include "jobs/export/export.h"
 
 namespace foveal {
 
@@ -20,13 +20,13 @@ void check_exports(const BatchArguments& arguments, std::span<const std::string>
 
 void write_exports(const BatchArguments& arguments, std::span<const std::string> results, Console& console) {
   if (!arguments.csv && !arguments.markdown) return;
-  batch::FinishedItems items(results);
+  jobs::FinishedItems items(results);
   if (arguments.csv) {
-    batch::write_csv(items, *arguments.csv, arguments.rows.value_or(""));
+    jobs::write_csv(items, *arguments.csv, arguments.rows.value_or(""));
     console.status(fmt::format("Wrote {}", *arguments.csv));
   }
   if (arguments.markdown) {
-    console.status(fmt::format("Wrote {} Markdown files to {}", batch::write_markdown(items, *arguments.markdown),
+    console.status(fmt::format("Wrote {} Markdown files to {}", jobs::write_markdown(items, *arguments.markdown),
                                *arguments.markdown));
   }
 }

@@ -8,9 +8,9 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/units.h"
 #include "cli/typed_text.h"
+#include "platform/file.h"
 #include "prompt/shown_schema.h"
 #include "text/schema/compile.h"
 

@@ -1,9 +1,9 @@
 #include "cli/json_output.h"
 
+#include "api/openai/extensions.h"
 #include "base/json.h"
 #include "cli/arguments.h"
 #include "cli/profile_report.h"
-#include "openai/extensions.h"
 
 namespace foveal {
 namespace {

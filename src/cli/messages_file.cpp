@@ -1,9 +1,9 @@
 #include "cli/messages_file.h"
 
+#include "api/openai/media_url.h"
+#include "api/openai/messages.h"
 #include "base/error.h"
 #include "cli/typed_text.h"
-#include "openai/media_url.h"
-#include "openai/messages.h"
 
 namespace foveal {
 

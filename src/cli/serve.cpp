@@ -6,10 +6,10 @@
 
 #include "base/ascii.h"
 #include "base/error.h"
-#include "base/variables.h"
 #include "cli/commands.h"
 #include "cli/load.h"
 #include "media/libvips.h"
+#include "platform/variables.h"
 #include "server/server.h"
 
 namespace foveal {

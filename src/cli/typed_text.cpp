@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "base/variables.h"
+#include "platform/file.h"
+#include "platform/variables.h"
 #include "text/utf8.h"
 
 namespace foveal {

@@ -4,11 +4,12 @@
 #include <limits>
 
 #include "backend/devices.h"
-#include "engine/answer/terms.h"
-#include "engine/loader.h"
-#include "engine/memory_plan.h"
+#include "engine/output/terms.h"
 #include "engine/runner.h"
+#include "platform/folder_files.h"
 #include "prompt/builder.h"
+#include "runtime/loader.h"
+#include "runtime/memory_plan.h"
 
 namespace foveal {
 namespace {
@@ -48,10 +49,10 @@ struct Engine::Parts {
         context(fit_context(config, options, memory_of_all_ranks(options))),
         limits(limits_for(config, options, context)),
         uses_caches(options.prefix_cache_bytes > 0 || options.encoder_cache_bytes > 0),
-        defaults(folder, settings),
-        tokenizer(folder),
+        defaults(FolderFiles(folder), settings),
+        tokenizer(FolderFiles(folder)),
         vocabulary(tokenizer, config.decoder.vocabulary),
-        prompts(folder, settings, tokenizer),
+        prompts(FolderFiles(folder), settings, tokenizer),
         backend(make_backend(options.device, options.precision, threads)),
         team(folder, config, options),
         model(load_model(folder, config, *backend, LoadOptions::of(options, threads, on_progress, notices),
@@ -97,7 +98,7 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
   const int logits = parts.config.decoder.vocabulary;
   Answer::Terms terms = terms_of(request, {parts.defaults, parts.tokenizer, logits, context()});
   std::vector<std::string> notices;
-  const std::shared_ptr<const AnswerForm> form = AnswerForm::of(request, notices);
+  const std::shared_ptr<const AnswerGrammar> form = AnswerGrammar::of(request, notices);
 
   Prompt prompt = parts.prompts.build(request, context(), on_decoding);
   if (const TokenId last = std::ranges::max(prompt.tokens); last >= logits) {

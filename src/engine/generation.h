@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "engine/answer/answer.h"
-#include "engine/caches/encoder_cache.h"
-#include "engine/caches/prompt_keys.h"
+#include "engine/output/answer.h"
 #include "engine/scheduler.h"
+#include "engine/state/encoder_cache.h"
+#include "engine/state/prompt_keys.h"
 
 namespace foveal {
 

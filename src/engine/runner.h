@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "engine/generation.h"
-#include "engine/ranks/team.h"
 #include "engine/scheduler.h"
 #include "foveal/statistics.h"
+#include "runtime/ranks/team.h"
 
 namespace foveal {
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "engine/caches/block_pool.h"
+#include "engine/state/block_pool.h"
 
 namespace foveal {
 

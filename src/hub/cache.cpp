@@ -4,12 +4,13 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/json.h"
 #include "base/settings.h"
 #include "hub/disk.h"
 #include "hub/formats.h"
 #include "hub/names.h"
+#include "platform/file.h"
+#include "platform/json_file.h"
 
 namespace foveal {
 namespace {
@@ -84,7 +85,7 @@ std::vector<std::string> RepoCache::unsettled(const std::string& commit, std::ve
 }
 
 std::vector<std::string> shards_in(const fs::path& snapshot) {
-  const Settings index = Settings::read(snapshot / kIndexFile);
+  const Settings index = read_settings(snapshot / kIndexFile);
   const Settings weight_map = index.section("weight_map");
   std::set<std::string> shards;
   for (const Json& shard : weight_map.json()) {

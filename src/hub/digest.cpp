@@ -6,8 +6,8 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "hub/names.h"
+#include "platform/file.h"
 
 namespace foveal {
 

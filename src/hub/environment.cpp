@@ -8,9 +8,9 @@
 #include <initializer_list>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "base/variables.h"
 #include "foveal/hub.h"
+#include "platform/file.h"
+#include "platform/variables.h"
 
 namespace foveal {
 namespace {

@@ -8,6 +8,7 @@
 #include "hub/disk.h"
 #include "hub/download.h"
 #include "hub/retry.h"
+#include "platform/json_file.h"
 
 namespace foveal {
 namespace {
@@ -100,7 +101,7 @@ class Fetch {
     try {
       options_.inspect(snapshot);
     } catch (const InputError& error) {
-      const Settings config = Settings::read(snapshot / kConfigFile);
+      const Settings config = read_settings(snapshot / kConfigFile);
       if (listing.base_model.empty() || !(config.has("quantization_config") || config.has("quantization"))) throw;
       refuse("{} (this one was made from {})", error.what(), listing.base_model);
     }

@@ -3,11 +3,11 @@
 #include <sstream>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "foveal/hub.h"
 #include "hub/cache.h"
 #include "hub/disk.h"
 #include "hub/names.h"
+#include "platform/file.h"
 
 namespace foveal {
 namespace {

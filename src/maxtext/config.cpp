@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "base/variables.h"
 #include "maxtext/keys.h"
 #include "maxtext/words.h"
 #include "maxtext/yaml.h"
+#include "platform/variables.h"
 
 namespace foveal::maxtext {
 namespace {

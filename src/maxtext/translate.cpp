@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "base/error.h"
-#include "base/variables.h"
+#include "platform/variables.h"
 #include "text/utf8.h"
 
 namespace foveal::maxtext {

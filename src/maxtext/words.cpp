@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "maxtext/keys.h"
 #include "maxtext/yaml.h"
+#include "platform/file.h"
 
 namespace foveal::maxtext {
 namespace {

@@ -1,6 +1,6 @@
-#include "base/file.h"
 #include "foveal/request.h"
 #include "media/format.h"
+#include "platform/file.h"
 
 namespace foveal {
 

@@ -7,7 +7,7 @@
 #include <system_error>
 
 #include "base/error.h"
-#include "base/process.h"
+#include "platform/process.h"
 
 namespace foveal {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "base/host_tensor.h"
 #include "base/settings.h"
+#include "platform/json_file.h"
 
 namespace foveal {
 namespace {
@@ -202,7 +203,7 @@ Settings ModelConfig::read_settings(const std::filesystem::path& folder, const s
   if (std::error_code unreadable; !exists(folder / "config.json", unreadable) && !unreadable) {
     refuse("{} has no config.json; name the folder that holds a model's config and weights", folder.string());
   }
-  return Settings::read(folder / "config.json");
+  return foveal::read_settings(folder / "config.json");
 }
 
 ModelConfig ModelConfig::from(const Settings& top) {

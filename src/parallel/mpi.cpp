@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "base/variables.h"
 #include "foveal/ranks.h"
+#include "platform/variables.h"
 
 namespace foveal {
 

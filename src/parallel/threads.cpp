@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/await.h"
 #include "parallel/shard.h"
+#include "platform/await.h"
 
 namespace foveal {
 namespace {

@@ -71,10 +71,10 @@ float position_after(const std::vector<Position>& positions) {
 }  // namespace
 
 struct PromptBuilder::Parts {
-  Parts(const std::filesystem::path& folder, const Settings& config, const Tokenizer& model_tokenizer)
+  Parts(const ModelFiles& files, const Settings& config, const Tokenizer& model_tokenizer)
       : tokenizer(model_tokenizer),
-        family(folder, config, tokenizer),
-        writer(folder, tokenizer, family.images != nullptr) {
+        family(files, config, tokenizer),
+        writer(files, tokenizer, family.images != nullptr) {
     const auto add = [&](MediaKind kind, std::string_view plural, std::string_view placeholder,
                          std::string_view marker) {
       marks.push_back({kind, plural, placeholder, marker, tokenizer.added(placeholder)});
@@ -148,8 +148,8 @@ std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, c
   return tokens;
 }
 
-PromptBuilder::PromptBuilder(const std::filesystem::path& folder, const Settings& config, const Tokenizer& tokenizer)
-    : parts_(std::make_unique<const Parts>(folder, config, tokenizer)) {}
+PromptBuilder::PromptBuilder(const ModelFiles& files, const Settings& config, const Tokenizer& tokenizer)
+    : parts_(std::make_unique<const Parts>(files, config, tokenizer)) {}
 
 PromptBuilder::~PromptBuilder() = default;
 

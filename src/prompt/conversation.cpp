@@ -169,10 +169,9 @@ std::string joined_text(const Message& message) {
   return joined;
 }
 
-ConversationWriter::ConversationWriter(const std::filesystem::path& folder, const Tokenizer& tokenizer,
-                                       bool takes_parts)
+ConversationWriter::ConversationWriter(const ModelFiles& files, const Tokenizer& tokenizer, bool takes_parts)
     : tokenizer_(tokenizer), takes_parts_(takes_parts) {
-  if (auto loaded = ChatTemplate::load(folder)) template_ = std::make_shared<const ChatTemplate>(*std::move(loaded));
+  if (auto loaded = ChatTemplate::load(files)) template_ = std::make_shared<const ChatTemplate>(*std::move(loaded));
 }
 
 std::string ConversationWriter::write(const Request& request, const PartTypes& types, Prompt& prompt) const {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "base/model_files.h"
 #include "prompt/prompt.h"
 
 namespace foveal {
@@ -23,7 +23,7 @@ std::string joined_text(const Message& message);
 class ConversationWriter {
  public:
   /// Vision models' templates take a message's content as a list of parts. The others take a string.
-  ConversationWriter(const std::filesystem::path& folder, const Tokenizer& tokenizer, bool takes_parts);
+  ConversationWriter(const ModelFiles& files, const Tokenizer& tokenizer, bool takes_parts);
 
   /// Notes in the prompt whether reasoning comes next, and whatever the template ignores, save the reasoning of earlier
   /// turns, which it drops by design.

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "api/openai/reply.h"
 #include "base/units.h"
 #include "foveal/engine.h"
-#include "openai/reply.h"
 #include "server/http/connection.h"
 #include "server/metrics.h"
 

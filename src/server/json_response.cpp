@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "openai/field.h"
+#include "api/openai/field.h"
 
 namespace foveal::server {
 namespace {

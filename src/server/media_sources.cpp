@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <climits>
 
+#include "api/openai/media_url.h"
 #include "base/ascii.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "hub/http.h"
-#include "openai/media_url.h"
+#include "platform/file.h"
 
 namespace foveal::server {
 namespace {

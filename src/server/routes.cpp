@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "api/openai/media_url.h"
 #include "base/error.h"
-#include "openai/media_url.h"
 #include "server/completion.h"
 #include "server/json_response.h"
 #include "server/page.h"

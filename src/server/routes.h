@@ -2,8 +2,8 @@
 
 #include <ctime>
 
+#include "api/openai/reply.h"
 #include "foveal/engine.h"
-#include "openai/reply.h"
 #include "server/access.h"
 #include "server/allowance.h"
 #include "server/media_sources.h"

@@ -3,15 +3,12 @@
 #include <map>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/settings.h"
 #include "text/jinja/render.h"
 #include "text/special_tokens.h"
 
 namespace foveal {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Source {
   std::string text;
@@ -43,27 +40,24 @@ Sources read_field(const Settings& settings) {
   return sources;
 }
 
-Sources read_field(const fs::path& path) { return read_field(Settings::read_if_present(path)); }
-
-Sources read_jinja_files(const fs::path& folder) {
+Sources read_jinja_files(const ModelFiles& files) {
   Sources sources;
   for (const auto& [purpose, file] : {std::pair("default", "additional_chat_templates/default.jinja"),
                                       {"default", "chat_template.jinja"},
                                       {"tool_use", "additional_chat_templates/tool_use.jinja"}}) {
-    if (fs::exists(folder / file)) sources[purpose] = {read_file(folder / file), (folder / file).string()};
+    if (files.has(file)) sources[purpose] = {files.read(file), files.name_of(file)};
   }
   return sources;
 }
 
 /// A model with media goes through transformers' processor, and any other through its tokenizer. They differ in order.
-Sources read_sources(const fs::path& folder, const Settings& tokenizer_config) {
-  const bool has_processor =
-      fs::exists(folder / "processor_config.json") || fs::exists(folder / "preprocessor_config.json");
-  Sources sources = read_field(folder / "processor_config.json");
-  if (sources.empty() && has_processor) sources = read_field(folder / "chat_template.json");
-  if (sources.empty()) sources = read_jinja_files(folder);
+Sources read_sources(const ModelFiles& files, const Settings& tokenizer_config) {
+  const bool has_processor = files.has("processor_config.json") || files.has("preprocessor_config.json");
+  Sources sources = read_field(files.settings_if_present("processor_config.json"));
+  if (sources.empty() && has_processor) sources = read_field(files.settings_if_present("chat_template.json"));
+  if (sources.empty()) sources = read_jinja_files(files);
   if (sources.empty()) sources = read_field(tokenizer_config);
-  if (sources.empty()) sources = read_field(folder / "chat_template.json");
+  if (sources.empty()) sources = read_field(files.settings_if_present("chat_template.json"));
   return sources;
 }
 
@@ -74,12 +68,12 @@ struct ChatTemplate::Parts {
   std::vector<SpecialToken> special_tokens;
 };
 
-std::optional<ChatTemplate> ChatTemplate::load(const fs::path& folder) {
-  const Settings config = Settings::read_if_present(folder / "tokenizer_config.json");
-  Sources sources = read_sources(folder, config);
+std::optional<ChatTemplate> ChatTemplate::load(const ModelFiles& files) {
+  const Settings config = files.settings_if_present("tokenizer_config.json");
+  Sources sources = read_sources(files, config);
   if (sources.empty()) return std::nullopt;
   ChatTemplate result;
-  result.parts_ = std::make_shared<const Parts>(Parts{std::move(sources), read_special_tokens(folder, config)});
+  result.parts_ = std::make_shared<const Parts>(Parts{std::move(sources), read_special_tokens(files, config)});
   return result;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "base/json.h"
+#include "base/model_files.h"
 
 namespace foveal {
 
@@ -14,7 +14,7 @@ class ChatTemplate {
  public:
   /// Looks where transformers does, in its order. Base models may have none. A faulty template is refused only by
   /// `render`, so that raw prompts still work.
-  static std::optional<ChatTemplate> load(const std::filesystem::path& folder);
+  static std::optional<ChatTemplate> load(const ModelFiles& files);
 
   /// `variables` holds `messages`, `add_generation_prompt` and so on. The model's `bos_token` and the like are added.
   std::string render(const Json& variables) const;

@@ -15,10 +15,10 @@ const std::string* token_text(const Json& token) {
 
 }  // namespace
 
-std::vector<SpecialToken> read_special_tokens(const std::filesystem::path& folder, const Settings& config) {
-  std::vector<Settings> files = {config};
+std::vector<SpecialToken> read_special_tokens(const ModelFiles& files, const Settings& config) {
+  std::vector<Settings> sources = {config};
   if (!config.has("added_tokens_decoder")) {
-    files.push_back(Settings::read_if_present(folder / "special_tokens_map.json"));
+    sources.push_back(files.settings_if_present("special_tokens_map.json"));
   }
 
   std::map<std::string, std::string> named;
@@ -32,7 +32,7 @@ std::vector<SpecialToken> read_special_tokens(const std::filesystem::path& folde
       named[name] = *text;
     }
   };
-  for (const Settings& file : files) {
+  for (const Settings& file : sources) {
     for (const auto& [key, value] : file.json().items()) {
       if (key.ends_with("_token")) add(key, value);
       if (key != "additional_special_tokens" && key != "extra_special_tokens") continue;

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
-namespace foveal {
+#include "base/model_files.h"
 
-class Settings;
+namespace foveal {
 
 /// A token that the tokenizer's settings give a purpose.
 struct SpecialToken {
@@ -14,7 +13,7 @@ struct SpecialToken {
   std::string text;
 };
 
-/// `config` is the folder's tokenizer_config.json.
-std::vector<SpecialToken> read_special_tokens(const std::filesystem::path& folder, const Settings& config);
+/// `config` is the model's tokenizer_config.json.
+std::vector<SpecialToken> read_special_tokens(const ModelFiles& files, const Settings& config);
 
 }  // namespace foveal

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/units.h"
+#include "platform/file.h"
 #include "text/bpe/nfc.h"
 #include "text/bpe/tokenizer_spec.h"
 #include "text/quoted_text.h"
@@ -55,8 +55,7 @@ struct Tokenizer::Parts {
   std::array<bool, 256> starts_control{};
 };
 
-Tokenizer::Tokenizer(const std::filesystem::path& folder)
-    : parts_(std::make_unique<const Parts>(read_tokenizer_spec(folder))) {}
+Tokenizer::Tokenizer(const ModelFiles& files) : parts_(std::make_unique<const Parts>(read_tokenizer_spec(files))) {}
 
 Tokenizer::~Tokenizer() = default;
 

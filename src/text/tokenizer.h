@@ -1,12 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/model_files.h"
 #include "foveal/request.h"
 
 namespace foveal {
@@ -15,7 +15,7 @@ namespace foveal {
 class Tokenizer {
  public:
   /// Reads tokenizer.json, or else vocab.json, merges.txt and tokenizer_config.json.
-  explicit Tokenizer(const std::filesystem::path& folder);
+  explicit Tokenizer(const ModelFiles& files);
   ~Tokenizer();
 
   /// Added tokens in the text are live unless it went through `quote`. Adds no token of its own. It takes the byte 0xFF

@@ -14,7 +14,7 @@ void load_and_encode(const std::string& content) {
   static const foveal::TempFolder folder;
   folder.write("tokenizer.json", content);
   try {
-    foveal::Tokenizer(folder.path()).encode("aab <a> é\n");
+    foveal::Tokenizer(folder.files()).encode("aab <a> é\n");
   } catch (const foveal::InputError&) {
     return;
   }

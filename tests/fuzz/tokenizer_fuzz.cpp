@@ -32,7 +32,7 @@ Tokenizer make_tokenizer() {
   folder.write("tokenizer_config.json", R"({"tokenizer_class": "Qwen2Tokenizer", "added_tokens_decoder": {
       "300": {"content": "<|>", "special": true}, "301": {"content": "<<", "special": true},
       "302": {"content": "<t>", "normalized": true}}})");
-  return Tokenizer(folder.path());
+  return Tokenizer(folder.files());
 }
 
 void check_round_trip(std::string_view text) {

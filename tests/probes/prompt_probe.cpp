@@ -8,6 +8,8 @@
 
 #include "base/json.h"
 #include "foveal/error.h"
+#include "platform/folder_files.h"
+#include "platform/json_file.h"
 #include "prompt/builder.h"
 #include "text/tokenizer.h"
 
@@ -67,8 +69,9 @@ Json describe(const Prompt& prompt, const std::string& patches_path) {
 }
 
 void run(const std::string& model, const std::string& out) {
-  const Tokenizer tokenizer(model);
-  const PromptBuilder builder(model, Settings::read(model + "/config.json"), tokenizer);
+  const FolderFiles files(model);
+  const Tokenizer tokenizer(files);
+  const PromptBuilder builder(files, files.settings("config.json"), tokenizer);
   int count = 0;
   for (const Json& request : read_json("/dev/stdin")) {
     const std::string patches_path = out + "/" + std::to_string(count++);

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "base/error.h"
+#include "platform/folder_files.h"
 #include "text/chat_template.h"
 #include "text/jinja/render.h"
 #include "text/quoted_text.h"
@@ -15,7 +16,7 @@ namespace {
 
 class Probe {
  public:
-  explicit Probe(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  explicit Probe(std::filesystem::path folder) : files_(std::move(folder)) {}
 
   Json answer(const Json& request) {
     const std::string op = request.at("op");
@@ -30,10 +31,10 @@ class Probe {
   }
 
  private:
-  const Tokenizer& tokenizer() { return tokenizer_ ? *tokenizer_ : tokenizer_.emplace(folder_); }
+  const Tokenizer& tokenizer() { return tokenizer_ ? *tokenizer_ : tokenizer_.emplace(files_); }
 
   ChatTemplate chat_template() const {
-    std::optional<ChatTemplate> found = ChatTemplate::load(folder_);
+    std::optional<ChatTemplate> found = ChatTemplate::load(files_);
     if (!found) refuse("no chat template");
     return *found;
   }
@@ -78,7 +79,7 @@ class Probe {
     return {text, stream.stopped()};
   }
 
-  std::filesystem::path folder_;
+  FolderFiles files_;
   std::optional<Tokenizer> tokenizer_;
 };
 

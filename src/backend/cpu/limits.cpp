@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "backend/cpu/formats.h"
-#include "base/memory.h"
-#include "base/thread_pool.h"
 #include "base/units.h"
+#include "platform/memory.h"
+#include "platform/thread_pool.h"
 
 namespace foveal::cpu {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "backend/attention.h"
 #include "backend/cpu/kernels.h"
-#include "base/memory.h"
 #include "base/units.h"
+#include "platform/memory.h"
 
 namespace foveal::cpu {
 

@@ -5,7 +5,7 @@
 #include "backend/backend.h"
 #include "backend/cuda/formats.h"
 #include "backend/cuda/queue.h"
-#include "base/thread_pool.h"
+#include "platform/thread_pool.h"
 
 namespace foveal::cuda {
 

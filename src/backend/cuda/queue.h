@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "backend/cuda/launches.h"
-#include "base/memory.h"
 #include "base/tensor.h"
+#include "platform/memory.h"
 
 namespace foveal::cuda {
 

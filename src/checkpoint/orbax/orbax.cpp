@@ -6,11 +6,11 @@
 #include <cstring>
 #include <set>
 
-#include "base/file.h"
-#include "base/memory.h"
 #include "checkpoint/orbax/locate.h"
 #include "checkpoint/orbax/ocdbt.h"
 #include "foveal/packed.h"
+#include "platform/file.h"
+#include "platform/memory.h"
 
 namespace foveal::orbax {
 namespace {

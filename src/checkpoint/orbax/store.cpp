@@ -1,6 +1,6 @@
 #include "checkpoint/orbax/store.h"
 
-#include "base/file.h"
+#include "platform/file.h"
 
 namespace foveal::orbax {
 

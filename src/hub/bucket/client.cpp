@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "base/process.h"
-#include "base/variables.h"
+#include "platform/process.h"
+#include "platform/variables.h"
 
 namespace foveal {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "base/crc32c.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/json.h"
 #include "checkpoint/orbax/locate.h"
 #include "foveal/hub.h"
@@ -14,6 +13,8 @@
 #include "hub/bucket/client.h"
 #include "hub/disk.h"
 #include "hub/retry.h"
+#include "platform/file.h"
+#include "platform/json_file.h"
 
 namespace foveal {
 namespace {

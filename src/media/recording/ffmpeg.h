@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/process.h"
 #include "foveal/request.h"
+#include "platform/process.h"
 
 // Video and sound are read by ffprobe and ffmpeg, as other processes, so that no decoder's crash is ours.
 

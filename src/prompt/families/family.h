@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/model_files.h"
 #include "prompt/families/images.h"
 #include "prompt/families/sound.h"
 #include "prompt/families/video.h"
@@ -9,7 +10,7 @@ namespace foveal {
 /// What a model's processor does with each kind of file. A part is null if the model does not take that kind.
 struct Family {
   /// Chooses by config.json's `model_type`. The tokenizer must outlive this.
-  Family(const std::filesystem::path& folder, const Settings& config, const Tokenizer& tokenizer);
+  Family(const ModelFiles& files, const Settings& config, const Tokenizer& tokenizer);
 
   std::unique_ptr<const VisionFamily> images;
   std::unique_ptr<const VideoFamily> video;

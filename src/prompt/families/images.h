@@ -1,12 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/model_files.h"
 #include "base/settings.h"
 #include "prompt/prompt.h"
 
@@ -50,7 +50,7 @@ class VisionFamily {
 };
 
 /// `model` is config.json, or the section of it that has `vision_config`.
-std::unique_ptr<VisionFamily> load_qwen3_images(const std::filesystem::path& folder, const Settings& model);
-std::unique_ptr<VisionFamily> load_smolvlm(const std::filesystem::path& folder, const Settings& model);
+std::unique_ptr<VisionFamily> load_qwen3_images(const ModelFiles& files, const Settings& model);
+std::unique_ptr<VisionFamily> load_smolvlm(const ModelFiles& files, const Settings& model);
 
 }  // namespace foveal

@@ -70,9 +70,9 @@ class OmniVideo final : public VideoFamily {
 
 }  // namespace
 
-std::unique_ptr<VideoFamily> load_omni_video(const std::filesystem::path& folder, const Settings& model,
+std::unique_ptr<VideoFamily> load_omni_video(const ModelFiles& files, const Settings& model,
                                              const Tokenizer& tokenizer) {
-  return std::make_unique<OmniVideo>(read_video_settings(folder), model, tokenizer);
+  return std::make_unique<OmniVideo>(read_video_settings(files), model, tokenizer);
 }
 
 }  // namespace foveal

@@ -13,9 +13,9 @@ std::vector<float> read_per_channel(const Settings& settings, std::string_view k
   return values;
 }
 
-Settings read_pixel_settings(const std::filesystem::path& folder, const char* section, const char* file) {
-  const Settings processor = Settings::read_if_present(folder / "processor_config.json");
-  Settings settings = processor.has(section) ? processor.section(section) : Settings::read(folder / file);
+Settings read_pixel_settings(const ModelFiles& files, const char* section, const char* file) {
+  const Settings processor = files.settings_if_present("processor_config.json");
+  Settings settings = processor.has(section) ? processor.section(section) : files.settings(file);
   for (const char* step : {"do_resize", "do_rescale", "do_normalize"}) {
     if (!settings.get(step, true)) settings.refuse_field(step, "true");
   }
@@ -24,15 +24,15 @@ Settings read_pixel_settings(const std::filesystem::path& folder, const char* se
 
 }  // namespace
 
-Settings read_image_settings(const std::filesystem::path& folder) {
-  return read_pixel_settings(folder, "image_processor", "preprocessor_config.json");
+Settings read_image_settings(const ModelFiles& files) {
+  return read_pixel_settings(files, "image_processor", "preprocessor_config.json");
 }
 
-Settings read_video_settings(const std::filesystem::path& folder) {
+Settings read_video_settings(const ModelFiles& files) {
   constexpr const char* kFile = "video_preprocessor_config.json";
   const bool has_its_own =
-      exists(folder / kFile) || Settings::read_if_present(folder / "processor_config.json").has("video_processor");
-  return has_its_own ? read_pixel_settings(folder, "video_processor", kFile) : read_image_settings(folder);
+      files.has(kFile) || files.settings_if_present("processor_config.json").has("video_processor");
+  return has_its_own ? read_pixel_settings(files, "video_processor", kFile) : read_image_settings(files);
 }
 
 Filter read_filter(const Settings& settings, Filter fallback) {

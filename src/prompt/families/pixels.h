@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
-#include <filesystem>
 
+#include "base/model_files.h"
 #include "base/settings.h"
 #include "media/image.h"
 #include "media/resize.h"
@@ -12,10 +12,10 @@
 namespace foveal {
 
 /// From processor_config.json, where transformers 5 saves them, or else from preprocessor_config.json.
-Settings read_image_settings(const std::filesystem::path& folder);
+Settings read_image_settings(const ModelFiles& files);
 
 /// Likewise, but from video_preprocessor_config.json if the model has that.
-Settings read_video_settings(const std::filesystem::path& folder);
+Settings read_video_settings(const ModelFiles& files);
 
 Filter read_filter(const Settings& settings, Filter fallback);
 

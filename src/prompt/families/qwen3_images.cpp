@@ -38,8 +38,8 @@ class Qwen3Images final : public VisionFamily {
 
 }  // namespace
 
-std::unique_ptr<VisionFamily> load_qwen3_images(const std::filesystem::path& folder, const Settings& model) {
-  return std::make_unique<Qwen3Images>(read_image_settings(folder), model.section("vision_config"));
+std::unique_ptr<VisionFamily> load_qwen3_images(const ModelFiles& files, const Settings& model) {
+  return std::make_unique<Qwen3Images>(read_image_settings(files), model.section("vision_config"));
 }
 
 }  // namespace foveal

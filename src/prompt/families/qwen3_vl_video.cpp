@@ -81,9 +81,9 @@ class Qwen3VlVideo final : public VideoFamily {
 
 }  // namespace
 
-std::unique_ptr<VideoFamily> load_qwen3_vl_video(const std::filesystem::path& folder, const Settings& model,
+std::unique_ptr<VideoFamily> load_qwen3_vl_video(const ModelFiles& files, const Settings& model,
                                                  const Tokenizer& tokenizer) {
-  return std::make_unique<Qwen3VlVideo>(read_video_settings(folder), model.section("vision_config"), tokenizer);
+  return std::make_unique<Qwen3VlVideo>(read_video_settings(files), model.section("vision_config"), tokenizer);
 }
 
 }  // namespace foveal

@@ -136,8 +136,8 @@ class SmolVlm final : public VisionFamily {
 
 }  // namespace
 
-std::unique_ptr<VisionFamily> load_smolvlm(const std::filesystem::path& folder, const Settings& model) {
-  return std::make_unique<SmolVlm>(read_image_settings(folder), model);
+std::unique_ptr<VisionFamily> load_smolvlm(const ModelFiles& files, const Settings& model) {
+  return std::make_unique<SmolVlm>(read_image_settings(files), model);
 }
 
 }  // namespace foveal

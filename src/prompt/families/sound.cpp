@@ -8,10 +8,10 @@ namespace foveal {
 namespace {
 
 /// From processor_config.json, where transformers 5 saves them, or else from preprocessor_config.json.
-MelShape read_mel_shape(const std::filesystem::path& folder, const Settings& encoder) {
-  const Settings processor = Settings::read_if_present(folder / "processor_config.json");
+MelShape read_mel_shape(const ModelFiles& files, const Settings& encoder) {
+  const Settings processor = files.settings_if_present("processor_config.json");
   const Settings settings = processor.has("feature_extractor") ? processor.section("feature_extractor")
-                                                               : Settings::read(folder / "preprocessor_config.json");
+                                                               : files.settings("preprocessor_config.json");
   if (settings.get("dither", 0.0) != 0) settings.refuse_field("dither", "0");
   const int bins = encoder.count("num_mel_bins", 1024);
   if (settings.get("feature_size", bins) != bins) {
@@ -25,8 +25,8 @@ MelShape read_mel_shape(const std::filesystem::path& folder, const Settings& enc
 
 }  // namespace
 
-SoundFamily::SoundFamily(const std::filesystem::path& folder, const Settings& thinker, const Tokenizer& tokenizer)
-    : front_end_(read_mel_shape(folder, thinker.section("audio_config"))),
+SoundFamily::SoundFamily(const ModelFiles& files, const Settings& thinker, const Tokenizer& tokenizer)
+    : front_end_(read_mel_shape(files, thinker.section("audio_config"))),
       windows_(thinker.section("audio_config")),
       placeholder_(tokenizer.added(kPlaceholder)) {}
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <span>
 
+#include "base/model_files.h"
 #include "base/settings.h"
 #include "media/mel.h"
 #include "prompt/families/sound_windows.h"
@@ -18,7 +18,7 @@ class SoundFamily {
   static constexpr std::string_view kPlaceholder = "<|audio_pad|>";
   static constexpr std::string_view kMarker = "<|audio_start|><|audio_pad|><|audio_end|>";
 
-  SoundFamily(const std::filesystem::path& folder, const Settings& thinker, const Tokenizer& tokenizer);
+  SoundFamily(const ModelFiles& files, const Settings& thinker, const Tokenizer& tokenizer);
 
   const MelFrontEnd& front_end() const { return front_end_; }
   double tokens_per_second() const;

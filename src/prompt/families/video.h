@@ -1,7 +1,6 @@
 #pragma once
 
-#include <filesystem>
-
+#include "base/model_files.h"
 #include "prompt/families/qwen3_patcher.h"
 #include "prompt/families/sound.h"
 
@@ -68,9 +67,9 @@ class VideoFamily {
 };
 
 /// `model` is config.json, or the section of it that has `vision_config`. The tokenizer must outlive the result.
-std::unique_ptr<VideoFamily> load_qwen3_vl_video(const std::filesystem::path& folder, const Settings& model,
+std::unique_ptr<VideoFamily> load_qwen3_vl_video(const ModelFiles& files, const Settings& model,
                                                  const Tokenizer& tokenizer);
-std::unique_ptr<VideoFamily> load_omni_video(const std::filesystem::path& folder, const Settings& model,
+std::unique_ptr<VideoFamily> load_omni_video(const ModelFiles& files, const Settings& model,
                                              const Tokenizer& tokenizer);
 
 }  // namespace foveal

@@ -157,11 +157,11 @@ Json number_or_text(const std::string& key) {
   return error == std::errc() && end == key.data() + key.size() ? Json(number) : Json(key);
 }
 
-std::vector<AddedToken> read_added_tokens(const std::filesystem::path& folder, const Settings& config,
-                                          const Json& tokenizer_json, const SpelledVocabulary& vocabulary) {
+std::vector<AddedToken> read_added_tokens(const ModelFiles& files, const Settings& config, const Json& tokenizer_json,
+                                          const SpelledVocabulary& vocabulary) {
   AddedTokenList added;
   if (!config.has("added_tokens_decoder")) {
-    const Settings legacy = Settings::read_if_present(folder / "added_tokens.json");
+    const Settings legacy = files.settings_if_present("added_tokens.json");
     for (const auto& [text, id] : legacy.json().items()) added.add({{"content", text}}, id, legacy.file());
   }
   for (const Json& entry : field(tokenizer_json, "added_tokens")) {
@@ -170,12 +170,12 @@ std::vector<AddedToken> read_added_tokens(const std::filesystem::path& folder, c
   for (const auto& [id, entry] : field(config.json(), "added_tokens_decoder").items()) {
     added.add(entry, number_or_text(id), config.file());
   }
-  added.add_special(read_special_tokens(folder, config), vocabulary);
+  added.add_special(read_special_tokens(files, config), vocabulary);
   return added.list();
 }
 
-Json read_whole_tokenizer(const std::filesystem::path& path, const Settings& config, TokenizerSpec& spec) {
-  Json file = read_tokenizer_json(path, spec.vocabulary);
+Json read_whole_tokenizer(const ModelFiles& files, const Settings& config, TokenizerSpec& spec) {
+  Json file = read_tokenizer_json(files, spec.vocabulary);
   const std::string& source = spec.vocabulary.source;
   check_model(field(file, "model"), source);
   check_post_processor(field(file, "post_processor"), source);
@@ -186,10 +186,10 @@ Json read_whole_tokenizer(const std::filesystem::path& path, const Settings& con
   return file;
 }
 
-void read_tokenizer_parts(const std::filesystem::path& folder, const Settings& config, TokenizerSpec& spec) {
-  if (!std::filesystem::exists(folder / "vocab.json")) {
-    if (std::filesystem::exists(folder / "tokenizer.model")) unsupported(folder.string(), "a SentencePiece tokenizer");
-    refuse("{} has neither tokenizer.json nor vocab.json; add the model's tokenizer files", folder.string());
+void read_tokenizer_parts(const ModelFiles& files, const Settings& config, TokenizerSpec& spec) {
+  if (!files.has("vocab.json")) {
+    if (files.has("tokenizer.model")) unsupported(files.name(), "a SentencePiece tokenizer");
+    refuse("{} has neither tokenizer.json nor vocab.json; add the model's tokenizer files", files.name());
   }
   if (!read_class_pipeline(config, spec)) {
     refuse(
@@ -199,25 +199,25 @@ void read_tokenizer_parts(const std::filesystem::path& folder, const Settings& c
   for (const char* option : {"add_bos_token", "add_eos_token"}) {
     if (config.get(option, false)) unsupported(config.file(), option);
   }
-  spec.vocabulary = read_vocab_and_merges(folder);
+  spec.vocabulary = read_vocab_and_merges(files);
 }
 
 }  // namespace
 
-TokenizerSpec read_tokenizer_spec(const std::filesystem::path& folder) {
-  const Settings config = Settings::read_if_present(folder / "tokenizer_config.json");
+TokenizerSpec read_tokenizer_spec(const ModelFiles& files) {
+  const Settings config = files.settings_if_present("tokenizer_config.json");
   if (config.get("split_special_tokens", false)) unsupported(config.file(), "split_special_tokens");
   TokenizerSpec spec;
   Json tokenizer_json;
-  if (std::filesystem::exists(folder / "tokenizer.json")) {
-    tokenizer_json = read_whole_tokenizer(folder / "tokenizer.json", config, spec);
+  if (files.has("tokenizer.json")) {
+    tokenizer_json = read_whole_tokenizer(files, config, spec);
   } else {
-    read_tokenizer_parts(folder, config, spec);
+    read_tokenizer_parts(files, config, spec);
   }
   if (spec.vocabulary.tokens.empty()) {
-    refuse("the tokenizer in {} has no tokens; download the model again", folder.string());
+    refuse("the tokenizer in {} has no tokens; download the model again", files.name());
   }
-  spec.added = read_added_tokens(folder, config, tokenizer_json, spec.vocabulary);
+  spec.added = read_added_tokens(files, config, tokenizer_json, spec.vocabulary);
   return spec;
 }
 

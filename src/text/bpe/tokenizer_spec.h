@@ -1,8 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <vector>
 
+#include "base/model_files.h"
 #include "text/bpe/added_tokens.h"
 #include "text/bpe/splitter.h"
 #include "text/bpe/vocabulary.h"
@@ -18,6 +18,6 @@ struct TokenizerSpec {
 };
 
 /// Refuses whatever would change the ids and has no place in the spec.
-TokenizerSpec read_tokenizer_spec(const std::filesystem::path& folder);
+TokenizerSpec read_tokenizer_spec(const ModelFiles& files);
 
 }  // namespace foveal

@@ -4,7 +4,6 @@
 #include <charconv>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "text/bpe/json_scanner.h"
 
 namespace foveal {
@@ -67,9 +66,9 @@ TokenId checked_token_id(const Json& id, std::string_view source) {
   return id.get<TokenId>();
 }
 
-Json read_tokenizer_json(const std::filesystem::path& path, SpelledVocabulary& vocabulary) {
-  vocabulary.source = path.string();
-  const std::string_view text = vocabulary.keep(read_file(path));
+Json read_tokenizer_json(const ModelFiles& files, SpelledVocabulary& vocabulary) {
+  vocabulary.source = files.name_of("tokenizer.json");
+  const std::string_view text = vocabulary.keep(files.read("tokenizer.json"));
   JsonScanner scanner(text, vocabulary.source);
   std::string rest;  // The file, with null in place of the two long lists.
   std::size_t copied = 0;
@@ -93,15 +92,15 @@ Json read_tokenizer_json(const std::filesystem::path& path, SpelledVocabulary& v
   return parse_json(rest.append(text.substr(copied)), vocabulary.source);
 }
 
-SpelledVocabulary read_vocab_and_merges(const std::filesystem::path& folder) {
-  SpelledVocabulary vocabulary = {.source = (folder / "vocab.json").string()};
-  JsonScanner scanner(vocabulary.keep(read_file(vocabulary.source)), vocabulary.source);
+SpelledVocabulary read_vocab_and_merges(const ModelFiles& files) {
+  SpelledVocabulary vocabulary = {.source = files.name_of("vocab.json")};
+  JsonScanner scanner(vocabulary.keep(files.read("vocab.json")), vocabulary.source);
   if (!scanner.at('{')) refuse("{} must map tokens to ids; download the model again", vocabulary.source);
   read_tokens(scanner, vocabulary);
   scanner.expect_end();
 
-  vocabulary.source = (folder / "merges.txt").string();
-  std::string_view rest = vocabulary.keep(read_file(vocabulary.source));
+  vocabulary.source = files.name_of("merges.txt");
+  std::string_view rest = vocabulary.keep(files.read("merges.txt"));
   if (rest.starts_with("\uFEFF")) rest.remove_prefix(3);
   while (!rest.empty()) {
     std::string_view line = rest.substr(0, rest.find('\n'));

@@ -3,12 +3,11 @@
 #include <gtest/gtest.h>
 
 #include "support/refusal.h"
-#include "support/temp_folder.h"
 
 namespace foveal {
 namespace {
 
-Settings settings_of(const std::string& text) { return Settings::read(TempFolder().write("config.json", text)); }
+Settings settings_of(const std::string& text) { return Settings::parse(text, "config.json"); }
 
 TEST(Settings, ReadsAFileAsWindowsSavesIt) {
   const Settings settings = settings_of("\xEF\xBB\xBF{\r\n\"a\": 1,\r\n\r\n\"b\": null, \"a\": 2}\r\n");

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "api/openai/media_url.h"
 #include "cli/console.h"
 #include "cli/typed_text.h"
 #include "cli/values.h"
-#include "openai/media_url.h"
 #include "support/refusal.h"
 #include "support/temp_folder.h"
 

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "backend/devices.h"
-#include "engine/loader.h"
 #include "engine/tiny_model.h"
+#include "runtime/loader.h"
 
 namespace {
 

@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "engine/memory_plan.h"
 #include "engine/tiny_model.h"
+#include "runtime/memory_plan.h"
 #include "support/refusal.h"
 
 namespace foveal {

@@ -1,4 +1,4 @@
-#include "engine/answer/loop_watch.h"
+#include "engine/output/loop_watch.h"
 
 #include <gtest/gtest.h>
 
@@ -12,7 +12,7 @@ namespace {
 /// How many times the unit was written before it was stopped, if that is at most `most`.
 std::optional<int> stopped_after(const std::function<std::string(int)>& unit, int most) {
   static const SmallModel model("qwen3_vl", kVisionTemplate);
-  static const Tokenizer tokenizer(model.folder.path());
+  static const Tokenizer tokenizer(model.folder.files());
   LoopWatch watch;
   std::vector<TokenId> tokens = tokenizer.encode("The page says:\n");
   for (int count = 1; count <= most; ++count) {

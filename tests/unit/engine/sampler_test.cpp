@@ -1,4 +1,4 @@
-#include "engine/answer/sampler.h"
+#include "engine/sampling/sampler.h"
 
 #include <gmock/gmock.h>
 
@@ -11,7 +11,7 @@ namespace {
 
 std::vector<float> logits() { return {std::log(1.0F), std::log(4.0F), std::log(2.0F), std::log(3.0F)}; }
 
-void expect_shares(const SamplingRules& rules, const std::vector<double>& expected) {
+void expect_shares(const SamplingParams& rules, const std::vector<double>& expected) {
   constexpr int kDraws = 20000;
   Sampler sampler(rules, 1, {});
   std::vector<double> shares(4);
@@ -33,7 +33,7 @@ TEST(Sampler, DrawsFromWhatTheFiltersLeave) {
 }
 
 TEST(Sampler, CountsThePromptOnlyForTheRepetitionPenalty) {
-  const auto first_token = [](const SamplingRules& rules) {
+  const auto first_token = [](const SamplingParams& rules) {
     std::vector<float> row = logits();
     return Sampler(rules, 1, std::vector{1}).next(row);
   };

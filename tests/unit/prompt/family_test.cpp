@@ -12,7 +12,7 @@ namespace foveal {
 namespace {
 
 std::unique_ptr<const VisionFamily> images_of(const SmallModel& model) {
-  return Family(model.folder.path(), model.config(), Tokenizer(model.folder.path())).images;
+  return Family(model.folder.path(), model.config(), Tokenizer(model.folder.files())).images;
 }
 
 std::unique_ptr<const VisionFamily> family(const std::string& type) { return images_of(SmallModel(type, "")); }
@@ -62,8 +62,8 @@ TEST(Families, ABoundHoldsAndChangesOnlyWhatPassesIt) {
 
 TEST(Video, KeepsToItsBudgetAndItsExcerpt) {
   const SmallModel model("qwen3_vl", "");
-  const Tokenizer tokenizer(model.folder.path());
-  const Family family(model.folder.path(), model.config(), tokenizer);
+  const Tokenizer tokenizer(model.folder.files());
+  const Family family(model.folder.files(), model.config(), tokenizer);
   std::mt19937 random(5);
   const auto draw = [&](double bits) { return static_cast<int>(std::exp2(bits * (random() % 1000) / 1000)); };
   for (int round = 0; round < 3000; ++round) {

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "platform/json_file.h"
 #include "prompt/builder.h"
 #include "support/temp_folder.h"
 #include "text/tokenizer.h"
@@ -40,11 +41,11 @@ struct SmallModel {
     if (!chat_template.empty()) folder.write("chat_template.jinja", chat_template);
   }
 
-  Settings config() const { return Settings::read(folder.path() / "config.json"); }
+  Settings config() const { return read_settings(folder.path() / "config.json"); }
 
   Prompt build(const Request& request, int context = 100'000) const {
-    const Tokenizer tokenizer(folder.path());
-    return PromptBuilder(folder.path(), config(), tokenizer).build(request, context);
+    const Tokenizer tokenizer(folder.files());
+    return PromptBuilder(folder.files(), config(), tokenizer).build(request, context);
   }
 
   auto building(const Request& request, int context = 100'000) const {

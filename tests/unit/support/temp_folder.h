@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "platform/folder_files.h"
+
 namespace foveal {
 
 /// A scratch folder that goes with the test.
@@ -20,6 +22,7 @@ class TempFolder {
   TempFolder& operator=(const TempFolder&) = delete;
   ~TempFolder() { std::filesystem::remove_all(path_); }
 
+  FolderFiles files() const { return FolderFiles(path_); }
   const std::filesystem::path& path() const { return path_; }
 
   std::filesystem::path write(const std::string& name, std::string_view content) const {

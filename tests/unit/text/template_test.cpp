@@ -80,14 +80,14 @@ TEST(Jinja, LimitsGrowWithTheInput) {
 }
 
 std::string render_in(const TempFolder& folder, const Json& variables = Json::object()) {
-  const std::optional<ChatTemplate> found = ChatTemplate::load(folder.path());
+  const std::optional<ChatTemplate> found = ChatTemplate::load(folder.files());
   return found ? found->render(variables) : "no template";
 }
 
 TEST(ChatTemplate, ABaseModelHasNone) {
   const TempFolder folder;
   folder.write("tokenizer_config.json", R"({"chat_template": null})");
-  EXPECT_FALSE(ChatTemplate::load(folder.path()));
+  EXPECT_FALSE(ChatTemplate::load(folder.files()));
 }
 
 TEST(ChatTemplate, ReadsAFileSavedOnWindows) {
@@ -100,7 +100,7 @@ TEST(ChatTemplate, ReadsAFileSavedOnWindows) {
 TEST(ChatTemplate, AFaultyOneStillLoads) {
   const TempFolder folder;
   folder.write("chat_template.jinja", "{% if");
-  EXPECT_TRUE(ChatTemplate::load(folder.path()));
+  EXPECT_TRUE(ChatTemplate::load(folder.files()));
   EXPECT_THAT([&] { render_in(folder); }, Refuses("chat_template.jinja, line 1"));
 }
 

@@ -23,7 +23,7 @@ class TokenizerTest : public testing::Test {
     Json file = parse_json(kTokenizerJson, "the tokenizer");
     file.merge_patch(parse_json(patch, "the patch"));
     folder.write("tokenizer.json", file.dump());
-    return Tokenizer(folder.path());
+    return Tokenizer(folder.files());
   }
 
   TempFolder folder;
@@ -87,7 +87,7 @@ TEST_F(TokenizerTest, RefusesByNameWhatItCannotFollow) {
 }
 
 TEST_F(TokenizerTest, RefusesMissingAndDamagedFiles) {
-  const auto open = [&] { const Tokenizer tokenizer(folder.path()); };
+  const auto open = [&] { const Tokenizer tokenizer(folder.files()); };
   EXPECT_THAT(open, Refuses("neither tokenizer.json nor vocab.json"));
   folder.write("tokenizer.model", "");
   EXPECT_THAT(open, Refuses("SentencePiece"));
@@ -109,7 +109,7 @@ TEST_F(TokenizerTest, ReadsJsonHoweverItIsSpelt) {
   const std::string escaped = file.dump(1, '\t', true);
   for (const std::string& text : {file.dump(), escaped, "\uFEFF\r\n" + file.dump(2) + "\r\n"}) {
     folder.write("tokenizer.json", text);
-    EXPECT_THAT(Tokenizer(folder.path()).encode(" ab\"\\]<a>"), ElementsAre(7, 14, 15, 10)) << text;
+    EXPECT_THAT(Tokenizer(folder.files()).encode(" ab\"\\]<a>"), ElementsAre(7, 14, 15, 10)) << text;
   }
 }
 
@@ -117,7 +117,7 @@ TEST_F(TokenizerTest, ReadsMergesSavedOnWindows) {
   folder.write("tokenizer_config.json", R"({"tokenizer_class": "Qwen2Tokenizer"})");
   folder.write("vocab.json", R"({"a": 0, "b": 1, "ab": 2})");
   folder.write("merges.txt", "\xEF\xBB\xBF#version: 0.2\r\na b\r\n\r\n");
-  EXPECT_THAT(Tokenizer(folder.path()).encode("aab"), ElementsAre(0, 2));
+  EXPECT_THAT(Tokenizer(folder.files()).encode("aab"), ElementsAre(0, 2));
 }
 
 }  // namespace

@@ -1,0 +1,158 @@
+#include "api/openai/reply.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+#include <random>
+
+#include "api/openai/extensions.h"
+#include "api/openai/logprobs.h"
+
+namespace foveal::openai {
+namespace {
+
+std::string new_id() {
+  std::random_device device;
+  return fmt::format("{:08x}{:08x}{:08x}", device(), device(), device());
+}
+
+}  // namespace
+
+Reply::Reply(const Call& call, std::string model) : Reply(call, std::move(model), new_id(), std::time(nullptr)) {}
+
+Reply::Reply(const Call& call, std::string model, std::string id, std::int64_t created)
+    : call_(call), model_(std::move(model)), id_(std::move(id)), created_(created), choices_(call.answers()) {}
+
+void Reply::record(int index, Result result) { choices_[index].result = std::move(result); }
+
+Usage Reply::usage() const {
+  Usage usage;
+  for (int index = 0; index < call_.answers(); ++index) {
+    const Result& result = choices_[index].result;
+    usage.completion_tokens += std::ssize(result.token_ids);
+    if (index % call_.choices != 0) continue;
+    usage.prompt_tokens += std::ssize(result.prompt_token_ids);
+    usage.cached_tokens += result.cached_tokens;
+  }
+  return usage;
+}
+
+Json Reply::usage_json() const {
+  const auto [prompt, cached, completion] = usage();
+  return {{"prompt_tokens", prompt},
+          {"completion_tokens", completion},
+          {"total_tokens", prompt + completion},
+          {"prompt_tokens_details", {{"cached_tokens", cached}}}};
+}
+
+Json Reply::envelope(Json choices) const {
+  const char* chat_object = call_.stream ? "chat.completion.chunk" : "chat.completion";
+  Json reply = {{"id", (call_.is_chat ? "chatcmpl-" : "cmpl-") + id_},
+                {"object", call_.is_chat ? chat_object : "text_completion"},
+                {"created", created_},
+                {"model", model_},
+                {"choices", std::move(choices)}};
+  if (call_.stream && call_.include_usage) reply["usage"] = nullptr;
+  return reply;
+}
+
+Json Reply::calls_json(int index, const std::vector<ToolCall>& calls, int first) const {
+  Json list = Json::array();
+  for (int number = first; const ToolCall& call : calls) {
+    list.push_back({{"id", fmt::format("call_{}_{}_{}", id_, index, number)},
+                    {"type", "function"},
+                    {"function", {{"name", call.name}, {"arguments", call.arguments}}}});
+    if (call_.stream) list.back()["index"] = number;
+    ++number;
+  }
+  return list;
+}
+
+Json Reply::choice(int index, const Text& news, int first_call, int& characters) const {
+  Json json = {{"index", index}};
+  if (call_.is_chat) {
+    Json message =
+        call_.stream ? Json::object() : Json{{"role", "assistant"}, {"content", nullptr}, {"refusal", nullptr}};
+    if (!news.text.empty() || (!call_.stream && news.tool_calls.empty())) message["content"] = news.text;
+    if (!news.reasoning.empty()) message["reasoning_content"] = news.reasoning;
+    if (!news.tool_calls.empty()) message["tool_calls"] = calls_json(index, news.tool_calls, first_call);
+    json[call_.stream ? "delta" : "message"] = std::move(message);
+  } else {
+    json["text"] = news.text;
+  }
+  json["logprobs"] = nullptr;
+  if (!news.scores.empty()) {
+    json["logprobs"] = call_.is_chat ? chat_logprobs(news.scores) : completion_logprobs(news.scores, characters);
+  }
+  json["finish_reason"] = nullptr;
+  return json;
+}
+
+void Reply::add_ending(int index, Json& choice) const {
+  const Result& result = choices_[index].result;
+  const bool calls = result.finish_reason == FinishReason::kStop && !result.tool_calls.empty();
+  choice["finish_reason"] = calls ? "tool_calls" : name_of(result.finish_reason);
+  if (!result.boxes.empty()) choice["boxes"] = boxes_of(result);
+}
+
+void Reply::add_extensions(const Result& result, Json& reply) const {
+  std::vector<std::string> notices = call_.notices;
+  for (const Choice& choice : choices_) {
+    for (const std::string& notice : choice.result.notices) {
+      if (std::ranges::count(notices, notice) == 0) notices.push_back(notice);
+    }
+  }
+  reply["notices"] = notices;
+  reply["media"] = media_of(result);
+  reply["timings"] = timings_of(result);
+}
+
+Json Reply::whole() const {
+  Json choices = Json::array();
+  for (int index = 0; index < call_.answers(); ++index) {
+    const Result& result = choices_[index].result;
+    int characters = 0;
+    choices.push_back(choice(index, {result.text, result.reasoning, result.tool_calls, result.scores}, 0, characters));
+    add_ending(index, choices.back());
+  }
+  Json reply = envelope(std::move(choices));
+  reply["usage"] = usage_json();
+  add_extensions(choices_.front().result, reply);
+  return reply;
+}
+
+Json Reply::opening_chunk(int index) const {
+  if (!call_.is_chat) return {};
+  int characters = 0;
+  Json opening = choice(index, {}, 0, characters);
+  opening["delta"] = {{"role", "assistant"}, {"content", ""}};
+  // An answer that is only calls has no content, streamed or not.
+  if (!call_.prompts.front().tools.offered.empty()) opening["delta"]["content"] = nullptr;
+  return envelope(Json::array({std::move(opening)}));
+}
+
+Json Reply::chunk(int index, const Text& news) {
+  Choice& so_far = choices_[index];
+  Json more = choice(index, news, so_far.calls_sent, so_far.characters);
+  so_far.calls_sent += static_cast<int>(news.tool_calls.size());
+  return envelope(Json::array({std::move(more)}));
+}
+
+Json Reply::closing_chunk(int index) const {
+  int characters = 0;
+  Json closing = choice(index, {}, 0, characters);
+  add_ending(index, closing);
+  Json reply = envelope(Json::array({std::move(closing)}));
+  add_extensions(choices_[index].result, reply);
+  return reply;
+}
+
+Json Reply::usage_chunk() const {
+  if (!call_.include_usage) return {};
+  Json reply = envelope(Json::array());
+  reply["usage"] = usage_json();
+  return reply;
+}
+
+}  // namespace foveal::openai

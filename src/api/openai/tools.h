@@ -1,0 +1,11 @@
+#pragma once
+
+#include "api/openai/field.h"
+#include "foveal/request.h"
+
+namespace foveal::openai {
+
+/// From a body's `tools`, `tool_choice` and `parallel_tool_calls`.
+ToolUse read_tool_use(const Field& body);
+
+}  // namespace foveal::openai

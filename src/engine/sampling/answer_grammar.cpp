@@ -1,0 +1,95 @@
+#include "engine/sampling/answer_grammar.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "text/reply_parser.h"
+#include "text/schema/compile.h"
+
+namespace foveal {
+namespace {
+
+using schema::Grammar;
+using schema::RuleId;
+
+constexpr std::size_t kMostTools = 1024;
+
+void check_tools(const ToolUse& tools) {
+  if (tools.offered.size() > kMostTools)
+    refuse("there are {} tools, past the limit of {}", tools.offered.size(), kMostTools);
+  std::set<std::string_view> names;
+  for (const Tool& tool : tools.offered) {
+    if (tool.name.empty()) refuse("a tool has an empty name");
+    if (!names.insert(tool.name).second) refuse("two tools are named '{}'; rename one", tool.name);
+  }
+  for (const std::string& name : tools.only) {
+    if (!names.contains(name)) refuse("the tool choice names '{}', which is not among the tools", name);
+  }
+  if (tools.choice == ToolUse::Choice::kRequired && names.empty())
+    refuse("a tool call is required, but there are no tools");
+}
+
+/// A schema also fixes the order of fields, so it binds a call only where that was asked for.
+RuleId arguments_rule(const Tool& tool, bool is_required, RuleId any_object, Grammar& grammar,
+                      std::vector<std::string>& notices) {
+  if (!tool.strict && !is_required) return any_object;
+  if (tool.parameters.empty()) return grammar.literal("{}");
+  try {
+    Json parameters = parse_json(tool.parameters, "its schema");
+    const bool names_none = parameters.contains("properties") && parameters["properties"].empty();
+    if (names_none && !parameters.contains("additionalProperties")) parameters["additionalProperties"] = false;
+    if (parameters.is_object()) parameters["type"] = "object";
+    return schema::compile(parameters, grammar);
+  } catch (const InputError& error) {
+    if (tool.strict) refuse("the tool '{}' is strict, but {}", tool.name, error.what());
+    notices.push_back(
+        fmt::format("the arguments of the tool '{}' are not held to its schema: {}", tool.name, error.what()));
+    return any_object;
+  }
+}
+
+/// A call after its opening tag, as Qwen's templates write it.
+RuleId call_rule(const ToolUse& tools, Grammar& grammar, std::vector<std::string>& notices) {
+  const RuleId any_object = schema::compile({{"type", "object"}}, grammar);
+  std::vector<RuleId> calls;
+  for (const Tool& tool : tools.offered) {
+    if (!tools.only.empty() && std::ranges::count(tools.only, tool.name) == 0) continue;
+    calls.push_back(grammar.sequence(
+        {grammar.literal(fmt::format("\n{{\"name\": {}, \"arguments\": ", Json(tool.name).dump())),
+         arguments_rule(tool, tools.choice == ToolUse::Choice::kRequired, any_object, grammar, notices)}));
+  }
+  return grammar.sequence({grammar.choice(calls), grammar.literal(fmt::format("}}\n{}", kCallEnd))});
+}
+
+}  // namespace
+
+std::shared_ptr<const AnswerGrammar> AnswerGrammar::of(const Request& request, std::vector<std::string>& notices) {
+  const ToolUse& tools = request.tools;
+  check_tools(tools);
+  const bool may_call = !tools.offered.empty() && tools.choice != ToolUse::Choice::kNone;
+  if (!may_call && request.schema.empty()) return nullptr;
+
+  auto form = std::make_shared<AnswerGrammar>();
+  Grammar& grammar = form->grammar;
+  if (tools.choice == ToolUse::Choice::kAuto && request.schema.empty()) {
+    form->rule = call_rule(tools, grammar, notices);
+    form->is_for_chosen_calls = true;
+    form->ends_with_rule = !tools.parallel;
+    return form;
+  }
+  std::vector<RuleId> ways;
+  if (may_call) {
+    const RuleId call =
+        grammar.sequence({grammar.literal(std::string(kCallStart)), call_rule(tools, grammar, notices)});
+    ways.push_back(grammar.repeat(call, grammar.literal("\n"), 1, tools.parallel ? schema::kUnbounded : 1));
+  }
+  if (tools.choice != ToolUse::Choice::kRequired) {
+    ways.push_back(schema::compile(parse_json(request.schema, "the schema"), grammar));
+  }
+  form->rule = grammar.choice(ways);
+  form->rule_after_reasoning = grammar.sequence({grammar.optional(grammar.literal("\n\n")), form->rule});
+  return form;
+}
+
+}  // namespace foveal

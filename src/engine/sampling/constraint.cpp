@@ -1,0 +1,85 @@
+#include "engine/sampling/constraint.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/error.h"
+#include "text/reply_parser.h"
+
+namespace foveal {
+
+const schema::TokenIndex& ConstraintVocabulary::index() {
+  std::call_once(once_, [&] { index_ = std::make_unique<schema::TokenIndex>(tokenizer, logits_); });
+  return *index_;
+}
+
+Constraint::Constraint(std::shared_ptr<const AnswerGrammar> form, ConstraintVocabulary& vocabulary, Reasoning reasoning,
+                       std::vector<TokenId> end_tokens)
+    : form_(std::move(form)),
+      tokenizer_(vocabulary.tokenizer),
+      index_(vocabulary.index()),
+      end_tokens_(std::move(end_tokens)),
+      reasoning_end_(tokenizer_.find_added(kReasoningEnd)),
+      call_start_(tokenizer_.find_added(kCallStart)),
+      matcher_(form_->grammar) {
+  if (reasoning_end_ && reasoning == Reasoning::kMayOpen) reasoning_start_ = tokenizer_.find_added(kReasoningStart);
+  if (reasoning_start_ >= index_.logits()) reasoning_start_.reset();
+  if (reasoning_end_ && reasoning == Reasoning::kOpen) {
+    phase_ = kReasoning;
+  } else if (!form_->is_for_chosen_calls) {
+    bind(form_->rule);
+  }
+}
+
+void Constraint::bind(schema::RuleId rule) {
+  phase_ = kBound;
+  state_ = matcher_.start(rule);
+}
+
+bool Constraint::is_unfinished() const {
+  return phase_ == kBound ? !matcher_.may_end(state_) : !form_->is_for_chosen_calls;
+}
+
+const std::vector<bool>& Constraint::allowed() {
+  constexpr int kMostStates = 4096;
+  constexpr int kMostMasks = 256;
+  if (matcher_.states() > kMostStates || std::ssize(masks_) > kMostMasks) {
+    state_ = matcher_.forget_all_but(state_);
+    masks_.clear();
+  }
+  matcher_.renew_work();
+  std::vector<bool>& tokens = masks_[state_];
+  if (!tokens.empty()) return tokens;
+  tokens = index_.allowed(matcher_, state_);
+  for (const TokenId end : end_tokens_) tokens[end] = matcher_.may_end(state_);
+  if (std::ranges::find(tokens, true) == tokens.end()) refuse("the model has no token for what the schema needs next");
+  return tokens;
+}
+
+void Constraint::mask(std::span<float> logits) {
+  if (phase_ == kReasoning && is_unfinished()) {
+    for (const TokenId end : end_tokens_) logits[end] = -INFINITY;
+  }
+  if (phase_ != kBound) return;
+  const float opening = reasoning_start_ ? logits[*reasoning_start_] : 0;
+  auto is_allowed = allowed().begin();
+  for (float& logit : logits) logit = *is_allowed++ ? logit : -INFINITY;
+  if (reasoning_start_) logits[*reasoning_start_] = opening;
+}
+
+void Constraint::accept(TokenId token) {
+  if (token == std::exchange(reasoning_start_, std::nullopt)) {
+    phase_ = kReasoning;
+  } else if (phase_ == kReasoning) {
+    if (token != reasoning_end_) return;
+    form_->is_for_chosen_calls ? void(phase_ = kFree) : bind(form_->rule_after_reasoning);
+  } else if (phase_ == kFree) {
+    if (token == call_start_) bind(form_->rule);
+  } else {
+    state_ = matcher_.next(state_, tokenizer_.bytes(token));
+    if (!form_->ends_with_rule && matcher_.may_end(state_)) phase_ = kFree;
+  }
+}
+
+}  // namespace foveal

@@ -1,0 +1,57 @@
+#include "engine/state/encoder_cache.h"
+
+namespace foveal {
+namespace {
+
+/// A tower's activations take up to three times the memory of its input.
+constexpr std::int64_t kWorkingBytesPerValue = 4 * sizeof(float);
+
+}  // namespace
+
+Encoding::Encoding(Model& model, Backend& backend, EncoderInput input, int tokens)
+    : working_bytes_(kWorkingBytesPerValue * std::ssize(values_of(input))),
+      rows_(backend, tokens, model.row_width(input)),
+      job_(model.encode(std::move(input), rows_.tensor())) {}
+
+void Encoding::advance() {
+  if (job_) {
+    try {
+      job_->advance();
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+    if (job_->done()) job_.reset();
+  }
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+std::int64_t Encoding::bytes() const {
+  return static_cast<std::int64_t>(sizeof(float) * rows().size()) + (job_ ? working_bytes_ : 0);
+}
+
+std::shared_ptr<Encoding> EncoderCache::find(const ContentKey& key) {
+  const auto found = places_.find(key);
+  if (found == places_.end()) return nullptr;
+  ++hits_;
+  newest_first_.splice(newest_first_.begin(), newest_first_, found->second);
+  return found->second->second;
+}
+
+void EncoderCache::add(const ContentKey& key, std::shared_ptr<Encoding> encoding) {
+  ++misses_;
+  newest_first_.emplace_front(key, std::move(encoding));
+  places_[key] = newest_first_.begin();
+}
+
+void EncoderCache::trim() {
+  idle_bytes_ = 0;
+  newest_first_.remove_if([&](const auto& entry) {
+    const auto& [key, encoding] = entry;
+    const std::int64_t bytes = encoding.use_count() == 1 ? encoding->bytes() : 0;
+    const bool stays = !encoding->failed() && idle_bytes_ + bytes <= budget_;
+    stays ? void(idle_bytes_ += bytes) : void(places_.erase(key));
+    return !stays;
+  });
+}
+
+}  // namespace foveal

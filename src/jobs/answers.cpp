@@ -1,0 +1,115 @@
+#include "jobs/answers.h"
+
+#include "api/openai/extensions.h"
+#include "api/openai/media_url.h"
+#include "api/openai/reply.h"
+#include "base/ascii.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "jobs/lines.h"
+
+namespace foveal::jobs {
+namespace {
+
+struct Stopped {};
+
+Result await_result(Stream& stream, const std::atomic<bool>& stopping) {
+  while (!stopping) {
+    if (!stream.wait_for(std::chrono::milliseconds(100))) continue;
+    std::optional<Event> event = stream.next();
+    if (auto* result = event ? std::get_if<Result>(&*event) : nullptr) return std::move(*result);
+  }
+  throw Stopped();
+}
+
+Request seeded(Request request, const Item& item) {
+  request.sampling.seed = hash_of(item.id, request.sampling.seed.value_or(0));
+  return request;
+}
+
+openai::Call read_call(const Item& item, const Question& question) {
+  const Json json = parse_json(LineReader(item.source->path).at(item.offset), "the line");
+  const openai::Field line{json, ""};
+  if (line["custom_id"].value != item.id)
+    fail("{} has changed while it was read; run the command again", item.source->path);
+  if (line["method"] && lowercase(line["method"].text()) != "post") line["method"].refuse_as("must be POST");
+  if (!line["body"].value.is_object()) line["body"].must_be("an object");
+  const Request defaults = seeded(question.of_requests, item);
+  const std::string url = line["url"] ? line["url"].text() : "/v1/chat/completions";
+  if (url == "/v1/completions") return openai::read_completion_call(json["body"], defaults);
+  if (url != "/v1/chat/completions") line["url"].refuse_as("must be /v1/chat/completions or /v1/completions");
+  const std::filesystem::path folder = std::filesystem::path(item.source->path).parent_path();
+  return openai::read_chat_call(json["body"], defaults, std::bind_front(openai::open_local, folder));
+}
+
+Json failure(const Item& item, const std::string& message, const char* code) {
+  if (!item.source->holds_requests) return {{"error", message}};
+  return {{"custom_id", item.id}, {"response", nullptr}, {"error", {{"code", code}, {"message", message}}}};
+}
+
+}  // namespace
+
+Json Answerer::answer(const Item& item) {
+  try {
+    if (!item.error.empty()) throw InputError(item.error);
+    return item.source->holds_requests ? answer_request(item) : answer_file(item);
+  } catch (const InputError& error) {
+    return failure(item, error.what(), "invalid_request");
+  } catch (const std::exception& error) {
+    return failure(item, error.what(), "server_error");
+  } catch (const Stopped&) {
+    return {};
+  }
+}
+
+Json Answerer::answer_file(const Item& item) {
+  Request request = seeded(question_.of_files, item);
+  Media file = open(item);
+  file.name = item.id;
+  file.page = item.page;
+  std::vector<Part>& content = request.messages.back().content;
+  content.emplace(content.begin(), std::move(file));
+  Stream stream = engine_.submit(request);
+  request.messages.clear();
+
+  const Result result = await_result(stream, stopping_);
+  Json fields = {{"text", result.text}, {"finish_reason", openai::name_of(result.finish_reason)}};
+  if (!result.reasoning.empty()) fields["reasoning"] = result.reasoning;
+  if (!result.boxes.empty()) fields["boxes"] = openai::boxes_of(result);
+  if (!result.notices.empty()) fields["notices"] = result.notices;
+  if (request.schema.empty()) return fields;
+  if (Json record = Json::parse(result.text, nullptr, /*allow_exceptions=*/false); !record.is_discarded()) {
+    fields["json"] = std::move(record);
+  } else {
+    fields["error"] =
+        "the answer was cut off before its JSON was whole; raise --max-tokens, or bound the schema's lists and strings";
+  }
+  return fields;
+}
+
+Json Answerer::answer_request(const Item& item) {
+  openai::Call call = read_call(item, question_);
+  call.stream = false;
+  const std::string id = fmt::format("{:016x}", item.content);
+  openai::Reply reply(call, question_.model, id, 0);
+  int index = 0;
+  for (const Request& request : call.prompts) {
+    for (Stream& stream : engine_.submit_many(request, call.choices))
+      reply.record(index++, await_result(stream, stopping_));
+  }
+  Json body = reply.whole();
+  body.erase("timings");
+  body["usage"].erase("prompt_tokens_details");
+  return {{"custom_id", item.id},
+          {"response", {{"status_code", 200}, {"request_id", id}, {"body", std::move(body)}}},
+          {"error", nullptr}};
+}
+
+Media Answerer::open(const Item& item) {
+  if (item.page == 0) return Media::from_file(item.source->path);
+  const std::scoped_lock lock(mutex_);
+  if (document_.name != item.source->path) document_ = Media::from_file(item.source->path);
+  return document_;
+}
+
+}  // namespace foveal::jobs

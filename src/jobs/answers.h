@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "base/json.h"
+#include "foveal/engine.h"
+#include "jobs/item.h"
+
+namespace foveal::jobs {
+
+/// What is asked of every item.
+struct Question {
+  Request of_files;     ///< A file goes before the text of its last message.
+  Request of_requests;  ///< Holds for what a line leaves open.
+  std::string model;
+};
+
+/// Safe from several threads. It gives up soon once `stopping` is set.
+class Answerer {
+ public:
+  Answerer(const Question& question, Engine& engine, const std::atomic<bool>& stopping)
+      : question_(question), engine_(engine), stopping_(stopping) {}
+
+  /// The fields of an item's line, with an `error` if it failed, or null if it was given up. They are the same whenever
+  /// it is done.
+  Json answer(const Item& item);
+
+ private:
+  Json answer_file(const Item& item);
+  Json answer_request(const Item& item);
+  Media open(const Item& item);
+
+  const Question& question_;
+  Engine& engine_;
+  const std::atomic<bool>& stopping_;
+  std::mutex mutex_;
+  Media document_;  ///< The latest. A TIFF is held whole, so its pages share one copy.
+};
+
+}  // namespace foveal::jobs

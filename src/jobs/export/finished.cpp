@@ -1,0 +1,60 @@
+#include "jobs/export/finished.h"
+
+#include <algorithm>
+#include <map>
+
+#include "api/openai/field.h"
+#include "jobs/folders.h"
+
+namespace foveal::jobs {
+namespace {
+
+std::string text_in(const openai::Field& field) { return field ? field.text() : ""; }
+
+FinishedItems::Entry entry_of(const Json& json) {
+  const openai::Field line{json, "a result"};
+  const std::string& id = line["id"].text();
+  if (!line["custom_id"]) {
+    const openai::Field source = line["foveal"]["source"];
+    return {id,
+            source ? source.text() : id,
+            text_in(line["text"]),
+            text_in(line["finish_reason"]),
+            text_in(line["error"]),
+            line["json"].value,
+            line["foveal"]["pages"].whole(0).value_or(0)};
+  }
+  if (line["error"]) return {.id = id, .document = id, .error = text_in(line["error"]["message"])};
+  const openai::Field choices = line["response"]["body"]["choices"];
+  const openai::Field choice = choices.items().at(0);
+  const std::string text = text_in(choice["message"] ? choice["message"]["content"] : choice["text"]);
+  FinishedItems::Entry entry{id, id, text, text_in(choice["finish_reason"])};
+  if (choices.value.size() > 1 || choice["message"]["tool_calls"]) {
+    entry.json = {{"choices", choices.value}};
+  } else if (Json record = Json::parse(text, nullptr, /*allow_exceptions=*/false); record.is_object()) {
+    entry.json = std::move(record);
+  }
+  return entry;
+}
+
+}  // namespace
+
+FinishedItems::FinishedItems(std::span<const std::string> paths) {
+  std::map<std::string, Place> latest;
+  for (const std::string& path : paths) {
+    files_.emplace_back(path);
+    read_records(path,
+                 [&](const Record& record) { latest[record.id] = {files_.size() - 1, record.offset, record.source}; });
+  }
+  places_.assign(latest.begin(), latest.end());
+  std::ranges::sort(places_, [](const auto& a, const auto& b) {
+    const bool is_one_file = a.second.source == b.second.source;
+    return is_one_file ? is_naturally_before(a.first, b.first) : is_naturally_before(a.second.source, b.second.source);
+  });
+}
+
+void FinishedItems::for_each(const std::function<void(const Entry&)>& take) {
+  for (const auto& [id, place] : places_) take(entry_of(parse_json(files_[place.file].at(place.offset), id)));
+}
+
+}  // namespace foveal::jobs

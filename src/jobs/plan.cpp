@@ -1,0 +1,183 @@
+#include "jobs/plan.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/ascii.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "jobs/folders.h"
+#include "jobs/requests.h"
+#include "media/decode.h"
+#include "media/format.h"
+#include "media/pages.h"
+#include "platform/file.h"
+
+namespace foveal::jobs {
+namespace {
+
+/// Such a file is damaged, not foreign, if its content is no media.
+bool is_named_as_media(const std::filesystem::path& path) {
+  constexpr std::string_view kExtensions =
+      ".jpg .jpeg .png .webp .heic .heif .avif .tif .tiff .gif .bmp .pdf .mp4 .mov .mkv .webm .avi .wav .mp3 .flac "
+      ".m4a .ogg .opus ";
+  return path.has_extension() && kExtensions.find(lowercase(path.extension().string()) + " ") != std::string_view::npos;
+}
+
+class Lister {
+ public:
+  Lister(const Selection& selection, const Results& results) : selection_(selection), results_(results) {}
+
+  Inputs list() {
+    for (const std::string& input : selection_.inputs) {
+      std::error_code error;
+      const std::filesystem::file_status status = std::filesystem::status(input, error);
+      if (error) refuse("cannot read {}: {}", input, error.message());
+      if (!is_directory(status) && !is_regular_file(status))
+        refuse("{} could not be read again to resume; save it as a file", input);
+      is_directory(status) ? add_folder(input) : add_given(input);
+    }
+    found_.has_files = std::ranges::any_of(found_.items, [](const Item& item) { return !item.source->holds_requests; });
+    std::erase_if(found_.items, [&](const Item& item) {
+      return static_cast<int>(hash_of(item.id) % selection_.shards) != selection_.shard;
+    });
+    return std::move(found_);
+  }
+
+ private:
+  void add_folder(const std::string& folder) {
+    const FolderListing listing = list_folder(folder);
+    found_.hidden += listing.hidden;
+    for (const std::string& path : listing.paths) add_file(path, false);
+  }
+
+  void add_given(const std::string& path) {
+    std::string start;
+    try {
+      start = File(path).peek(kSignatureBytes);
+    } catch (const InputError&) {
+      return add_file(path, true);
+    }
+    if (detect_format(start) != Format::kUnknown || !holds_requests(path, start)) return add_file(path, true);
+    found_.sources.push_back(std::make_shared<const Source>(Source{path, true}));
+    for (Item& item : list_requests(found_.sources.back())) add(std::move(item));
+  }
+
+  void add_file(const std::string& path, bool is_given) {
+    const std::string id = id_of_path(path);
+    const auto source = std::make_shared<Source>(Source{path});
+    found_.sources.push_back(source);
+    try {
+      if (!examine(id, *source) && !is_given) {
+        ++found_.not_media;
+        return;
+      }
+      if (!selection_.per_page || source->stamp.pages == 0) return add({id, source});
+      for (const int page : choose_pages(selection_.pages, source->stamp.pages, id))
+        add({name_of_page(id, page), source, page});
+    } catch (const Repeated&) {
+      throw;
+    } catch (const Error& error) {
+      source->stamp.content = 0;  // Its earlier results stay.
+      add({.id = id, .source = source, .error = error.what()});
+    }
+  }
+
+  /// Fills in the stamp, and says whether the file is media.
+  bool examine(const std::string& id, Source& source) {
+    struct stat status{};
+    const bool is_there = stat(source.path.c_str(), &status) == 0;
+    if (S_ISDIR(status.st_mode)) refuse("cannot list the folder {}; check its permissions", id);
+    if (is_there && !S_ISREG(status.st_mode)) return false;
+    const std::int64_t changed_ns = status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
+    if (const Stamp* known = results_.stamp_of(id)) {
+      const bool is_untouched = known->changed_ns == changed_ns;
+      // A disk that is not mounted must not cost its results.
+      const bool is_unreadable = !is_untouched && access(source.path.c_str(), R_OK) != 0;
+      found_.unreadable += is_unreadable ? 1 : 0;
+      source.stamp.content = is_untouched || is_unreadable ? known->content : hash_of_file(source.path);
+      if (source.stamp.content == known->content) {
+        source.stamp = {known->content, changed_ns, known->pages};
+        return true;
+      }
+    }
+    const File file(source.path);
+    source.stamp.changed_ns = changed_ns;
+    const Format format = detect_format(file.peek(kSignatureBytes));
+    if (format == Format::kPdf || format == Format::kTiff) {
+      source.stamp.pages = count_pages(Media::from_file(source.path));
+      source.stamp.content = hash_of_file(source.path);
+    }
+    return (format != Format::kUnknown && format != Format::kSvg && format != Format::kPlaylist) ||
+           is_named_as_media(source.path);
+  }
+
+  /// Stops the job, where other errors are one item's.
+  struct Repeated : InputError {
+    using InputError::InputError;
+  };
+
+  void add(Item item) {
+    const auto [place, is_new] = places_.try_emplace(item.id, found_.items.size());
+    if (is_new) return found_.items.push_back(std::move(item));
+    const Item& first = found_.items[place->second];
+    if (first.source->path == item.source->path && first.line == item.line) return;  // It was given twice.
+    const auto where = [](const Item& one) {
+      return one.line == 0 ? one.source->path : fmt::format("line {} of {}", one.line, one.source->path);
+    };
+    throw Repeated(
+        fmt::format("{} and {} have the same custom_id, '{}'; give each its own", where(first), where(item), item.id));
+  }
+
+  const Selection& selection_;
+  const Results& results_;
+  Inputs found_;
+  std::unordered_map<std::string, std::size_t> places_;
+};
+
+void refuse_other_jobs(const Results& results, const JobIdentity& job) {
+  for (const JobIdentity& other : results.jobs()) {
+    std::vector<const char*> changed;
+    if (other.model != job.model) changed.push_back("model or precision");
+    if (other.prompt != job.prompt) changed.push_back("prompt");
+    if (other.schema != job.schema) changed.push_back("schema");
+    if (changed.empty()) continue;
+    refuse(
+        "the output has results from another {}; name another file, or give --redo to replace them or --mix to keep "
+        "them",
+        fmt::join(changed, " and "));
+  }
+}
+
+}  // namespace
+
+Inputs list_items(const Selection& selection, const Results& results) { return Lister(selection, results).list(); }
+
+std::vector<const Item*> items_left(std::span<const Item> items, const Results& results, const JobIdentity& job,
+                                    OtherJobs others) {
+  if (others == OtherJobs::kRefuse) refuse_other_jobs(results, job);
+  std::vector<const Item*> left;
+  for (const Item& item : items) {
+    const Results::Entry* entry = results.find(item.id);
+    const std::uint64_t content = item.source->holds_requests ? item.content : item.source->stamp.content;
+    const bool holds = entry != nullptr && !entry->failed && entry->stamp.content == content &&
+                       (*entry->job == job || others == OtherJobs::kMix);
+    if (!holds) left.push_back(&item);
+  }
+  return left;
+}
+
+std::uint64_t hash_of_file(const std::filesystem::path& path) {
+  constexpr std::size_t kPieceBytes = 1 << 16;
+  std::ifstream file(path, std::ios::binary);
+  std::string piece(kPieceBytes, '\0');
+  std::uint64_t hash = 1;
+  while (file.read(piece.data(), kPieceBytes).gcount() > 0)
+    hash = hash_of(std::string_view(piece).substr(0, file.gcount()), hash);
+  return hash;
+}
+
+}  // namespace foveal::jobs

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "foveal/request.h"
+#include "jobs/results.h"
+
+namespace foveal::jobs {
+
+/// What to do with results from another model, prompt or schema.
+enum class OtherJobs { kRefuse, kMix, kRedo };
+
+struct Selection {
+  std::vector<std::string> inputs;
+  bool per_page = true;
+  std::vector<PageRange> pages;
+  int shard = 0;  ///< From 0.
+  int shards = 1;
+};
+
+struct Inputs {
+  std::vector<Item> items;
+  std::vector<std::shared_ptr<const Source>> sources;  ///< Of every shard.
+  int hidden = 0;
+  int not_media = 0;
+  int unreadable = 0;      ///< Of the files that have results.
+  bool has_files = false;  ///< In any shard, and not only requests.
+};
+
+/// This shard's items. A file that the results know, and that has not changed since, is not opened.
+Inputs list_items(const Selection& selection, const Results& results);
+
+/// Those without a result that still holds.
+std::vector<const Item*> items_left(std::span<const Item> items, const Results& results, const JobIdentity& job,
+                                    OtherJobs others);
+
+std::uint64_t hash_of_file(const std::filesystem::path& path);
+
+}  // namespace foveal::jobs

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/json.h"
+#include "jobs/item.h"
+#include "jobs/lines.h"
+
+// A line of results is the item's `id`, its answer or `error`, and under `foveal` what resuming needs.
+
+namespace foveal::jobs {
+
+struct Record {
+  std::string id;
+  std::string source;  ///< The id of its file.
+  JobIdentity job;
+  Stamp stamp;
+  bool failed = false;
+  std::int64_t offset = 0;
+};
+
+/// With its line end.
+std::string line_of(const Record& record, const Json& fields);
+
+/// Refuses a file that has other lines than results. Gives the offset of a last line that was torn, if there is one.
+std::optional<std::int64_t> read_records(const std::filesystem::path& path, const std::function<void(Record)>& take);
+
+}  // namespace foveal::jobs

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "jobs/answers.h"
+#include "jobs/results.h"
+
+namespace foveal::jobs {
+
+struct Tally {
+  int done = 0;  ///< With those that failed.
+  int failed = 0;
+  int with_notices = 0;
+  int cut_off = 0;
+  std::vector<std::string> new_errors;  ///< Since the last report.
+};
+
+/// Does the items, so many at a time, and appends each result as it ends. Each has a thread, which decodes its file
+/// while the engine works on the others. `report` is called on this thread, several times a second.
+Tally work_through(std::span<const Item* const> items, int at_once, const Question& question, const JobIdentity& job,
+                   Engine& engine, Results& results, const std::function<void(const Tally&)>& report);
+
+}  // namespace foveal::jobs

@@ -1,0 +1,41 @@
+#include "platform/machine.h"
+
+#include <gtest/gtest.h>
+#include <sched.h>
+
+#include "support/temp_folder.h"
+
+namespace foveal {
+namespace {
+
+TEST(Machine, CountsSiblingThreadsAsOneCore) {
+  const TempFolder root;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    root.write("sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/topology/thread_siblings_list", "0-1023\n");
+  }
+  EXPECT_EQ(usable_cores(root.path()), 1);
+}
+
+TEST(Machine, KeepsWithinAnAncestorsQuota) {
+  const TempFolder root;
+  const int unlimited = usable_cores(root.path());
+  root.write("proc/self/cgroup", "0::/pod/job\n");
+  root.write("sys/fs/cgroup/pod/job/cpu.max", "max 100000\n");
+  EXPECT_EQ(usable_cores(root.path()), unlimited);
+  root.write("sys/fs/cgroup/pod/cpu.max", "50000 100000\n");
+  EXPECT_EQ(usable_cores(root.path()), 1);
+}
+
+TEST(Machine, CountsThePageCacheOfACgroupAsAvailable) {
+  const TempFolder root;
+  root.write("proc/meminfo", "MemTotal: 900 kB\nMemAvailable: 100 kB\n");
+  EXPECT_EQ(available_memory(root.path()), 102400);
+  root.write("proc/self/cgroup", "0::/job\n");
+  root.write("sys/fs/cgroup/job/memory.max", "9000\n");
+  root.write("sys/fs/cgroup/job/memory.current", "8000\n");
+  root.write("sys/fs/cgroup/job/memory.stat", "anon 5000\ninactive_file 2000\nactive_file 1000\n");
+  EXPECT_EQ(available_memory(root.path()), 4000);
+}
+
+}  // namespace
+}  // namespace foveal
