@@ -12,7 +12,7 @@ struct PageFile {
 
 // CMake writes this list from web/.
 constexpr PageFile kPageFiles[] = {
-#include "web_files.inc"
+#include <web_files.inc>
 };
 
 const PageFile* find_page_file(std::string_view path) {

@@ -12,7 +12,7 @@ namespace foveal {
 namespace {
 
 std::unique_ptr<const VisionFamily> images_of(const SmallModel& model) {
-  return Family(model.folder.path(), model.config(), Tokenizer(model.folder.files())).images;
+  return Family(model.folder.files(), model.config(), Tokenizer(model.folder.files())).images;
 }
 
 std::unique_ptr<const VisionFamily> family(const std::string& type) { return images_of(SmallModel(type, "")); }
