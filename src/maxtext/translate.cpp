@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/sampling_options.h"
 #include "platform/variables.h"
 #include "text/utf8.h"
 
@@ -56,14 +57,11 @@ Sampling sampling_of(const Config& config) {
   const auto top_p = config.get<float>("decode_sampling_nucleus_p");
   const int top_k = config.get<int>("decode_sampling_top_k");
   // Every option is given, so that none comes from generation_config.json.
-  Sampling sampling{.temperature = config.get<float>("decode_sampling_temperature"),
-                    .top_p = top_p > 0 ? top_p : 1,
-                    .top_k = std::max(top_k, 0),
-                    .min_p = 0,
-                    .presence_penalty = 0,
-                    .frequency_penalty = 0,
-                    .repetition_penalty = 1,
-                    .seed = config.get<int>("seed")};
+  Sampling sampling = neutral_sampling();
+  sampling.temperature = config.get<float>("decode_sampling_temperature");
+  sampling.top_p = top_p > 0 ? top_p : 1;
+  sampling.top_k = std::max(top_k, 0);
+  sampling.seed = config.get<int>("seed");
   if (config.entry() == Entry::kVllmDecode) return sampling;
 
   const auto strategy = config.get<std::string>("decode_sampling_strategy");

@@ -52,9 +52,9 @@ std::vector<ScoredToken> likeliest(std::span<const float> logits, int count) {
   return best;
 }
 
-Sampler::Sampler(const SamplingParams& rules, std::uint64_t seed, std::span<const TokenId> prompt)
-    : rules_(rules), random_(seed) {
-  if (rules.repetition_penalty == 1) return;
+Sampler::Sampler(SamplingParams params, std::uint64_t seed, std::span<const TokenId> prompt)
+    : params_(std::move(params)), random_(seed) {
+  if (params_[&Sampling::repetition_penalty] == 1) return;
   for (const TokenId id : prompt) times_generated_[id] = 0;
 }
 
@@ -66,18 +66,21 @@ TokenId Sampler::next(std::span<float> logits) {
 }
 
 void Sampler::penalize(std::span<float> logits) const {
-  for (const auto& [id, bias] : rules_.logit_bias) logits[id] += bias;
+  const float repetition = params_[&Sampling::repetition_penalty];
+  const float presence = params_[&Sampling::presence_penalty];
+  const float frequency = params_[&Sampling::frequency_penalty];
+  for (const auto& [id, bias] : params_[&Sampling::logit_bias]) logits[id] += bias;
   for (const auto& [id, times] : times_generated_) {
     float& logit = logits[id];
-    logit = logit < 0 ? logit * rules_.repetition_penalty : logit / rules_.repetition_penalty;
-    if (times > 0) logit -= rules_.presence_penalty + rules_.frequency_penalty * static_cast<float>(times);
+    logit = logit < 0 ? logit * repetition : logit / repetition;
+    if (times > 0) logit -= presence + frequency * static_cast<float>(times);
   }
 }
 
 /// Takes from a heap, since the nucleus is usually a tiny part of the vocabulary.
 void Sampler::keep_top_p() {
   const auto worse = [](const ScoredToken& a, const ScoredToken& b) { return better(b, a); };
-  double missing = rules_.top_p * total_of(candidates_);
+  double missing = params_[&Sampling::top_p] * total_of(candidates_);
   std::ranges::make_heap(candidates_, worse);
   auto kept = candidates_.end();
   do {
@@ -88,20 +91,22 @@ void Sampler::keep_top_p() {
 }
 
 TokenId Sampler::draw(std::span<const float> logits) {
-  const bool keeps_all = rules_.top_k == 0 || rules_.top_k >= std::ssize(logits);
-  select_best(logits, rules_.temperature == 0 || keeps_all ? 1 : rules_.top_k, candidates_);
+  const float temperature = params_[&Sampling::temperature];
+  const int top_k = params_[&Sampling::top_k];
+  const bool keeps_all = top_k <= 0 || top_k >= std::ssize(logits);
+  select_best(logits, temperature == 0 || keeps_all ? 1 : top_k, candidates_);
   const ScoredToken best = candidates_.front();
-  if (rules_.temperature == 0) return best.id;
+  if (temperature == 0) return best.id;
   if (keeps_all) {
     candidates_.clear();
     for (TokenId id = 0; id < std::ssize(logits); ++id) candidates_.push_back({id, logits[id]});
   }
 
   // From here a score is a probability, relative to the best token's.
-  for (ScoredToken& candidate : candidates_)
-    candidate.score = std::exp((candidate.score - best.score) / rules_.temperature);
-  if (rules_.top_p < 1) keep_top_p();
-  std::erase_if(candidates_, [&](const ScoredToken& candidate) { return candidate.score < rules_.min_p; });
+  for (ScoredToken& candidate : candidates_) candidate.score = std::exp((candidate.score - best.score) / temperature);
+  if (params_[&Sampling::top_p] < 1) keep_top_p();
+  const float min_p = params_[&Sampling::min_p];
+  std::erase_if(candidates_, [&](const ScoredToken& candidate) { return candidate.score < min_p; });
 
   // The standard fixes the generator's output but not a distribution's, and a seed should mean the same everywhere.
   double left = static_cast<double>(random_() >> 11) * 0x1p-53 * total_of(candidates_);

@@ -27,7 +27,7 @@ std::vector<ScoredToken> likeliest(std::span<const float> logits, int count);
 /// Chooses one request's tokens. As in transformers, the order is bias, penalties, temperature, top-k, top-p and min-p.
 class Sampler {
  public:
-  Sampler(const SamplingParams& rules, std::uint64_t seed, std::span<const TokenId> prompt);
+  Sampler(SamplingParams params, std::uint64_t seed, std::span<const TokenId> prompt);
 
   /// Overwrites the logits, and counts the token as generated.
   TokenId next(std::span<float> logits);
@@ -37,7 +37,7 @@ class Sampler {
   void keep_top_p();
   TokenId draw(std::span<const float> logits);
 
-  SamplingParams rules_;
+  SamplingParams params_;
   std::mt19937_64 random_;
   std::unordered_map<TokenId, int> times_generated_;  ///< The prompt's tokens are here with 0.
   std::vector<ScoredToken> candidates_;

@@ -8,19 +8,24 @@
 
 namespace foveal {
 
-/// How to choose a token, with nothing left open. The defaults change nothing.
-struct SamplingParams {
-  /// With what is asked for in place of these. Refuses values that are out of range.
-  SamplingParams with(const Sampling& asked) const;
+/// How to choose a token, with nothing left open. An option is read as `params[&Sampling::top_p]`.
+class SamplingParams {
+ public:
+  /// What `asked` leaves open changes nothing. Refuses values that are out of range.
+  explicit SamplingParams(const Sampling& asked = {});
 
-  float temperature = 1;
-  float top_p = 1;
-  int top_k = 0;
-  float min_p = 0;
-  float presence_penalty = 0;
-  float frequency_penalty = 0;
-  float repetition_penalty = 1;
-  std::map<TokenId, float> logit_bias;
+  template <class T>
+  T operator[](std::optional<T> Sampling::* number) const {
+    return (values_.*number).value_or(T());
+  }
+
+  template <class T>
+  const T& operator[](T Sampling::* option) const {
+    return values_.*option;
+  }
+
+ private:
+  Sampling values_;
 };
 
 /// The one that is asked for, or else a new one.
@@ -37,7 +42,7 @@ class GenerationDefaults {
   const std::vector<TokenId>& end_tokens() const { return end_tokens_; }
 
  private:
-  SamplingParams rules_;
+  Sampling rules_;
   bool samples_ = false;
   std::vector<TokenId> end_tokens_;
 };

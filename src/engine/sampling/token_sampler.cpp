@@ -17,7 +17,7 @@ struct TokenSampler::Parts {
 TokenSampler::TokenSampler(const Sampling& sampling, std::span<const TokenId> prompt, int vocabulary) {
   check_ids("prompt", prompt, vocabulary);
   for (const auto& [id, bias] : sampling.logit_bias) check_ids("logit_bias", {&id, 1}, vocabulary);
-  parts_ = std::make_unique<Parts>(Sampler(SamplingParams().with(sampling), seed_of(sampling), prompt), vocabulary);
+  parts_ = std::make_unique<Parts>(Sampler(SamplingParams(sampling), seed_of(sampling), prompt), vocabulary);
 }
 
 TokenSampler::TokenSampler(TokenSampler&&) noexcept = default;

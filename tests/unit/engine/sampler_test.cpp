@@ -11,9 +11,9 @@ namespace {
 
 std::vector<float> logits() { return {std::log(1.0F), std::log(4.0F), std::log(2.0F), std::log(3.0F)}; }
 
-void expect_shares(const SamplingParams& rules, const std::vector<double>& expected) {
+void expect_shares(const Sampling& sampling, const std::vector<double>& expected) {
   constexpr int kDraws = 20000;
-  Sampler sampler(rules, 1, {});
+  Sampler sampler(SamplingParams(sampling), 1, {});
   std::vector<double> shares(4);
   for (int draw = 0; draw < kDraws; ++draw) {
     std::vector<float> row = logits();
@@ -26,6 +26,7 @@ TEST(Sampler, DrawsFromWhatTheFiltersLeave) {
   expect_shares({}, {0.1, 0.4, 0.2, 0.3});
   expect_shares({.temperature = 0}, {0, 1, 0, 0});
   expect_shares({.temperature = 0.5F}, {1 / 30.0, 16 / 30.0, 4 / 30.0, 9 / 30.0});
+  expect_shares({.top_k = -1}, {0.1, 0.4, 0.2, 0.3});
   expect_shares({.top_k = 2}, {0, 4 / 7.0, 0, 3 / 7.0});
   expect_shares({.top_p = 0.75F}, {0, 4 / 9.0, 2 / 9.0, 3 / 9.0});
   expect_shares({.top_p = 0.75F, .top_k = 3}, {0, 4 / 7.0, 0, 3 / 7.0});
@@ -33,9 +34,9 @@ TEST(Sampler, DrawsFromWhatTheFiltersLeave) {
 }
 
 TEST(Sampler, CountsThePromptOnlyForTheRepetitionPenalty) {
-  const auto first_token = [](const SamplingParams& rules) {
+  const auto first_token = [](const Sampling& sampling) {
     std::vector<float> row = logits();
-    return Sampler(rules, 1, std::vector{1}).next(row);
+    return Sampler(SamplingParams(sampling), 1, std::vector{1}).next(row);
   };
   EXPECT_EQ(first_token({.temperature = 0, .repetition_penalty = 2}), 3);
   EXPECT_EQ(first_token({.temperature = 0, .presence_penalty = 2, .repetition_penalty = 1.01F}), 1);
