@@ -10,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/handle.h"
+#include "bindings/spelling.h"
 
 // foveal._core, which the package's Python code wraps. _core.pyi declares it.
 
@@ -17,6 +18,7 @@ namespace foveal::python {
 
 void bind_engine(nb::module_& module);
 void bind_network(nb::module_& module);
+void bind_sampling(nb::module_& module);
 
 /// Messages may quote file names that are not UTF-8.
 inline nb::str readable(const std::string& text) {

@@ -1,9 +1,11 @@
 #include "foveal/engine.h"
 
+#include "api/field.h"
+#include "api/json_text.h"
+#include "api/media_url.h"
 #include "api/openai/call.h"
-#include "api/openai/media_url.h"
+#include "api/result_json.h"
 #include "bindings/loading.h"
-#include "cli/json_output.h"
 #include "prompt/shown_schema.h"
 
 namespace foveal::python {
@@ -15,7 +17,7 @@ using namespace std::chrono_literals;
 using GivenFile = std::tuple<std::filesystem::path, std::optional<nb::bytes>>;
 
 /// What OpenAI's body has no field for.
-Request read_own_options(const openai::Field& options) {
+Request read_own_options(const api::Field& options) {
   Request request{.raw = options["raw"].flag().value_or(false), .think = options["think"].flag()};
   request.max_image_tokens = options["max_image_tokens"].whole(0).value_or(request.max_image_tokens);
   ClipOptions& clips = request.clips;
@@ -30,35 +32,34 @@ Request read_own_options(const openai::Field& options) {
   return request;
 }
 
-/// An address of NUL and a number, which no path can be, names one of `files`.
-Request read_request(const Json& body, const Json& own, const std::vector<Media>& files,
+/// `files` holds those that the body names by their content ids. Their bytes are null if they are on disk.
+Request read_request(const Json& body, const Json& own, const std::map<std::string, Media>& files,
                      std::vector<std::string>& notices) {
   const auto open = [&](const std::string& address, const std::string& source) {
-    if (!address.starts_with('\0')) return openai::open_local({}, address, source);
-    const std::size_t index = std::strtoul(address.c_str() + 1, nullptr, 10);
-    if (index >= files.size()) refuse("{} is not a path or a URL", source);
-    return files[index].bytes ? files[index] : Media::from_file(files[index].name);
+    const auto found = files.find(address);
+    if (found == files.end()) return api::open_local({}, address, source);
+    return found->second.bytes ? found->second : Media::from_file(found->second.name);
   };
-  const openai::Field options{own, ""};
-  openai::Call call = openai::read_chat_call(body, read_own_options(options), open);
-  Request& request = call.prompts.front();
+  const api::Field options{own, ""};
+  const auto call = api::openai::read_chat_call(body, read_own_options(options), open);
+  Request& request = call->prompts.front();
   request.logprobs = options["logprobs"].whole(0).value_or(0);
   request.split_reasoning = !request.raw;
   if (!request.schema.empty() && !request.raw && options["show_schema"].flag().value_or(true) &&
       !show_schema(request)) {
     refuse("the schema is shown in a user's message; add one, or set show_schema=False");
   }
-  notices = std::move(call.notices);
+  notices = std::move(call->notices);
   return std::move(request);
 }
 
 std::tuple<Handle<Stream>, std::vector<std::string>> submit(const Handle<Engine>& handle, const std::string& body,
                                                             const std::string& own,
-                                                            const std::vector<GivenFile>& given) {
-  std::vector<Media> files;
-  files.reserve(given.size());
-  for (const auto& [name, bytes] : given) {
-    files.push_back({name, bytes ? std::make_shared<const std::string>(bytes->c_str(), bytes->size()) : nullptr});
+                                                            const std::map<std::string, GivenFile>& given) {
+  std::map<std::string, Media> files;
+  for (const auto& [id, file] : given) {
+    const auto& [name, bytes] = file;
+    files[id] = {name, bytes ? std::make_shared<const std::string>(bytes->c_str(), bytes->size()) : nullptr};
   }
   std::vector<std::string> notices;
   auto stream = handle.use([&](Engine& engine, WithoutGil& gil) {
@@ -79,17 +80,19 @@ std::optional<Event> next_event(Stream& stream, WithoutGil& gil) {
 }
 
 nb::object next(const Handle<Stream>& handle) {
-  const std::optional<Event> event = handle.use(next_event);
+  std::optional<Event> event = handle.use(next_event);
   if (!event) return nb::none();
-  if (const auto* notice = std::get_if<Notice>(&*event)) return nb::make_tuple("notice", readable(notice->text));
+  if (const auto* notice = std::get_if<Notice>(&*event))
+    return nb::make_tuple("notice", readable(with_keywords(notice->text)));
   if (const auto* more = std::get_if<Text>(&*event)) {
     return nb::make_tuple("text", readable(more->text), readable(more->reasoning));
   }
-  const auto& result = std::get<Result>(*event);
+  auto& result = std::get<Result>(*event);
+  for (std::string& notice : result.notices) notice = with_keywords(notice);
   nb::list calls;
   for (const ToolCall& call : result.tool_calls)
     calls.append(nb::make_tuple(readable(call.name), readable(call.arguments)));
-  return nb::make_tuple("result", result_json(result, 0, true), calls, result.cached_tokens);
+  return nb::make_tuple("result", api::json_text(api::json_of(result, true)), calls, result.cached_tokens);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ Loading::Loading(nb::handle loading)
                .threads = nb::cast<int>(loading.attr("threads")),
                .context = nb::cast<int>(loading.attr("context")),
                .prefill_chunk = nb::cast<int>(loading.attr("prefill_chunk")),
+               .cache_weights = nb::cast<bool>(loading.attr("cache_weights")),
                .weights = nb::cast<std::filesystem::path>(loading.attr("weights")),
                .tensor_parallel = nb::cast<int>(loading.attr("tensor_parallel")),
                .kv_contexts = nb::cast<int>(loading.attr("kv_contexts")),
@@ -37,7 +38,7 @@ void Loading::report(WithoutGil& gil, const char* stage, double done) const {
 }
 
 void Loading::notice(WithoutGil& gil, const std::string& text) const {
-  gil.visit_python([&] { loading_.attr("notice")(readable(text)); });
+  gil.visit_python([&] { loading_.attr("notice")(readable(with_keywords(text))); });
 }
 
 }  // namespace foveal::python

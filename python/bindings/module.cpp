@@ -1,11 +1,10 @@
 #include "bindings/bindings.h"
-#include "cli/program.h"
 
 namespace foveal::python {
 namespace {
 
 void raise_as(const char* kind, const Error& error) {
-  PyErr_SetObject(nb::module_::import_("foveal.errors").attr(kind).ptr(), readable(error.what()).ptr());
+  PyErr_SetObject(nb::module_::import_("foveal.errors").attr(kind).ptr(), readable(with_keywords(error.what())).ptr());
 }
 
 void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -20,12 +19,6 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-int run_command(const std::vector<nb::bytes>& words) {
-  std::vector<const char*> argv = {"foveal"};
-  for (const nb::bytes& word : words) argv.push_back(word.c_str());
-  return run_program(static_cast<int>(argv.size()), argv.data());
-}
-
 }  // namespace
 }  // namespace foveal::python
 
@@ -35,7 +28,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(translate_error);
   module.attr("version") = FOVEAL_VERSION;
-  module.def("run_command", run_command);
   bind_engine(module);
   bind_network(module);
+  bind_sampling(module);
 }

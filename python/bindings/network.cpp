@@ -1,27 +1,13 @@
 #include "foveal/network.h"
 
+#include "bindings/arrays.h"
 #include "bindings/loading.h"
 
 namespace foveal::python {
 namespace {
 
-template <class T>
-using Array = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
-using Ints = Array<std::int32_t>;
-using Floats = Array<float>;
 using Grid = std::tuple<int, int, int>;
 using NetworkHandle = Handle<Network>;
-
-template <class T>
-std::span<const T> span_of(const Array<T>& array) {
-  return {array.data(), array.size()};
-}
-
-/// What serves as an index is copied, so that no other thread can change it once it is checked.
-template <class T>
-std::vector<T> copy_of(const Array<T>& array) {
-  return {array.data(), array.data() + array.size()};
-}
 
 nb::ndarray<nb::numpy, float> rows_of(std::vector<float> values, std::size_t width) {
   auto* kept = new std::vector(std::move(values));
@@ -78,25 +64,9 @@ auto positions_of(const Ints& tokens, const std::tuple<int, int, int, int, doubl
   return rows_of(mrope_positions(copy_of(tokens), std::make_from_tuple<Placeholders>(marks), grids), 1);
 }
 
-TokenSampler make_sampler(const Ints& prompt, int vocabulary, float temperature, float top_p, int top_k, float min_p,
-                          float presence_penalty, float frequency_penalty, float repetition_penalty,
-                          std::optional<std::uint64_t> seed, const std::map<TokenId, float>& logit_bias) {
-  const Sampling sampling{.temperature = temperature,
-                          .top_p = top_p,
-                          .top_k = top_k,
-                          .min_p = min_p,
-                          .presence_penalty = presence_penalty,
-                          .frequency_penalty = frequency_penalty,
-                          .repetition_penalty = repetition_penalty,
-                          .seed = seed,
-                          .logit_bias = logit_bias};
-  return {sampling, copy_of(prompt), vocabulary};
-}
-
 }  // namespace
 
 void bind_network(nb::module_& module) {
-  using namespace nb::literals;
   nb::class_<Features>(module, "Features").def_prop_ro("tokens", &Features::tokens);
   nb::class_<NetworkHandle>(module, "Network")
       .def("describe", describe)
@@ -111,14 +81,6 @@ void bind_network(nb::module_& module) {
       .def("close", &NetworkHandle::close);
   module.def("load_network", [](nb::handle loading) { return Loading(loading).load<Network>(); });
   module.def("mrope_positions", positions_of);
-
-  // A sampler keeps the GIL, which is its lock.
-  nb::class_<TokenSampler>(module, "Sampler")
-      .def("sample", [](TokenSampler& sampler, const Floats& logits, const Ints& allowed) {
-        return sampler.sample(span_of(logits), span_of(allowed));
-      });
-  module.def("make_sampler", make_sampler, "prompt"_a, "vocabulary"_a, "temperature"_a, "top_p"_a, "top_k"_a, "min_p"_a,
-             "presence_penalty"_a, "frequency_penalty"_a, "repetition_penalty"_a, "seed"_a.none(), "logit_bias"_a);
 }
 
 }  // namespace foveal::python

@@ -1,17 +1,17 @@
-"""The `foveal` command."""
+"""The `foveal` command, which is a program of its own beside the compiled module."""
 
 import os
-import signal
 import sys
+from pathlib import Path
+from typing import NoReturn
 
 from foveal import _core
 
 
-def main() -> int:
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _core.run_command([os.fsencode(word) for word in sys.argv[1:]])
+def main() -> NoReturn:
+    program = Path(_core.__file__).with_name("foveal")
+    os.execv(program, [program, *sys.argv[1:]])
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -12,13 +12,17 @@ _Grid: TypeAlias = tuple[int, int, int]
 _Placeholders: TypeAlias = tuple[int, int, int, int, float]
 
 version: str
+sampling_options: list[str]
+"""The names in the engine's table of sampling options."""
+sampler_numbers: dict[str, float]
+"""Those that a sampler takes as numbers, each with the int or float that changes nothing."""
 
 class Stream:
     def next(self) -> tuple[Any, ...] | None: ...
     def cancel(self) -> None: ...
 
 class Engine:
-    def submit(self, body: str, own: str, files: Sequence[tuple[str, bytes | None]], /) -> tuple[Stream, list[str]]: ...
+    def submit(self, body: str, own: str, files: Mapping[str, tuple[str, bytes | None]], /) -> tuple[Stream, list[str]]: ...
     def context(self) -> int: ...
     def close_and_wait(self) -> None: ...
     def close(self) -> None: ...
@@ -52,13 +56,7 @@ def load_network(loading: Loading, /) -> Network: ...
 def make_sampler(
     prompt: _Ints,
     vocabulary: int,
-    temperature: float,
-    top_p: float,
-    top_k: int,
-    min_p: float,
-    presence_penalty: float,
-    frequency_penalty: float,
-    repetition_penalty: float,
+    numbers: dict[str, float],
     seed: int | None,
     logit_bias: Mapping[int, float],
 ) -> Sampler: ...
@@ -70,4 +68,3 @@ def mrope_positions(
     seconds_per_frame: Sequence[float],
     /,
 ) -> _Floats: ...
-def run_command(words: Sequence[bytes], /) -> int: ...

@@ -22,6 +22,7 @@ class LoadOptions(TypedDict, total=False):
     threads: int
     context: int
     prefill_chunk: int
+    cache_weights: bool
     weights: str | os.PathLike[str]
     tensor_parallel: int
     on_progress: Callable[[str, float], object] | None
@@ -41,6 +42,7 @@ class Loading:
         self.threads = _arguments.whole("threads", options.get("threads", 0))
         self.context = _arguments.whole("context", options.get("context", 0))
         self.prefill_chunk = _arguments.whole("prefill_chunk", options.get("prefill_chunk", 512))
+        self.cache_weights = bool(options.get("cache_weights", True))
         self.weights = _arguments.path("weights", options.get("weights", ""))
         self.tensor_parallel = _arguments.whole("tensor_parallel", options.get("tensor_parallel", 1))
         self.report = options.get("on_progress") or self.show_download

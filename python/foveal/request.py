@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypedDict, Unpack
 
-from foveal import _arguments
+from foveal import _arguments, _core
 from foveal.errors import InputError
 from foveal.media import Media, content_of, listed
 
@@ -19,8 +20,8 @@ class PydanticClass(Protocol):
     def model_validate_json(self, json_data: str) -> Any: ...
 
 
-class ChatOptions(TypedDict, total=False):
-    """Those that the server's chat route has too."""
+class SamplingOptions(TypedDict, total=False):
+    """These are for type checkers. The engine's table of sampling options decides which names and values are taken."""
 
     max_tokens: int | None
     temperature: float | None
@@ -35,6 +36,11 @@ class ChatOptions(TypedDict, total=False):
     ignore_eos: bool
     stop_loops: bool
     logit_bias: Mapping[int, float] | None
+
+
+class ChatOptions(SamplingOptions, total=False):
+    """Those that the server's chat route has too."""
+
     tools: Sequence[Mapping[str, Any]] | None
     tool_choice: str | Mapping[str, Any] | None
     parallel_tool_calls: bool
@@ -63,6 +69,10 @@ class Options(ChatOptions, total=False):
     video: bool
 
 
+CHAT_OPTION_NAMES = frozenset([*_core.sampling_options, *ChatOptions.__annotations__])
+OPTION_NAMES = dict.fromkeys([*_core.sampling_options, *Options.__annotations__]).keys()
+
+
 class Request:
     """Any `messages`, then a user's message of the `media` and the `prompt`."""
 
@@ -74,7 +84,7 @@ class Request:
         messages: Sequence[Message] = (),
         **options: Unpack[Options],
     ) -> None:
-        _arguments.refuse_unknown(options, Options.__annotations__)
+        _arguments.refuse_unknown(options, OPTION_NAMES)
         if not isinstance(prompt, str | None):
             raise _arguments.wrong_type("prompt", prompt, "a string (a conversation goes in `messages`)")
         if not isinstance(messages, list | tuple):
@@ -89,7 +99,8 @@ class Request:
 
 class Encoded:
     def __init__(self, request: Request) -> None:
-        self.files: list[tuple[str, bytes | None]] = []
+        self.files: dict[str, tuple[str, bytes | None]] = {}
+        """Each is a path, or a name and the content. The body names it by a content id, as mail does an attachment."""
         options: dict[str, Any] = dict(request.options)
         messages = [self._message(message) for message in request.messages]
         if (system := options.pop("system", None)) is not None:
@@ -100,7 +111,7 @@ class Encoded:
             options["schema"] = options["schema"].model_json_schema()
         if isinstance(biases := options.get("logit_bias"), Mapping):
             options["logit_bias"] = {str(token): bias for token, bias in biases.items()}
-        chat = {name: options.pop(name) for name in options.keys() & ChatOptions.__optional_keys__}
+        chat = {name: options.pop(name) for name in options.keys() & CHAT_OPTION_NAMES}
         self.body = _json_of(chat | {"messages": messages})
         self.own = _json_of(options)
 
@@ -121,11 +132,12 @@ class Encoded:
         name = f"media[{len(self.files)}]"
         if isinstance(media, str) and media.lower().startswith(("data:", "file:", "http:", "https:")):
             return media
+        content_id = f"cid:{uuid.uuid4()}"
         if isinstance(media, str | os.PathLike):
-            self.files.append((os.path.expanduser(_arguments.path(name, media)), None))
+            self.files[content_id] = os.path.expanduser(_arguments.path(name, media)), None
         else:
-            self.files.append((name, content_of(media, name)))
-        return f"\0{len(self.files) - 1}"
+            self.files[content_id] = name, content_of(media, name)
+        return content_id
 
 
 def _plain(value: Any) -> object:

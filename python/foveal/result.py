@@ -74,7 +74,7 @@ def read_result(text: str, calls: list[tuple[str, str]], cached_tokens: int, not
         logprobs=[[TokenLogprob(**candidate) for candidate in step] for step in fields["logprobs"]],
         media=fields["media"],
         boxes=[Box(**box) for box in fields["boxes"]],
-        timings={name: value for name, value in fields["timings"].items() if name != "load_ms"},
+        timings=fields["timings"],
         cached_tokens=cached_tokens,
         schema=schema,
     )

@@ -64,9 +64,6 @@ def refuse_what_is_missing(config: Any) -> None:
         raise ValueError(f"max_num_batched_tokens must be at most {MOST_STEP_TOKENS}, and so must an unchunked prompt")
     if config.aux_output_config.enable_return_routed_experts:
         raise ValueError("foveal's plugin has no enable_return_routed_experts")
-    model = config.model_config
-    if model and model.is_multimodal_model and not model.hf_config.model_type.startswith("qwen3"):
-        raise ValueError(f"foveal's plugin has only Qwen3's encoders, not those of {model.hf_config.model_type}")
 
 
 def is_encodable(item: Any) -> bool:
@@ -178,6 +175,8 @@ class WorkerDuties:
         if isinstance(config.hf_token, str):
             os.environ["HF_TOKEN"] = config.hf_token
         self.network = Network(name, **self.vllm_config.additional_config.get("foveal", {}))
+        if config.is_multimodal_model and not (self.network.shape.patch_values or self.network.shape.mel_bins):
+            raise ValueError(f"foveal's plugin does not have the encoders of {config.hf_config.model_type}")
         self.runner = Runner(self.network)
 
     def get_model(self) -> Network:

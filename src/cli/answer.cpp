@@ -10,10 +10,10 @@ std::function<void(double)> decoding_bar(Console& console) {
   return [&console](double fraction) { console.progress("Decoding", fraction); };
 }
 
-Result follow(Stream& stream, Console& console, bool print_text) {
+Result follow(Stream& stream, const Speller& speller, Console& console, bool print_text) {
   while (std::optional<Event> event = stream.next()) {
     if (const auto* notice = std::get_if<Notice>(&*event)) {
-      console.notice(notice->text);
+      console.notice(speller.spell(notice->text));
     } else if (const auto* progress = std::get_if<Progress>(&*event)) {
       console.progress("Reading the prompt", progress->fraction);
     } else if (const auto* text = std::get_if<Text>(&*event)) {
@@ -22,7 +22,9 @@ Result follow(Stream& stream, Console& console, bool print_text) {
     } else {
       console.end_progress();
       console.end_line();
-      return std::get<Result>(*std::move(event));
+      Result result = std::get<Result>(*std::move(event));
+      result.notices = speller.spell_each(std::move(result.notices));
+      return result;
     }
   }
   abort_at(std::source_location::current());  // A stream ends with its result.

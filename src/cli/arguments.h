@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/speller.h"
 #include "foveal/options.h"
 #include "foveal/request.h"
 #include "server/options.h"
@@ -32,6 +33,7 @@ struct Arguments {
   /// One request has no use for the caches, and they would falsify a benchmark.
   EngineOptions engine = {.prefix_cache_bytes = 0, .encoder_cache_bytes = 0};
   std::vector<std::string> words;  ///< All of them, for the commands that take MaxText's.
+  Speller speller;  ///< For the library's errors and notices. It leaves the command line's own words as they are.
 
   Request request;  ///< Without its messages.
   std::optional<std::string> prompt;

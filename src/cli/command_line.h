@@ -2,14 +2,13 @@
 
 #include <string>
 
-#include "cli/arguments.h"
-#include "cli/console.h"
+#include "cli/command.h"
 
 namespace foveal {
 
 struct Invocation {
   /// Null if the user asked only for `text`, which is the help or the version.
-  int (*command)(const Arguments&, Console&) = nullptr;
+  Command::Run command = nullptr;
   Arguments arguments;
   std::string text;
 };

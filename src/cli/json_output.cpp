@@ -1,29 +1,16 @@
 #include "cli/json_output.h"
 
-#include "api/openai/extensions.h"
-#include "base/json.h"
+#include "api/json_text.h"
+#include "api/result_json.h"
 #include "cli/arguments.h"
 #include "cli/profile_report.h"
 
 namespace foveal {
 namespace {
 
-/// All ASCII, so safe on any terminal. Bytes that are not UTF-8, as in a token that is part of a character, become
-/// U+FFFD.
-std::string line_of(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n"; }
+std::string line_of(const Json& value) { return api::json_text(value) + "\n"; }
 
-using openai::rounded;
-
-Json logprobs_of(const Result& result) {
-  Json steps = Json::array();
-  for (const std::vector<TokenLogprob>& candidates : result.logprobs) {
-    Json& step = steps.emplace_back(Json::array());
-    for (const TokenLogprob& candidate : candidates) {
-      step.push_back({{"id", candidate.id}, {"token", candidate.token}, {"logprob", candidate.logprob}});
-    }
-  }
-  return steps;
-}
+using api::rounded;
 
 Json object_of(const MachineInfo& machine) {
   return {{"cpu", machine.cpu},
@@ -81,17 +68,9 @@ Json object_of(const Profile& profile) {
 }  // namespace
 
 std::string result_json(const Result& result, double load_ms, bool with_logprobs) {
-  Json object = {{"text", result.text},
-                 {"finish_reason", openai::name_of(result.finish_reason)},
-                 {"prompt_token_ids", result.prompt_token_ids},
-                 {"token_ids", result.token_ids},
-                 {"notices", result.notices}};
-  if (with_logprobs) object["logprobs"] = logprobs_of(result);
-  if (!result.reasoning.empty()) object["reasoning"] = result.reasoning;
-  object["media"] = openai::media_of(result);
-  object["boxes"] = openai::boxes_of(result);
+  Json object = api::json_of(result, with_logprobs);
   object["timings"] = {{"load_ms", rounded(load_ms)}};
-  object["timings"].update(openai::timings_of(result));
+  object["timings"].update(api::timings_of(result));
   return line_of(object);
 }
 

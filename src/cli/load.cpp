@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/commands.h"
 #include "foveal/info.h"
 #include "foveal/packed.h"
 #include "foveal/ranks.h"
@@ -58,7 +57,7 @@ Fetched fetch_all(const Arguments& arguments, Console& console) {
 FetchOptions fetch_options(Console& console) {
   return {
       .on_progress = DownloadMeter(console, hub_cache_folder),
-      .on_notice = [&console](const std::string& text) { console.notice(text); },
+      .on_notice = [&console](const std::string& text) { console.notice(Speller().spell(text)); },
       .inspect = [](const std::filesystem::path& folder) { describe_model(folder); },
   };
 }
@@ -78,14 +77,15 @@ LoadedModel load_model(const Arguments& arguments, Console& console) {
   Engine engine(folder, options, [&](double fraction) { console.progress("Loading", fraction); });
   const double load_ms = stopwatch.milliseconds();
   console.end_progress();
-  for (const std::string& text : engine.notices()) console.notice(text);
+  std::vector<std::string> notices = arguments.speller.spell_each(engine.notices());
+  for (const std::string& text : notices) console.notice(text);
   if (arguments.verbose) {
     console.detail(fmt::format("Loaded {} in {:.0f} ms: {} on {} ({}), {} threads, a context of {} tokens",
                                folder.string(), load_ms, name_of(arguments.engine.precision),
                                name_of(arguments.engine.device), describe_machine().kernels, engine.threads(),
                                engine.context()));
   }
-  return {folder, std::move(engine), load_ms};
+  return {folder, std::move(engine), load_ms, std::move(notices)};
 }
 
 }  // namespace foveal

@@ -15,12 +15,16 @@ FetchOptions fetch_options(Console& console);
 struct LoadedModel {
   std::filesystem::path folder;
   Engine engine;
-  double load_ms = 0;  ///< Without any download.
+  double load_ms = 0;                ///< Without any download.
+  std::vector<std::string> notices;  ///< The engine's, as the console has shown them.
 };
 
 LoadedModel load_model(const Arguments& arguments, Console& console);
 
 /// Whether this is one of the processes after the first that `mpirun` starts for so many ranks.
 bool is_later_rank(int ranks);
+
+/// What any command that loads a model does in those processes.
+int rank_command(const Arguments& arguments, Console& console);
 
 }  // namespace foveal

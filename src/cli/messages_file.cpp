@@ -1,6 +1,6 @@
 #include "cli/messages_file.h"
 
-#include "api/openai/media_url.h"
+#include "api/media_url.h"
 #include "api/openai/messages.h"
 #include "base/error.h"
 #include "cli/typed_text.h"
@@ -9,13 +9,13 @@ namespace foveal {
 
 Conversation read_messages_file(const std::filesystem::path& path) {
   const Json root = parse_json(read_text_file(path), path.string());
-  const openai::Field file{root, path.string()};
-  openai::UnusedFields unused;
+  const api::Field file{root, path.string()};
+  api::UnusedFields unused;
   if (root.is_object()) unused.allow_only(file, {"messages"});
-  const openai::Field list{root.is_object() ? file["messages"].value : root, path.string() + ": messages"};
+  const api::Field list{root.is_object() ? file["messages"].value : root, path.string() + ": messages"};
 
   Conversation conversation{
-      openai::read_messages(list, std::bind_front(openai::open_local, path.parent_path()), unused)};
+      api::openai::read_messages(list, std::bind_front(api::open_local, path.parent_path()), unused)};
   if (conversation.messages.empty()) refuse("{} holds no messages; add at least one", path.string());
   unused.add_notice(path.string(), conversation.notices);
   return conversation;

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "cli/command_line.h"
-#include "cli/console.h"
+#include "cli/report.h"
 
 namespace foveal {
 namespace {
@@ -28,8 +28,9 @@ int run_program(int argc, const char* const* argv) {
   std::signal(SIGXFSZ, SIG_IGN);
 
   Console console;
+  Invocation invocation;
   try {
-    const Invocation invocation = parse_command_line(argc, argv);
+    invocation = parse_command_line(argc, argv);
     if (invocation.command == nullptr) {
       console.print(invocation.text);
       return 0;
@@ -37,7 +38,7 @@ int run_program(int argc, const char* const* argv) {
     console.set_verbosity(invocation.arguments.quiet, invocation.arguments.verbose);
     return invocation.command(invocation.arguments, console);
   } catch (const std::exception& error) {
-    return console.report(error);
+    return report_error(error, invocation.arguments.speller, console);
   }
 }
 

@@ -4,33 +4,17 @@
 
 #include <charconv>
 #include <initializer_list>
-#include <limits>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
 #include "base/error.h"
+#include "base/range.h"
 #include "cli/arguments.h"
 #include "cli/typed_text.h"
 
 namespace foveal {
-
-template <class T>
-struct Range {
-  T least = 0;
-  T most = std::numeric_limits<T>::max();
-  bool excludes_least = false;
-
-  bool holds(T value) const { return (excludes_least ? value > least : value >= least) && value <= most; }
-
-  std::string text() const {
-    const bool is_open = most == std::numeric_limits<T>::max();
-    if (excludes_least)
-      return is_open ? fmt::format("above {}", least) : fmt::format("above {}, up to {}", least, most);
-    return is_open ? fmt::format("from {} up", least) : fmt::format("from {} to {}", least, most);
-  }
-};
 
 /// Reads an option's value in decimal. CLI11's own reading takes "010" as octal and lets NaN through.
 template <class T>

@@ -1,11 +1,13 @@
 #include "jobs/answers.h"
 
-#include "api/openai/extensions.h"
-#include "api/openai/media_url.h"
+#include "api/field.h"
+#include "api/media_url.h"
 #include "api/openai/reply.h"
+#include "api/result_json.h"
 #include "base/ascii.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/speller.h"
 #include "jobs/lines.h"
 
 namespace foveal::jobs {
@@ -27,22 +29,31 @@ Request seeded(Request request, const Item& item) {
   return request;
 }
 
-openai::Call read_call(const Item& item, const Question& question) {
+std::unique_ptr<api::openai::Call> read_call(const Item& item, const Question& question) {
   const Json json = parse_json(LineReader(item.source->path).at(item.offset), "the line");
-  const openai::Field line{json, ""};
+  const api::Field line{json, ""};
   if (line["custom_id"].value != item.id)
     fail("{} has changed while it was read; run the command again", item.source->path);
   if (line["method"] && lowercase(line["method"].text()) != "post") line["method"].refuse_as("must be POST");
   if (!line["body"].value.is_object()) line["body"].must_be("an object");
   const Request defaults = seeded(question.of_requests, item);
   const std::string url = line["url"] ? line["url"].text() : "/v1/chat/completions";
-  if (url == "/v1/completions") return openai::read_completion_call(json["body"], defaults);
+  if (url == "/v1/completions") return api::openai::read_completion_call(json["body"], defaults, {});
   if (url != "/v1/chat/completions") line["url"].refuse_as("must be /v1/chat/completions or /v1/completions");
   const std::filesystem::path folder = std::filesystem::path(item.source->path).parent_path();
-  return openai::read_chat_call(json["body"], defaults, std::bind_front(openai::open_local, folder));
+  return api::openai::read_chat_call(json["body"], defaults, std::bind_front(api::open_local, folder));
 }
 
-Json failure(const Item& item, const std::string& message, const char* code) {
+/// Results name a setting by the flag of the command that wrote them.
+Speller speller_for(const Item& item) {
+  Speller speller;
+  speller.keep(item.id);
+  speller.keep(item.source->path);
+  return speller;
+}
+
+Json failure(const Item& item, std::string_view cause, const char* code) {
+  const std::string message = speller_for(item).spell(cause);
   if (!item.source->holds_requests) return {{"error", message}};
   return {{"custom_id", item.id}, {"response", nullptr}, {"error", {{"code", code}, {"message", message}}}};
 }
@@ -73,10 +84,10 @@ Json Answerer::answer_file(const Item& item) {
   request.messages.clear();
 
   const Result result = await_result(stream, stopping_);
-  Json fields = {{"text", result.text}, {"finish_reason", openai::name_of(result.finish_reason)}};
+  Json fields = {{"text", result.text}, {"finish_reason", api::name_of(result.finish_reason)}};
   if (!result.reasoning.empty()) fields["reasoning"] = result.reasoning;
-  if (!result.boxes.empty()) fields["boxes"] = openai::boxes_of(result);
-  if (!result.notices.empty()) fields["notices"] = result.notices;
+  if (!result.boxes.empty()) fields["boxes"] = api::boxes_of(result);
+  if (!result.notices.empty()) fields["notices"] = speller_for(item).spell_each(result.notices);
   if (request.schema.empty()) return fields;
   if (Json record = Json::parse(result.text, nullptr, /*allow_exceptions=*/false); !record.is_discarded()) {
     fields["json"] = std::move(record);
@@ -88,16 +99,19 @@ Json Answerer::answer_file(const Item& item) {
 }
 
 Json Answerer::answer_request(const Item& item) {
-  openai::Call call = read_call(item, question_);
-  call.stream = false;
+  const auto call = read_call(item, question_);
+  call->stream = false;
   const std::string id = fmt::format("{:016x}", item.content);
-  openai::Reply reply(call, question_.model, id, 0);
+  api::openai::Reply reply(*call, question_.model, id, 0);
+  Speller speller;
   int index = 0;
-  for (const Request& request : call.prompts) {
-    for (Stream& stream : engine_.submit_many(request, call.choices))
+  for (const Request& request : call->prompts) {
+    speller.keep_file_names(request);
+    for (Stream& stream : engine_.submit_many(request, call->choices))
       reply.record(index++, await_result(stream, stopping_));
   }
   Json body = reply.whole();
+  body["notices"] = speller.spell_each(body["notices"]);
   body.erase("timings");
   body["usage"].erase("prompt_tokens_details");
   return {{"custom_id", item.id},

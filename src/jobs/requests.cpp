@@ -1,6 +1,6 @@
 #include "jobs/requests.h"
 
-#include "api/openai/media_url.h"
+#include "api/media_url.h"
 #include "base/ascii.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -16,8 +16,8 @@ std::uint64_t with_named_files(const Json& value, const std::filesystem::path& f
   for (const auto& [key, inner] : value.items()) {
     hash = with_named_files(inner, folder, hash);
     const bool names_file = key.ends_with("url") || key == "path" || key == "image" || key == "video" || key == "audio";
-    if (!names_file || !inner.is_string() || openai::has_scheme(inner.get_ref<const std::string&>(), "data")) continue;
-    const std::filesystem::path path = folder / openai::local_path(inner);
+    if (!names_file || !inner.is_string() || api::has_scheme(inner.get_ref<const std::string&>(), "data")) continue;
+    const std::filesystem::path path = folder / api::local_path(inner);
     std::error_code missing;
     hash = hash_of(
         fmt::format("{} {}", file_size(path, missing), last_write_time(path, missing).time_since_epoch().count()),

@@ -43,7 +43,7 @@ std::vector<int> choose_pages(std::span<const PageRange> ranges, int pages, std:
     const auto holds = [&](PageRange range) { return page >= range.first && page <= range.last; };
     if (ranges.empty() || std::ranges::any_of(ranges, holds)) chosen.push_back(page);
   }
-  if (chosen.empty()) refuse("{} ends at page {}, before any that --pages names", name, pages);
+  if (chosen.empty()) refuse("{} ends at page {}, before any that `pages` names", name, pages);
   return chosen;
 }
 

@@ -1,56 +1,54 @@
 #include "server/completion.h"
 
-#include <fmt/core.h>
-
 #include <map>
 
-#include "server/json_response.h"
+#include "base/error.h"
+#include "server/response_stream.h"
+#include "server/responses.h"
 
 namespace foveal::server {
 namespace {
 
-constexpr double kLongestSilenceMs = 1000;
+constexpr std::size_t kMostJsonValues = 2'000'000;
 constexpr std::chrono::milliseconds kLookEvery(50);
 
-/// By the numbers of their choices.
-std::map<int, Stream> submit_all(const openai::Call& call, Engine& engine, Attendant& attendant) {
+Allowance::Share take_places(Service& service, int answers) {
+  if (std::optional<Allowance::Share> share = service.queue.take(answers)) return *std::move(share);
+  throw HttpError(
+      429, "queue_full",
+      fmt::format("the queue of {} answers is full; try again later, or raise --max-queue", service.options.max_queue));
+}
+
+Allowance::Share take_room_for_body(Service& service, const Connection& connection) {
+  const std::uint64_t most_bytes = service.options.max_body_bytes();
+  const std::uint64_t announced = connection.content_length().value_or(most_bytes);
+  // A body that announces too much is refused unread, so it needs no room.
+  auto room = service.body_bytes.take(announced > most_bytes ? 0 : static_cast<std::int64_t>(announced));
+  if (!room) throw HttpError(503, "overloaded", "the server holds too many large requests; try again later");
+  return *std::move(room);
+}
+
+Json read_json_body(Exchange& exchange, Allowance::Share& room) {
+  const std::string text = exchange.connection.read_body(exchange.service.options.max_body_bytes());
+  room.shrink_to(std::ssize(text));  // A body that comes in chunks announces no length.
+  return parse_json(text, "the request", kMostJsonValues);
+}
+
+/// By the numbers of their answers.
+std::map<int, Stream> submit_all(const api::Call& call, Engine& engine, ResponseStream& client) {
   std::map<int, Stream> streams;
   for (const Request& request : call.prompts) {
-    for (Stream& stream : engine.submit_many(request, call.choices, [&](double) { attendant.look_after(); })) {
+    for (Stream& stream : engine.submit_many(request, call.choices, [&](double) { client.keep_alive(); })) {
       streams.emplace(streams.size(), std::move(stream));
     }
   }
   return streams;
 }
 
-}  // namespace
-
-void Attendant::look_after() {
-  if (connection_.has_hung_up()) throw HungUp();
-  if (!streams_ || silence_.milliseconds() < kLongestSilenceMs) return;
-  start_stream();
-  connection_.send_piece(fmt::format(": progress {:.2f}\n\n", progress));
-  silence_ = {};
-}
-
-void Attendant::start_stream() {
-  if (connection_.is_streaming()) return;
-  connection_.add_header("X-Accel-Buffering", "no");  // Or nginx would hold the events back.
-  connection_.start_stream("text/event-stream");
-}
-
-void Attendant::send(const Json& chunk) {
-  send_event(connection_, chunk);
-  silence_ = {};
-}
-
-openai::Usage complete(const openai::Call& call, const std::string& model, Engine& engine, Metrics& metrics,
-                       Connection& connection, Attendant& attendant) {
-  std::map<int, Stream> open = submit_all(call, engine, attendant);
-  openai::Reply reply(call, model);
+void send_answers(const api::Call& call, api::Reply& reply, Exchange& exchange, ResponseStream& client) {
+  std::map<int, Stream> open = submit_all(call, exchange.service.engine, client);
   if (call.stream) {
-    attendant.start_stream();
-    for (const auto& [index, stream] : open) attendant.send(reply.opening_chunk(index));
+    for (const auto& [index, stream] : open) client.send(reply.opening_frames(index));
   }
 
   // Takes the events that a stream has ready, and says whether it has ended.
@@ -58,32 +56,62 @@ openai::Usage complete(const openai::Call& call, const std::string& model, Engin
     while (stream.wait_for({})) {
       std::optional<Event> event = stream.next();
       if (!event) return true;
-      if (const auto* progress = std::get_if<Progress>(&*event)) attendant.progress = progress->fraction;
-      if (const auto* news = std::get_if<Text>(&*event); news && call.stream) attendant.send(reply.chunk(index, *news));
+      if (const auto* progress = std::get_if<Progress>(&*event)) client.set_progress(progress->fraction);
+      if (const auto* news = std::get_if<Text>(&*event); news && call.stream) {
+        client.send(reply.text_frames(index, *news));
+      }
       if (auto* result = std::get_if<Result>(&*event)) {
-        metrics.count_answer(*result);
+        exchange.service.metrics.count_answer(*result);
+        result->notices = exchange.speller.spell_each(std::move(result->notices));
         reply.record(index, std::move(*result));
-        if (call.stream) attendant.send(reply.closing_chunk(index));
+        if (call.stream) client.send(reply.closing_frames(index));
       }
     }
     return false;
   };
   while (!open.empty()) {
-    attendant.look_after();
+    client.keep_alive();
     open.begin()->second.wait_for(kLookEvery);
     for (auto next = open.begin(); next != open.end();) {
       next = drain(next->first, next->second) ? open.erase(next) : std::next(next);
     }
   }
 
-  if (call.stream) {
-    attendant.send(reply.usage_chunk());
-    connection.send_piece("data: [DONE]\n\n");
-    connection.end_stream();
-  } else {
-    respond_json(connection, reply.whole());
+  if (!call.stream) return respond_json(exchange.connection, reply.whole());
+  client.send(reply.last_frames());
+  exchange.connection.end_stream();
+}
+
+void complete(const api::CallReader& read, Exchange& exchange) {
+  Service& service = exchange.service;
+  const Allowance::Share place = take_places(service, 1);
+  Allowance::Share room = take_room_for_body(service, exchange.connection);
+  Json body = read_json_body(exchange, room);
+
+  ResponseStream client(exchange.connection, exchange.protocol, exchange.protocol.asks_for_stream(body));
+  std::int64_t media_bytes_left = service.options.max_body_bytes();
+  const auto open = [&](const std::string& address, const std::string& source) {
+    return service.media.open(address, source, media_bytes_left, [&] { client.keep_alive(); });
+  };
+  const std::unique_ptr<const api::Call> call = read(body, service.defaults, open);
+  body = nullptr;
+  for (const Request& request : call->prompts) exchange.speller.keep_file_names(request);
+
+  const std::string model = service.model_named(call->model).name;
+  if (call->answers() > service.options.max_queue) {
+    refuse("the request asks for {} answers, and the queue holds {}; ask for fewer, or raise --max-queue",
+           call->answers(), service.options.max_queue);
   }
-  return reply.usage();
+  const Allowance::Share more_places = take_places(service, call->answers() - 1);
+  const std::unique_ptr<api::Reply> reply = call->start_reply(model);
+  send_answers(*call, *reply, exchange, client);
+  exchange.usage = reply->usage();
+}
+
+}  // namespace
+
+Handler completion_handler(api::CallReader read) {
+  return [read = std::move(read)](Exchange& exchange) { complete(read, exchange); };
 }
 
 }  // namespace foveal::server

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "api/openai/media_url.h"
+#include "api/media_url.h"
 #include "base/ascii.h"
 #include "base/error.h"
 #include "hub/http.h"
@@ -68,8 +68,8 @@ MediaSources::MediaSources(const Options& options) {
 
 Media MediaSources::open(const std::string& address, const std::string& source, std::int64_t& bytes_left,
                          const std::function<void()>& on_waiting) const {
-  const bool is_web = openai::has_scheme(address, "http") || openai::has_scheme(address, "https");
-  if (!is_web && !openai::has_scheme(address, "file")) {
+  const bool is_web = api::has_scheme(address, "http") || api::has_scheme(address, "https");
+  if (!is_web && !api::has_scheme(address, "file")) {
     refuse("{} is not a URL that the server takes; send the file as data:image/png;base64,...", source);
   }
   Media media =
@@ -81,7 +81,7 @@ Media MediaSources::open(const std::string& address, const std::string& source, 
 }
 
 Media MediaSources::open_file(const std::string& url, const std::string& source) const {
-  const std::string given = openai::path_in_file_url(url);
+  const std::string given = api::path_in_file_url(url);
   std::error_code error;
   const bool is_path = given.starts_with('/') && given.size() <= PATH_MAX && given.find('\0') == std::string::npos;
   const std::filesystem::path path = is_path ? std::filesystem::canonical(given, error) : "";

@@ -23,7 +23,8 @@ const PageFile* find_page_file(std::string_view path) {
 
 bool is_page_path(std::string_view path) { return find_page_file(path) != std::end(kPageFiles); }
 
-void respond_with_page(Connection& connection) {
+void respond_with_page(Exchange& exchange) {
+  Connection& connection = exchange.connection;
   const auto [path, text] = *find_page_file(connection.path());
   connection.add_header("Content-Security-Policy",
                         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "

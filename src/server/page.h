@@ -2,13 +2,13 @@
 
 #include <string_view>
 
-#include "server/http/connection.h"
+#include "server/service.h"
 
 namespace foveal::server {
 
 /// Whether the path names a file of the web page.
 bool is_page_path(std::string_view path);
 
-void respond_with_page(Connection& connection);
+void respond_with_page(Exchange& exchange);
 
 }  // namespace foveal::server

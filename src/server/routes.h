@@ -1,51 +1,32 @@
 #pragma once
 
-#include <ctime>
-
-#include "api/openai/reply.h"
-#include "foveal/engine.h"
-#include "server/access.h"
-#include "server/allowance.h"
-#include "server/media_sources.h"
-#include "server/metrics.h"
+#include "server/service.h"
 
 namespace foveal::server {
 
-/// Takes a line for the operator, from any thread. No line holds anything that a client wrote.
-using Log = std::function<void(const std::string&)>;
+struct Route {
+  /// Names it in the log and the metrics.
+  std::string_view label() const;
+  bool matches(std::string_view asked_path) const;
+  bool takes(std::string_view asked_method) const;
+  /// What a path that matches has in place of the star.
+  std::string_view wildcard_in(std::string_view asked_path) const;
 
-/// Answers requests. Safe from several threads.
-class Routes {
- public:
-  /// All must outlive this.
-  Routes(Engine& engine, const Request& defaults, const Options& options, const Access& access,
-         const MediaSources& media, const Log& log);
-
-  /// Reads the request that has begun, and responds.
-  void handle(Connection& connection);
-
- private:
-  struct Outcome {
-    std::string route = "other";
-    int status = 200;
-    openai::Usage usage;
-  };
-
-  void dispatch(Connection& connection, Outcome& outcome);
-  void list_models(Connection& connection) const;
-  const std::string& served_name(const std::optional<std::string>& asked) const;
-  openai::Usage answer(Connection& connection, bool is_chat);
-
-  Engine& engine_;
-  const Request& defaults_;
-  const Options& options_;
-  const Access& access_;
-  const MediaSources& media_;
-  const Log& log_;
-  std::time_t started_ = std::time(nullptr);
-  Metrics metrics_;
-  Allowance queue_;
-  Allowance body_bytes_;
+  std::string_view method;
+  std::string_view path;  ///< It may end in a slash and a star, which stands for the rest of the path.
+  const api::Protocol& protocol;
+  Handler handler;
+  bool needs_key = true;
+  bool (*also_matches)(std::string_view path) = nullptr;
 };
+
+/// The route that has the path, preferring one that takes the method. Null if there is none.
+const Route* find_route(std::string_view method, std::string_view path);
+
+/// Says that no route has the path.
+[[noreturn]] void refuse_path(std::string_view path);
+
+/// Gives errors their form where no API's route was asked for.
+const api::Protocol& default_protocol();
 
 }  // namespace foveal::server

@@ -8,7 +8,8 @@
 #include <list>
 
 #include "base/error.h"
-#include "server/json_response.h"
+#include "server/responses.h"
+#include "server/routes.h"
 
 namespace foveal::server {
 namespace {
@@ -50,7 +51,8 @@ void Server::stop() noexcept {
 }
 
 void Server::run(Engine& engine, const Request& defaults, const Log& log) {
-  Routes routes(engine, defaults, options_, access_, media_, log);
+  Service service{engine, defaults, options_, media_};
+  Router router(service, access_, log);
   Allowance connections(options_.max_connections);
   std::list<std::future<void>> threads;
   while (!stopping_) {
@@ -61,7 +63,7 @@ void Server::run(Engine& engine, const Request& defaults, const Log& log) {
     if (!socket || std::ssize(threads) >= options_.max_connections + kMostTurnedAway) continue;
     const auto talk = [&](Socket caller, std::optional<Allowance::Share> place) {
       block_stop_signals();
-      converse(std::move(caller), routes, !place);
+      converse(std::move(caller), router, !place);
     };
     try {
       threads.push_back(std::async(std::launch::async, talk, *std::move(socket), connections.take(1)));
@@ -73,7 +75,7 @@ void Server::run(Engine& engine, const Request& defaults, const Log& log) {
   log("Stopping once the running requests are answered; a second signal stops at once");
 }
 
-void Server::converse(Socket socket, Routes& routes, bool is_one_too_many) {
+void Server::converse(Socket socket, Router& router, bool is_one_too_many) {
   Connection connection(std::move(socket),
                         is_one_too_many ? kPatienceWithTurnedAway : std::chrono::seconds(options_.idle_seconds));
   try {
@@ -85,10 +87,10 @@ void Server::converse(Socket socket, Routes& routes, bool is_one_too_many) {
                           fmt::format("the server has its {} connections; try again later, or raise --max-connections",
                                       options_.max_connections));
         }
-        routes.handle(connection);
+        router.handle(connection);
       }
     } catch (const HttpError& error) {
-      respond_error(connection, error);
+      respond_error(connection, default_protocol(), failure_of(error, {}));
     }
   } catch (const HungUp&) {
     return;

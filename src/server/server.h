@@ -1,10 +1,10 @@
 #pragma once
 
-#include "server/routes.h"
+#include "server/router.h"
 
 namespace foveal::server {
 
-/// An OpenAI-compatible server, with a thread for each connection.
+/// An HTTP server for the routes of routes.cpp, with a thread for each connection.
 class Server {
  public:
   /// Takes the port and checks the options, so that neither fails after a model has taken minutes to load.
@@ -24,7 +24,7 @@ class Server {
   void stop() noexcept;
 
  private:
-  void converse(Socket socket, Routes& routes, bool is_one_too_many);
+  void converse(Socket socket, Router& router, bool is_one_too_many);
 
   Options options_;
   std::unique_ptr<Socket> port_;

@@ -202,7 +202,7 @@ def test_openais_batch_file(user, job, tmp_path):
         "",
         request_line("named", linked("a.png"), "What?"),
         "{oops",
-        request_line("hot", "Hi", temperature=9),
+        request_line("hot", "Hi", temperature=101),
     ]
     (tmp_path / "in.txt").write_text("\ufeff" + "\r\n".join(lines))
     assert user.attempt(*job, "in.txt").returncode == 1

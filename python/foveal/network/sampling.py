@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal import _core
-from foveal._arguments import real, whole
+from foveal._arguments import real, refuse_unknown, whole
 from foveal.network._arrays import Floats, floats, ints
 
 
@@ -25,17 +25,23 @@ class Sampler:
         repetition_penalty: float = 1,
         seed: int | None = None,
         logit_bias: Mapping[int, float] | None = None,
+        **others: float,
     ) -> None:
+        """`others` are any further numbers that the engine's table of sampling options has for the sampler."""
+        refuse_unknown(others, _core.sampler_numbers)
+        numbers = others | {
+            "temperature": temperature,
+            "top_p": top_p,
+            "top_k": top_k,
+            "min_p": min_p,
+            "presence_penalty": presence_penalty,
+            "frequency_penalty": frequency_penalty,
+            "repetition_penalty": repetition_penalty,
+        }
         self._sampler = _core.make_sampler(
             ints("prompt", prompt, None),
             whole("vocabulary", vocabulary),
-            real("temperature", temperature),
-            real("top_p", top_p),
-            whole("top_k", top_k),
-            real("min_p", min_p),
-            real("presence_penalty", presence_penalty),
-            real("frequency_penalty", frequency_penalty),
-            real("repetition_penalty", repetition_penalty),
+            {name: _number(name, value) for name, value in numbers.items()},
             None if seed is None else whole("seed", seed, bits=64) % 2**64,
             {whole("logit_bias", token): real("logit_bias", bias) for token, bias in (logit_bias or {}).items()},
         )
@@ -47,6 +53,10 @@ class Sampler:
         lowest bit of the first is token 0.
         """
         return self._sampler.sample(floats("logits", logits, None), ints("allowed", allowed, None))
+
+
+def _number(name: str, value: object) -> float:
+    return whole(name, value) if isinstance(_core.sampler_numbers[name], int) else real(name, value)
 
 
 def log_softmax(logits: Floats) -> Floats:

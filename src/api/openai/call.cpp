@@ -1,67 +1,24 @@
 #include "api/openai/call.h"
 
-#include <algorithm>
-#include <charconv>
-
+#include "api/openai/messages.h"
+#include "api/openai/reply.h"
 #include "api/openai/tools.h"
+#include "api/sampling.h"
 #include "base/error.h"
+#include "base/sampling_options.h"
 #include "media/pages.h"
 
-namespace foveal::openai {
+namespace foveal::api::openai {
 namespace {
 
 constexpr int kMostChoices = 128;
 constexpr int kMostTopLogprobs = 20;
 constexpr std::size_t kMostPrompts = 2048;
-constexpr std::size_t kMostStops = 64;
-constexpr std::size_t kMostStopBytes = 4096;
 constexpr int kCompletionTokens = 16;
 
 template <class Target, class Value>
 void set_if_given(Target& target, const std::optional<Value>& value) {
   if (value) target = Value(*value);
-}
-
-std::vector<std::string> read_stops(const Field& field) {
-  if (field.value.size() > kMostStops)
-    field.refuse_as(fmt::format("has more than the limit of {} strings", kMostStops));
-  std::vector<std::string> stops;
-  for (const Field& stop : field.value.is_array() ? field.items() : std::vector{field}) {
-    if (stop.text().size() > kMostStopBytes)
-      stop.refuse_as(fmt::format("is past the limit of {} bytes", kMostStopBytes));
-    if (!stop.text().empty()) stops.push_back(stop.text());
-  }
-  return stops;
-}
-
-std::map<TokenId, float> read_logit_bias(const Field& field) {
-  if (!field.value.is_object()) field.must_be("an object");
-  std::map<TokenId, float> biases;
-  for (const auto& [key, value] : field.value.get_ref<const Json::object_t&>()) {
-    TokenId id = 0;
-    const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), id);
-    if (error != std::errc() || end != key.data() + key.size()) field.refuse_as("must have token ids as its keys");
-    set_if_given(biases[id], Field{value, field.where + "." + key}.number(-100, 100));
-  }
-  return biases;
-}
-
-void read_sampling(const Field& body, Sampling& to) {
-  set_if_given(to.temperature, body["temperature"].number(0, 2));
-  set_if_given(to.top_p, body["top_p"].number(0, 1));
-  set_if_given(to.min_p, body["min_p"].number(0, 1));
-  set_if_given(to.presence_penalty, body["presence_penalty"].number(-2, 2));
-  set_if_given(to.frequency_penalty, body["frequency_penalty"].number(-2, 2));
-  set_if_given(to.repetition_penalty, body["repetition_penalty"].number(0.01, 100));
-  set_if_given(to.stop_loops, body["stop_loops"].flag());
-  set_if_given(to.ignore_eos, body["ignore_eos"].flag());
-  if (const auto top_k = body["top_k"].whole(-1)) to.top_k = std::max(0, *top_k);  // vLLM's -1 keeps all, as 0 does.
-  if (const Field seed = body["seed"]) {
-    if (!seed.value.is_number_integer()) seed.must_be("a whole number of at most 64 bits");
-    to.seed = seed.value.get<std::uint64_t>();
-  }
-  if (const Field stop = body["stop"]) to.stop = read_stops(stop);
-  if (const Field bias = body["logit_bias"]) to.logit_bias = read_logit_bias(bias);
 }
 
 std::string read_response_format(const Field& format, UnusedFields& unused) {
@@ -76,22 +33,23 @@ std::string read_response_format(const Field& format, UnusedFields& unused) {
   return format["json_schema"]["schema"].object();
 }
 
-/// What both routes take. `known` has the names of the route's own fields.
-Call read_shared_fields(const Field& body, Request& request, std::vector<std::string_view> known,
-                        UnusedFields& unused) {
-  known.insert(known.end(), {"model", "n", "stream", "stream_options", "temperature", "top_p", "top_k", "min_p",
-                             "presence_penalty", "frequency_penalty", "repetition_penalty", "ignore_eos", "stop_loops",
-                             "seed", "stop", "logit_bias", "logprobs", "max_tokens", "response_format"});
+/// Reads what both routes take. `own` names the fields that the route reads itself.
+std::unique_ptr<Call> read_shared_fields(const Field& body, Request& request, const std::vector<std::string_view>& own,
+                                         UnusedFields& unused) {
+  std::vector<std::string_view> known = {"model", "n", "stream", "stream_options", "logprobs", "response_format"};
+  known.insert(known.end(), own.begin(), own.end());
+  for (const SamplingOption& option : sampling_options()) known.emplace_back(option.name);
   // These are for a provider's own books, and change no answer.
   known.insert(known.end(), {"user", "metadata", "store", "service_tier", "safety_identifier", "prompt_cache_key"});
   unused.allow_only(body, known);
-  read_sampling(body, request.sampling);
+  read_sampling(body, request.sampling, own);
   if (const Field format = body["response_format"]) request.schema = read_response_format(format, unused);
   if (const Field options = body["stream_options"]) unused.allow_only(options, {"include_usage"});
-  Call call{.choices = body["n"].whole(1, kMostChoices).value_or(1),
-            .stream = body["stream"].flag().value_or(false),
-            .include_usage = body["stream_options"]["include_usage"].flag().value_or(false)};
-  if (body["model"] && !body["model"].text().empty()) call.model = body["model"].text();
+  auto call = std::make_unique<Call>();
+  call->choices = body["n"].whole(1, kMostChoices).value_or(1);
+  call->stream = body["stream"].flag().value_or(false);
+  call->include_usage = body["stream_options"]["include_usage"].flag().value_or(false);
+  if (body["model"] && !body["model"].text().empty()) call->model = body["model"].text();
   return call;
 }
 
@@ -132,18 +90,21 @@ Request with_prompt(Request request, const Field& prompt) {
 
 }  // namespace
 
-Call read_chat_call(const Json& json, const Request& defaults, const MediaOpener& open) {
+std::unique_ptr<api::Reply> Call::start_reply(std::string served_model) const {
+  return std::make_unique<Reply>(*this, std::move(served_model));
+}
+
+std::unique_ptr<Call> read_chat_call(const Json& json, const Request& defaults, const MediaOpener& open) {
   const Field body{json, ""};
   Request request = defaults;
   UnusedFields unused;
-  Call call = read_shared_fields(body, request,
+  auto call = read_shared_fields(body, request,
                                  {"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice",
                                   "parallel_tool_calls", "reasoning_effort", "chat_template_kwargs", "min_pixels",
                                   "max_pixels", "mm_processor_kwargs", "modalities", "pages"},
                                  unused);
   refuse_missing_features(body);
-  for (const char* key : {"max_tokens", "max_completion_tokens"})
-    set_if_given(request.sampling.max_tokens, body[key].whole(1));
+  set_if_given(request.sampling.max_tokens, body["max_completion_tokens"].whole(1));
   request.scores = body["logprobs"].flag().value_or(false);
   request.logprobs = body["top_logprobs"].whole(0, kMostTopLogprobs).value_or(0);
   if (request.logprobs > 0 && !request.scores) body["top_logprobs"].refuse_as("needs logprobs to be true");
@@ -153,19 +114,19 @@ Call read_chat_call(const Json& json, const Request& defaults, const MediaOpener
   request.tools = read_tool_use(body);
   read_media_options(body, request, unused);
   request.messages = read_messages(body["messages"], open, unused);
-  unused.add_notice("the request", call.notices);
-  call.prompts.push_back(std::move(request));
+  unused.add_notice("the request", call->notices);
+  call->prompts.push_back(std::move(request));
   return call;
 }
 
-Call read_completion_call(const Json& json, const Request& defaults) {
+std::unique_ptr<Call> read_completion_call(const Json& json, const Request& defaults, const MediaOpener& /*open*/) {
   const Field body{json, ""};
   Request request = defaults;
   UnusedFields unused;
-  Call call = read_shared_fields(body, request, {"prompt", "echo", "best_of", "suffix"}, unused);
-  call.is_chat = false;
+  auto call = read_shared_fields(body, request, {"prompt", "max_tokens", "echo", "best_of", "suffix"}, unused);
+  call->is_chat = false;
   if (body["suffix"] && !body["suffix"].text().empty()) body["suffix"].refuse_as("is not supported");
-  if (body["best_of"].whole(1) > call.choices) body["best_of"].refuse_as("is not supported above n");
+  if (body["best_of"].whole(1) > call->choices) body["best_of"].refuse_as("is not supported above n");
   request.think.reset();
   request.echo = body["echo"].flag().value_or(false);
   request.sampling.max_tokens = body["max_tokens"].whole(request.echo ? 0 : 1).value_or(kCompletionTokens);
@@ -181,9 +142,9 @@ Call read_completion_call(const Json& json, const Request& defaults) {
     prompt.refuse_as("has too many items for so large a schema or logit_bias; send fewer at a time");
   }
   for (const Field& one : is_list ? prompt.items() : std::vector{prompt})
-    call.prompts.push_back(with_prompt(request, one));
-  unused.add_notice("the request", call.notices);
+    call->prompts.push_back(with_prompt(request, one));
+  unused.add_notice("the request", call->notices);
   return call;
 }
 
-}  // namespace foveal::openai
+}  // namespace foveal::api::openai

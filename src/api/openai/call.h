@@ -1,26 +1,20 @@
 #pragma once
 
-#include <optional>
+#include "api/call.h"
 
-#include "api/openai/messages.h"
+namespace foveal::api::openai {
 
-namespace foveal::openai {
-
-/// The body of a call to /v1/chat/completions or /v1/completions, as the engine's requests.
-struct Call {
-  int answers() const { return choices * static_cast<int>(prompts.size()); }
+/// A call to /v1/chat/completions or /v1/completions.
+struct Call : api::Call {
+  std::unique_ptr<api::Reply> start_reply(std::string served_model) const override;
 
   bool is_chat = true;
-  std::optional<std::string> model;
-  std::vector<Request> prompts;
-  int choices = 1;  ///< For each prompt.
-  bool stream = false;
   bool include_usage = false;
-  std::vector<std::string> notices;
 };
 
-/// `defaults` holds for whatever the body leaves open.
-Call read_chat_call(const Json& body, const Request& defaults, const MediaOpener& open);
-Call read_completion_call(const Json& body, const Request& defaults);
+// Each of these is a `CallReader`.
 
-}  // namespace foveal::openai
+std::unique_ptr<Call> read_chat_call(const Json& body, const Request& defaults, const MediaOpener& open);
+std::unique_ptr<Call> read_completion_call(const Json& body, const Request& defaults, const MediaOpener& open);
+
+}  // namespace foveal::api::openai

@@ -7,7 +7,7 @@
 
 #include "text/utf8.h"
 
-namespace foveal::openai {
+namespace foveal::api::openai {
 namespace {
 
 /// A part of a character is spelt out as OpenAI spells it, so that no two tokens look alike.
@@ -56,4 +56,4 @@ Json completion_logprobs(std::span<const TokenScore> scores, int& characters) {
   return lists;
 }
 
-}  // namespace foveal::openai
+}  // namespace foveal::api::openai

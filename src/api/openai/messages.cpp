@@ -5,11 +5,11 @@
 #include <span>
 #include <tuple>
 
-#include "api/openai/media_url.h"
+#include "api/media_url.h"
 #include "base/ascii.h"
 #include "base/error.h"
 
-namespace foveal::openai {
+namespace foveal::api::openai {
 namespace {
 
 constexpr std::size_t kMostMessages = 100'000;
@@ -186,4 +186,4 @@ std::vector<Message> read_messages(const Field& list, const MediaOpener& open, U
   return ordered;
 }
 
-}  // namespace foveal::openai
+}  // namespace foveal::api::openai

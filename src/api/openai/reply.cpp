@@ -6,10 +6,11 @@
 #include <ctime>
 #include <random>
 
-#include "api/openai/extensions.h"
+#include "api/openai/events.h"
 #include "api/openai/logprobs.h"
+#include "api/result_json.h"
 
-namespace foveal::openai {
+namespace foveal::api::openai {
 namespace {
 
 std::string new_id() {
@@ -22,21 +23,12 @@ std::string new_id() {
 Reply::Reply(const Call& call, std::string model) : Reply(call, std::move(model), new_id(), std::time(nullptr)) {}
 
 Reply::Reply(const Call& call, std::string model, std::string id, std::int64_t created)
-    : call_(call), model_(std::move(model)), id_(std::move(id)), created_(created), choices_(call.answers()) {}
-
-void Reply::record(int index, Result result) { choices_[index].result = std::move(result); }
-
-Usage Reply::usage() const {
-  Usage usage;
-  for (int index = 0; index < call_.answers(); ++index) {
-    const Result& result = choices_[index].result;
-    usage.completion_tokens += std::ssize(result.token_ids);
-    if (index % call_.choices != 0) continue;
-    usage.prompt_tokens += std::ssize(result.prompt_token_ids);
-    usage.cached_tokens += result.cached_tokens;
-  }
-  return usage;
-}
+    : api::Reply(call),
+      call_(call),
+      model_(std::move(model)),
+      id_(std::move(id)),
+      created_(created),
+      sent_(call.answers()) {}
 
 Json Reply::usage_json() const {
   const auto [prompt, cached, completion] = usage();
@@ -90,7 +82,7 @@ Json Reply::choice(int index, const Text& news, int first_call, int& characters)
 }
 
 void Reply::add_ending(int index, Json& choice) const {
-  const Result& result = choices_[index].result;
+  const Result& result = results()[index];
   const bool calls = result.finish_reason == FinishReason::kStop && !result.tool_calls.empty();
   choice["finish_reason"] = calls ? "tool_calls" : name_of(result.finish_reason);
   if (!result.boxes.empty()) choice["boxes"] = boxes_of(result);
@@ -98,8 +90,8 @@ void Reply::add_ending(int index, Json& choice) const {
 
 void Reply::add_extensions(const Result& result, Json& reply) const {
   std::vector<std::string> notices = call_.notices;
-  for (const Choice& choice : choices_) {
-    for (const std::string& notice : choice.result.notices) {
+  for (const Result& each : results()) {
+    for (const std::string& notice : each.notices) {
       if (std::ranges::count(notices, notice) == 0) notices.push_back(notice);
     }
   }
@@ -111,48 +103,48 @@ void Reply::add_extensions(const Result& result, Json& reply) const {
 Json Reply::whole() const {
   Json choices = Json::array();
   for (int index = 0; index < call_.answers(); ++index) {
-    const Result& result = choices_[index].result;
+    const Result& result = results()[index];
     int characters = 0;
     choices.push_back(choice(index, {result.text, result.reasoning, result.tool_calls, result.scores}, 0, characters));
     add_ending(index, choices.back());
   }
   Json reply = envelope(std::move(choices));
   reply["usage"] = usage_json();
-  add_extensions(choices_.front().result, reply);
+  add_extensions(results().front(), reply);
   return reply;
 }
 
-Json Reply::opening_chunk(int index) const {
+std::string Reply::opening_frames(int index) const {
   if (!call_.is_chat) return {};
   int characters = 0;
   Json opening = choice(index, {}, 0, characters);
   opening["delta"] = {{"role", "assistant"}, {"content", ""}};
   // An answer that is only calls has no content, streamed or not.
   if (!call_.prompts.front().tools.offered.empty()) opening["delta"]["content"] = nullptr;
-  return envelope(Json::array({std::move(opening)}));
+  return event_of(envelope(Json::array({std::move(opening)})));
 }
 
-Json Reply::chunk(int index, const Text& news) {
-  Choice& so_far = choices_[index];
-  Json more = choice(index, news, so_far.calls_sent, so_far.characters);
-  so_far.calls_sent += static_cast<int>(news.tool_calls.size());
-  return envelope(Json::array({std::move(more)}));
+std::string Reply::text_frames(int index, const Text& news) {
+  Sent& so_far = sent_[index];
+  Json more = choice(index, news, so_far.calls, so_far.characters);
+  so_far.calls += static_cast<int>(news.tool_calls.size());
+  return event_of(envelope(Json::array({std::move(more)})));
 }
 
-Json Reply::closing_chunk(int index) const {
+std::string Reply::closing_frames(int index) const {
   int characters = 0;
   Json closing = choice(index, {}, 0, characters);
   add_ending(index, closing);
   Json reply = envelope(Json::array({std::move(closing)}));
-  add_extensions(choices_[index].result, reply);
-  return reply;
+  add_extensions(results()[index], reply);
+  return event_of(reply);
 }
 
-Json Reply::usage_chunk() const {
-  if (!call_.include_usage) return {};
+std::string Reply::last_frames() const {
+  if (!call_.include_usage) return std::string(kDoneEvent);
   Json reply = envelope(Json::array());
   reply["usage"] = usage_json();
-  return reply;
+  return event_of(reply).append(kDoneEvent);
 }
 
-}  // namespace foveal::openai
+}  // namespace foveal::api::openai

@@ -1,39 +1,28 @@
 #pragma once
 
 #include "api/openai/call.h"
-#include "foveal/result.h"
+#include "api/reply.h"
 
-namespace foveal::openai {
+namespace foveal::api::openai {
 
-struct Usage {
-  std::int64_t prompt_tokens = 0;
-  std::int64_t cached_tokens = 0;
-  std::int64_t completion_tokens = 0;
-};
-
-/// Writes the answers to one call, whole or as the chunks of a stream. They are numbered as OpenAI's choices are.
-class Reply {
+/// A completion, or the chunks of one. Each answer is one of its choices.
+class Reply : public api::Reply {
  public:
   /// With a new id, and the present time.
   Reply(const Call& call, std::string model);
   Reply(const Call& call, std::string model, std::string id, std::int64_t created);
 
-  /// Once an answer has ended.
-  void record(int index, Result result);
-  Usage usage() const;
+  Json whole() const override;
 
-  Json whole() const;
-
-  /// Null where the route has no such chunk.
-  Json opening_chunk(int index) const;
-  Json chunk(int index, const Text& news);
-  Json closing_chunk(int index) const;
-  Json usage_chunk() const;
+  std::string opening_frames(int index) const override;
+  std::string text_frames(int index, const Text& news) override;
+  std::string closing_frames(int index) const override;
+  std::string last_frames() const override;
 
  private:
-  struct Choice {
-    Result result;
-    int calls_sent = 0;
+  /// How much of a choice the stream has had.
+  struct Sent {
+    int calls = 0;
     int characters = 0;
   };
 
@@ -48,7 +37,7 @@ class Reply {
   std::string model_;
   std::string id_;
   std::int64_t created_;
-  std::vector<Choice> choices_;
+  std::vector<Sent> sent_;
 };
 
-}  // namespace foveal::openai
+}  // namespace foveal::api::openai

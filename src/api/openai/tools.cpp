@@ -1,6 +1,6 @@
 #include "api/openai/tools.h"
 
-namespace foveal::openai {
+namespace foveal::api::openai {
 namespace {
 
 Field function_of(const Field& tool) {
@@ -43,4 +43,4 @@ ToolUse read_tool_use(const Field& body) {
   return use;
 }
 
-}  // namespace foveal::openai
+}  // namespace foveal::api::openai

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "api/openai/field.h"
+#include "api/field.h"
 #include "foveal/request.h"
 
-namespace foveal::openai {
+namespace foveal::api::openai {
 
 /// From a body's `tools`, `tool_choice` and `parallel_tool_calls`.
 ToolUse read_tool_use(const Field& body);
 
-}  // namespace foveal::openai
+}  // namespace foveal::api::openai

@@ -10,20 +10,20 @@ constexpr int kLeastArchitecture = 8;
 void select_device(int device) {
   int driver = 0;
   check(cudaDriverGetVersion(&driver));
-  if (driver == 0) fail("--device cuda needs NVIDIA's driver, which is not installed; install it, or use --device cpu");
+  if (driver == 0) fail("`device=cuda` needs NVIDIA's driver, which is not installed; install it, or use `device=cpu`");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver) {
     fail("NVIDIA's driver is for CUDA {}, and foveal was built with {}; update the driver", driver / 1000,
          CUDART_VERSION / 1000);
   }
-  if (status == cudaErrorNoDevice) fail("--device cuda finds no GPU; check CUDA_VISIBLE_DEVICES, or use --device cpu");
+  if (status == cudaErrorNoDevice) fail("`device=cuda` finds no GPU; check CUDA_VISIBLE_DEVICES, or use `device=cpu`");
   check(status);
-  if (device >= count) fail("each rank needs a GPU of its own, and there are {}; lower --tensor-parallel", count);
+  if (device >= count) fail("each rank needs a GPU of its own, and there are {}; lower `tensor_parallel`", count);
   int architecture = 0;
   check(cudaDeviceGetAttribute(&architecture, cudaDevAttrComputeCapabilityMajor, device));
   if (architecture < kLeastArchitecture) {
-    fail("GPU {} has compute capability {}, and foveal needs {} or later; use --device cpu", device, architecture,
+    fail("GPU {} has compute capability {}, and foveal needs {} or later; use `device=cpu`", device, architecture,
          kLeastArchitecture);
   }
   check(cudaSetDevice(device));

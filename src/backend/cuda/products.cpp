@@ -48,7 +48,7 @@ void CudaBackend::multiply_with_cublas(View x, const PackedWeights& weights, Vie
                      rounded, CUDA_R_16BF, inputs, &zero, sums.data + first, CUDA_R_32F, static_cast<int>(sums.stride),
                      CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
     if (status != CUBLAS_STATUS_SUCCESS) {
-      fail("cuBLAS failed: {}; use --device cpu, and report this", cublasGetStatusString(status));
+      fail("cuBLAS failed: {}; use `device=cpu`, and report this", cublasGetStatusString(status));
     }
   }
 }

@@ -17,7 +17,7 @@ constexpr std::size_t kLeastGraphLaunches = 16;
 }  // namespace
 
 void check(cudaError_t status) {
-  if (status != cudaSuccess) fail("CUDA failed: {}; use --device cpu, and report this", cudaGetErrorString(status));
+  if (status != cudaSuccess) fail("CUDA failed: {}; use `device=cpu`, and report this", cudaGetErrorString(status));
 }
 
 Queue::Queue(int device) : device_(device) {
@@ -39,7 +39,7 @@ void* Queue::allocate_on_stream(std::size_t bytes) {
   check(cudaSetDevice(device_));
   const cudaError_t status = cudaMallocAsync(&start, std::max<std::size_t>(bytes, 1), stream_);
   if (status == cudaErrorMemoryAllocation) {
-    fail("out of GPU memory: cannot allocate {} more; lower --context or --precision",
+    fail("out of GPU memory: cannot allocate {} more; lower `context` or `precision`",
          format_bytes(static_cast<std::int64_t>(bytes)));
   }
   check(status);

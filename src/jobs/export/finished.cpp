@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <map>
 
-#include "api/openai/field.h"
+#include "api/field.h"
 #include "jobs/folders.h"
 
 namespace foveal::jobs {
 namespace {
 
-std::string text_in(const openai::Field& field) { return field ? field.text() : ""; }
+std::string text_in(const api::Field& field) { return field ? field.text() : ""; }
 
 FinishedItems::Entry entry_of(const Json& json) {
-  const openai::Field line{json, "a result"};
+  const api::Field line{json, "a result"};
   const std::string& id = line["id"].text();
   if (!line["custom_id"]) {
-    const openai::Field source = line["foveal"]["source"];
+    const api::Field source = line["foveal"]["source"];
     return {id,
             source ? source.text() : id,
             text_in(line["text"]),
@@ -25,8 +25,8 @@ FinishedItems::Entry entry_of(const Json& json) {
             line["foveal"]["pages"].whole(0).value_or(0)};
   }
   if (line["error"]) return {.id = id, .document = id, .error = text_in(line["error"]["message"])};
-  const openai::Field choices = line["response"]["body"]["choices"];
-  const openai::Field choice = choices.items().at(0);
+  const api::Field choices = line["response"]["body"]["choices"];
+  const api::Field choice = choices.items().at(0);
   const std::string text = text_in(choice["message"] ? choice["message"]["content"] : choice["text"]);
   FinishedItems::Entry entry{id, id, text, text_in(choice["finish_reason"])};
   if (choices.value.size() > 1 || choice["message"]["tool_calls"]) {

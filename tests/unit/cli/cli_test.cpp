@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "api/openai/media_url.h"
+#include "api/media_url.h"
 #include "cli/console.h"
 #include "cli/typed_text.h"
 #include "cli/values.h"
@@ -41,7 +41,7 @@ TEST(TypedText, PathsAreAsATerminalTypesThem) {
 
 TEST(MediaUrl, Base64MayBeWrappedOrUnpadded) {
   const auto decoded = [](const std::string& digits) {
-    return *openai::read_data_url("data:image/png;base64," + digits, "the URL").bytes;
+    return *api::read_data_url("data:image/png;base64," + digits, "the URL").bytes;
   };
   EXPECT_EQ(decoded("Zm92"), "fov");
   EXPECT_EQ(decoded("Zm92ZQ=="), "fove");

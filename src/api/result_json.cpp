@@ -1,0 +1,78 @@
+#include "api/result_json.h"
+
+#include <cmath>
+
+namespace foveal::api {
+namespace {
+
+Json logprobs_of(const Result& result) {
+  Json steps = Json::array();
+  for (const std::vector<TokenLogprob>& candidates : result.logprobs) {
+    Json& step = steps.emplace_back(Json::array());
+    for (const TokenLogprob& candidate : candidates) {
+      step.push_back({{"id", candidate.id}, {"token", candidate.token}, {"logprob", candidate.logprob}});
+    }
+  }
+  return steps;
+}
+
+}  // namespace
+
+double rounded(double value) { return std::round(value * 1000) / 1000; }
+
+const char* name_of(FinishReason reason) {
+  if (reason == FinishReason::kCancelled) return "cancelled";
+  if (reason == FinishReason::kRepetition) return "repetition";
+  return reason == FinishReason::kLength ? "length" : "stop";
+}
+
+Json media_of(const Result& result) {
+  Json list = Json::array();
+  for (const MediaInfo& media : result.media) {
+    list.push_back({{"kind", media.kind},
+                    {"source_width", media.source_width},
+                    {"source_height", media.source_height},
+                    {"width", media.width},
+                    {"height", media.height},
+                    {"tokens", media.tokens}});
+    if (media.page > 0) list.back()["page"] = media.page;
+    if (media.kind == "image") continue;
+    list.back().update(
+        {{"frames", media.frames}, {"seconds", rounded(media.seconds)}, {"audio_tokens", media.audio_tokens}});
+  }
+  return list;
+}
+
+Json boxes_of(const Result& result) {
+  Json list = Json::array();
+  for (const Box& box : result.boxes) {
+    list.push_back(
+        {{"label", box.label}, {"left", box.left}, {"top", box.top}, {"right", box.right}, {"bottom", box.bottom}});
+  }
+  return list;
+}
+
+Json timings_of(const Result& result) {
+  const Timings& timings = result.timings;
+  return {{"preprocess_ms", rounded(timings.preprocess_ms)},
+          {"encode_ms", rounded(timings.encode_ms)},
+          {"prefill_ms", rounded(timings.prefill_ms)},
+          {"first_token_ms", rounded(timings.first_token_ms)},
+          {"decode_tokens_per_s", rounded(timings.decode_tokens_per_s)}};
+}
+
+Json json_of(const Result& result, bool with_logprobs) {
+  Json object = {{"text", result.text},
+                 {"finish_reason", name_of(result.finish_reason)},
+                 {"prompt_token_ids", result.prompt_token_ids},
+                 {"token_ids", result.token_ids},
+                 {"notices", result.notices}};
+  if (with_logprobs) object["logprobs"] = logprobs_of(result);
+  if (!result.reasoning.empty()) object["reasoning"] = result.reasoning;
+  object["media"] = media_of(result);
+  object["boxes"] = boxes_of(result);
+  object["timings"] = timings_of(result);
+  return object;
+}
+
+}  // namespace foveal::api

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/json.h"
+#include "foveal/result.h"
+
+// foveal's own fields, which are the same in a server's reply, in the command's JSON and in Python.
+
+namespace foveal::api {
+
+/// To three decimals.
+double rounded(double value);
+
+const char* name_of(FinishReason reason);
+Json media_of(const Result& result);
+Json boxes_of(const Result& result);
+Json timings_of(const Result& result);
+
+/// The whole result, with all of the above.
+Json json_of(const Result& result, bool with_logprobs);
+
+}  // namespace foveal::api

@@ -1,0 +1,46 @@
+#include "cli/options/options.h"
+
+namespace foveal {
+
+void add_engine_options(Command& command, Arguments& to) {
+  EngineOptions& engine = to.engine;
+  constexpr int kMaxThreads = 1024;
+  command.heading("The model");
+  const auto set_precision = [&](const std::string& value) {
+    engine.precision = parse_choice("--precision", value, {Precision::kFull, Precision::kInt8, Precision::kInt4});
+  };
+  const auto set_device = [&](const std::string& value) {
+    engine.device = parse_choice("--device", value, {Device::kCpu, Device::kCuda, Device::kReference});
+  };
+  command.text("--precision", "full|int8|int4", "How exact the arithmetic is (default int8)", set_precision,
+               Repeat::kLast);
+  command.text("--device", "cpu|cuda|reference",
+               "Default cpu. cuda is experimental and has not run on a GPU; reference is slow, plain float32",
+               set_device, Repeat::kLast);
+  command.number<int>("--threads", "Threads in all (default: the physical cores)", engine.threads, {0, kMaxThreads});
+  command.number<int>("--context", "Most tokens of prompt and answer (default: all that fit)", engine.context, {});
+  command.number<int>("--prefill-chunk", "Prompt tokens in one step; 0 is unlimited (default 512)",
+                      engine.prefill_chunk, {});
+  command.number<int>("--tensor-parallel", "Ranks that share the model (default: 1, or mpirun's processes)",
+                      engine.tensor_parallel, {1, kMaxThreads});
+  const auto set_weights = [&](const std::string& value) {
+    if (value.empty()) refuse("--weights is empty; name an Orbax checkpoint");
+    to.weights = value;
+  };
+  command.text("--weights", "ORBAX_DIR", "A MaxText checkpoint, in a folder or at gs://; MODEL gives the rest",
+               set_weights, Repeat::kLast);
+  command.flag("--no-cache", "Neither use nor keep packed weights", [&] { engine.cache_weights = false; });
+}
+
+void add_cache_options(Command& command, EngineOptions& to) {
+  const auto add = [&](const char* name, const char* help, std::int64_t& bytes) {
+    const auto set = [name, &bytes](const std::string& value) {
+      bytes = std::int64_t{1'000'000} * parse_number<int>(name, value, {});
+    };
+    command.text(name, "N", help, set, Repeat::kLast);
+  };
+  add("--prefix-cache-mb", "For earlier prompts' keys and values (default 2000)", to.prefix_cache_bytes);
+  add("--encoder-cache-mb", "For encoded pictures and sound (default 500)", to.encoder_cache_bytes);
+}
+
+}  // namespace foveal

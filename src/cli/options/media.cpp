@@ -1,0 +1,26 @@
+#include "cli/options/options.h"
+#include "media/pages.h"
+
+namespace foveal {
+
+void add_media_options(Command& command, Request& to) {
+  command.heading("Media");
+  command.number<int>("--max-image-tokens", "For each image; 0 is the model's own limit (default 2048)",
+                      to.max_image_tokens, {});
+  const auto set_pages = [&](const std::string& value) { to.pages = parse_pages(value, "--pages"); };
+  command.text("--pages", "1-3,7", "The pages to take of each PDF or TIFF (default: all)", set_pages, Repeat::kLast);
+  ClipOptions& clips = to.clips;
+  command.number<int>("--max-video-tokens", "For each video's frames; 0 is the model's own limit (default 4096)",
+                      clips.max_video_tokens, {});
+  command.number<double>("--fps", "Frames to take for each second (default 2, or fewer in a long video)", clips.fps,
+                         {.excludes_least = true});
+  command.number<int>("--max-frames", "Most frames to take of a video (default 768)", clips.max_frames, {1});
+  const auto set_start = [&](const std::string& value) { clips.start = parse_seconds("--start", value); };
+  const auto set_end = [&](const std::string& value) { clips.end = parse_seconds("--end", value); };
+  command.text("--start", "TIME", "Where to start in video and sound, as seconds or 1:30", set_start, Repeat::kLast);
+  command.text("--end", "TIME", "Where to stop", set_end, Repeat::kLast);
+  command.flag("--no-audio", "Leave out a video's sound", [&] { clips.audio = false; });
+  command.flag("--no-video", "Leave out a video's frames", [&] { clips.video = false; });
+}
+
+}  // namespace foveal

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cli/command.h"
+
+// The groups of options that several commands take. What the user gives is written to `to`.
+
+namespace foveal {
+
+CommandOption& add_model(Command& command, Arguments& to,
+                         const char* help = "A folder, or a Hugging Face id: owner/name or owner/name@revision");
+void add_files(Command& command, Arguments& to, const char* help);
+void add_output_options(Command& command, Arguments& to);
+
+void add_engine_options(Command& command, Arguments& to);
+void add_cache_options(Command& command, EngineOptions& to);
+
+void add_think_options(Command& command, Arguments& to);
+void add_conversation_options(Command& command, Arguments& to);
+void add_schema_options(Command& command, Arguments& to);
+
+void add_media_options(Command& command, Request& to);
+void add_sampling_options(Command& command, Sampling& to);
+
+}  // namespace foveal

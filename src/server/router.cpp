@@ -1,0 +1,82 @@
+#include "server/router.h"
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "server/responses.h"
+#include "server/routes.h"
+
+namespace foveal::server {
+namespace {
+
+constexpr int kHungUpStatus = 499;
+
+/// A client can act only on the fields of its request, and must ask the operator for the rest.
+Speller speller_for(const api::Protocol& protocol) {
+  return Speller([&protocol](const NamedSetting& setting) {
+    return protocol.field_for(setting).value_or("the server's " + as_flag(setting));
+  });
+}
+
+void answer_preflight(Connection& connection) {
+  connection.add_header("Access-Control-Allow-Methods", "GET, POST");
+  connection.add_header("Access-Control-Allow-Headers",
+                        connection.header("Access-Control-Request-Headers").value_or(""));
+  connection.add_header("Access-Control-Max-Age", "600");
+  connection.respond(200, "text/plain", "");
+}
+
+void dispatch(const Route& route, const Access& access, Exchange& exchange) {
+  Connection& connection = exchange.connection;
+  if (connection.method() == "OPTIONS") return answer_preflight(connection);
+  if (!route.takes(connection.method())) {
+    connection.add_header("Allow", route.method);
+    throw HttpError(405, "method_not_allowed", fmt::format("{} takes only {}", connection.path(), route.method));
+  }
+  if (route.needs_key) access.check_key(connection);
+  exchange.wildcard = route.wildcard_in(connection.path());
+  route.handler(exchange);
+}
+
+}  // namespace
+
+void Router::handle(Connection& connection) {
+  connection.read_head();
+  const Stopwatch stopwatch;
+  connection.add_header("Cache-Control", "no-store");
+  connection.add_header("X-Content-Type-Options", "nosniff");
+  const Route* route = find_route(connection.method(), connection.path());
+  const api::Protocol& protocol = route != nullptr ? route->protocol : default_protocol();
+  Exchange exchange{service_, connection, protocol, speller_for(protocol)};
+  std::string label = "other";
+  int status = 200;
+  try {
+    try {
+      access_.check_site(connection);
+      if (route == nullptr) refuse_path(connection.path());
+      label = route->label();
+      dispatch(*route, access_, exchange);
+    } catch (const std::exception& error) {
+      status = respond_error(connection, protocol, failure_of(error, exchange.speller));
+      // Only foveal's own failures are logged with their text, since a refusal may quote the request.
+      if (status == 500 && dynamic_cast<const Error*>(&error) != nullptr) log_(Speller().spell(error.what()));
+    }
+  } catch (const HungUp&) {
+    status = kHungUpStatus;
+    connection.close_after_response();
+  }
+  report(label, status, exchange.usage, stopwatch.milliseconds() / 1000);
+}
+
+void Router::report(const std::string& label, int status, const api::Usage& usage, double seconds) {
+  service_.metrics.count_request(label, status, seconds);
+  const auto [prompt, cached, generated] = usage;
+  if (prompt > 0) {
+    log_(fmt::format("200 {} in {:.2f} s: {} prompt tokens ({} cached), {} generated", label, seconds, prompt, cached,
+                     generated));
+  } else if (status != 200) {
+    log_(fmt::format("{} {} in {:.2f} s", status, label, seconds));
+  }
+}
+
+}  // namespace foveal::server
