@@ -9,7 +9,7 @@ from foveal import _core
 
 
 def main() -> NoReturn:
-    program = Path(_core.__file__).with_name("foveal")
+    program = str(Path(_core.__file__).with_name("foveal"))
     os.execv(program, [program, *sys.argv[1:]])
 
 

@@ -12,7 +12,8 @@ namespace foveal {
 class SamplingParams {
  public:
   /// What `asked` leaves open changes nothing. Refuses values that are out of range.
-  explicit SamplingParams(const Sampling& asked = {});
+  explicit SamplingParams(const Sampling& asked);
+  SamplingParams() : SamplingParams(Sampling()) {}
 
   template <class T>
   T operator[](std::optional<T> Sampling::* number) const {
