@@ -7,7 +7,7 @@
 
 #include "backend/devices.h"
 #include "checkpoint/safetensors.h"
-#include "models/model.h"
+#include "nn/model.h"
 #include "parallel/solo.h"
 #include "platform/machine.h"
 

@@ -9,7 +9,7 @@
 #include "engine/generation.h"
 #include "engine/scheduler.h"
 #include "foveal/statistics.h"
-#include "runtime/ranks/team.h"
+#include "runtime/ranks/executor.h"
 
 namespace foveal {
 

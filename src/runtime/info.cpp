@@ -1,7 +1,7 @@
 #include "foveal/info.h"
 
 #include "backend/cpu/dispatch.h"
-#include "models/census.h"
+#include "nn/parameter_counts.h"
 #include "platform/machine.h"
 #include "runtime/memory_plan.h"
 

@@ -8,7 +8,7 @@
 #include "checkpoint/packed_cache.h"
 #include "checkpoint/safetensors.h"
 #include "foveal/packed.h"
-#include "models/census.h"
+#include "nn/parameter_counts.h"
 
 namespace foveal {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "foveal/options.h"
-#include "models/model.h"
+#include "nn/model.h"
 #include "parallel/solo.h"
 
 namespace foveal {

@@ -5,7 +5,7 @@
 #include "backend/devices.h"
 #include "base/units.h"
 #include "foveal/ranks.h"
-#include "models/census.h"
+#include "nn/parameter_counts.h"
 #include "platform/machine.h"
 
 namespace foveal {

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "foveal/options.h"
-#include "models/config.h"
+#include "families/decoder_config.h"
 
 namespace foveal {
 

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "engine/state/content_key.h"
-#include "models/model.h"
+#include "nn/model.h"
 #include "nn/buffer.h"
 
 namespace foveal {

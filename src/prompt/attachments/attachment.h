@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "prompt/families/family.h"
+#include "prompt/processor/processor.h"
 
 namespace foveal {
 

@@ -5,11 +5,11 @@
 
 #include "backend/devices.h"
 #include "nn/buffer.h"
-#include "prompt/families/sound_windows.h"
+#include "base/sound_windows.h"
 #include "runtime/loader.h"
 #include "runtime/memory_plan.h"
 #include "runtime/model_level/checks.h"
-#include "runtime/ranks/team.h"
+#include "runtime/ranks/executor.h"
 
 namespace foveal {
 namespace {

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+
+#include "families/qwen3_omni/audio_encoder.h"
+#include "families/decoder_config.h"
+#include "nn/decoder.h"
+#include "nn/encoder/tower.h"
+
+namespace foveal {
+
+/// A model's weights on one backend. It keeps nothing about any request. One caller at a time.
+class Model {
+ public:
+  Model(const ModelConfig& config, const Weights& weights, Communicator& ranks);
+
+  const ModelConfig& config() const { return config_; }
+  Backend& backend() const { return backend_; }
+  /// Of the rows that `encode` gives.
+  int row_width(const EncoderInput& input) const;
+
+  std::unique_ptr<KvCache> make_kv_cache(int slots) const;
+
+  /// Adds the batch to the cache, and gives its wanted rows' hidden states. They last until the next `forward`.
+  Tensor forward(const Batch& batch, KvCache& cache);
+
+  /// The logits last until the next call of any kind.
+  Tensor compute_logits(Tensor hidden);
+  Tensor compute_logits(std::span<const float> hidden);
+
+  /// Fills `out` with a row for each of the input's tokens. Other calls may come between the job's slices.
+  Job encode(EncoderInput input, Tensor out);
+
+ private:
+  Step step() { return {.backend = backend_, .arena = arena_, .ranks = ranks_}; }
+
+  ModelConfig config_;
+  Backend& backend_;
+  Communicator& ranks_;
+  Arena arena_;
+  /// The largest matrix is packed first, so that its source is not in memory beside all the others.
+  GatheredLinear head_;
+  Decoder decoder_;
+  std::unique_ptr<Tower> tower_;
+  std::unique_ptr<AudioEncoder> audio_encoder_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,66 @@
+#include <numeric>
+
+#include "backend/cuda_module.h"
+#include "backend/each_backend.h"
+#include "nn/model.h"
+#include "families/tiny_omni.h"
+#include "parallel/solo.h"
+
+namespace foveal {
+namespace {
+
+constexpr int kPromptTokens = 30;
+constexpr int kSteps = 5;
+
+Buffer encoded(Model& model, EncoderInput input, int tokens) {
+  Buffer rows(model.backend(), tokens, model.row_width(input));
+  for (Job job = model.encode(std::move(input), rows.tensor()); !job.done();) job.advance();
+  return rows;
+}
+
+/// The logits after a prompt with a picture and a sound, and after each of some more tokens.
+std::vector<float> logits_on(Backend& backend) {
+  const TinyOmni checkpoint;
+  const Packer pack = [&](const std::string& /*name*/, const MatrixSource& source) { return backend.pack(source); };
+  Model model(TinyOmni::config(), Weights(checkpoint, backend, pack, {}), solo());
+  const Buffer picture = encoded(model, Patches{6, 8, Rows::random(48, 96, 1).values()}, 12);
+  const Buffer sound = encoded(model, MelFrames{16, Rows::random(80, 16, 2).values()}, 9);
+
+  const auto cache = model.make_kv_cache(4 * kBlockUnit);
+  const std::vector<int> blocks = {3, 0, 2};
+  std::vector<float> all;
+  for (int first = 0, end = kPromptTokens; end <= kPromptTokens + kSteps; first = end++) {
+    Batch batch{.sequences = {{0, end - first, end, blocks}}, .wanted_rows = {end - first - 1}};
+    for (int token = first; token < end; ++token) {
+      const auto place = static_cast<float>(token);
+      batch.tokens.push_back(token * 7 % 90);
+      batch.positions.push_back({place, place / 2, place / 3});
+      batch.slots.push_back(Paging().slot(batch.sequences[0], token));
+    }
+    if (first == 0) batch.media = {{2, picture.tensor()}, {16, sound.tensor()}};
+    const Tensor logits = model.compute_logits(model.forward(batch, *cache));
+    all.resize(all.size() + logits.size());
+    backend.download(logits, std::span(all).last(logits.size()));
+  }
+  return all;
+}
+
+using Omni = EachBackend;
+
+// About twenty roundings lie in a row, so the whole errs by four or five times as much as one product.
+TEST_P(Omni, MatchesTheReference) {
+  const std::vector<float> expected = logits_on(reference);
+  for (const auto& [precision, tolerance] :
+       {std::pair{Precision::kFull, is_cuda() ? 1e-2 : 1e-3}, {Precision::kInt8, 5e-2}, {Precision::kInt4, 0.4}}) {
+    EXPECT_LT(relative_error(logits_on(*GetParam().make(precision, 2)), expected), tolerance) << name_of(precision);
+  }
+  // Only the shim counts. The first step or two at each precision find the graph.
+  if (void* count = is_cuda() ? find_in_cuda_module("foveal_shim_graph_launches") : nullptr) {
+    EXPECT_GE(reinterpret_cast<int (*)()>(count)(), 3 * (kSteps - 2));
+  }
+}
+
+FOVEAL_ON_EACH_BACKEND(Omni);
+
+}  // namespace
+}  // namespace foveal
