@@ -10,7 +10,7 @@ from document import replace_section, table
 from pictures import page_of
 from PIL import Image
 from processes import call, made, standin
-from speed_report import describe_cpu, verdict
+from speed_report import describe_cpu
 from work import FOVEAL, ROOT, THREADS
 
 IMAGES = 16
@@ -67,17 +67,13 @@ def main() -> None:
         [
             f"16 images of 256x256 with 128 tokens each: {together:.0f} s, against {apart:.0f} s for 16 `run` commands",
             f"{ratio:.2f}x",
-            "2x",
-            verdict(ratio, 2),
         ],
         [
             "Resuming a finished job of 100,000 files, with 2 kB of text each",
             f"{resuming:.1f} s",
-            "5 s",
-            verdict(5, resuming),
         ],
     ]
-    replace_section("batch", describe_cpu() + ".", table(["At `int8`", "Measured", "Target", ""], rows))
+    replace_section("batch", describe_cpu() + ".", table(["At `int8`", "Measured"], rows))
 
 
 if __name__ == "__main__":

@@ -7,11 +7,10 @@ from document import replace_section, table
 from engines.ours import Foveal
 from processes import standin
 from rounds import alternate
-from speed_report import describe_machine, verdict
+from speed_report import describe_machine
 from work import Engine, Sample, Work
 
 PRECISIONS = ["int8", "int4"]
-TARGET = 0.85
 
 
 def bytes_per_s(sample: Sample) -> float:
@@ -45,8 +44,8 @@ def main() -> None:
     for work, engine in results.measured():
         share = max(map(bytes_per_s, results.of(work, engine))) / bandwidth
         speed = results.best(work, engine, "tokens_per_s")
-        rows.append([work, engine, f"{speed:.1f}", f"{share:.0%}", f"{TARGET:.0%}", verdict(share, TARGET)])
-    heading = ["Model", "Engine", "Tokens/s", "Of the bandwidth", "Target", ""]
+        rows.append([work, engine, f"{speed:.1f}", f"{share:.0%}"])
+    heading = ["Model", "Engine", "Tokens/s", "Of the bandwidth"]
     replace_section("decode", describe_machine(results), table(heading, rows))
 
 

@@ -6,9 +6,11 @@
 #include <random>
 
 #include "backend/devices.h"
+#include "base/units.h"
 #include "checkpoint/safetensors.h"
-#include "nn/model.h"
+#include "families/qwen3_vl/config.h"
 #include "parallel/solo.h"
+#include "platform/json_file.h"
 #include "platform/machine.h"
 
 namespace foveal {
@@ -66,15 +68,16 @@ class TimedAnswer {
 };
 
 void measure(const std::filesystem::path& folder, Device device) {
-  const ModelConfig config = ModelConfig::read(folder);
-  if (!config.tower) refuse("{} has no vision tower", folder.string());
+  Architecture architecture = qwen3_vl::read_config(read_settings(folder / "config.json"));
+  ModelConfig& config = architecture.model;
+  if (config.decoder.tied) config.decoder.head_module = config.decoder.embedding_module;
   const Safetensors checkpoint(folder);
   const auto backend = make_backend(device, Precision::kFull, usable_cores());
   const Packer pack = [&](const std::string& /*name*/, const MatrixSource& source) { return backend->pack(source); };
   Model model(config, Weights(checkpoint, *backend, pack, {}), solo());
 
   Patches patches{kGridRows, kGridColumns};
-  patches.values.resize(std::size_t{1} * patches.count() * config.tower->patch_values());
+  patches.values.resize(std::size_t{1} * patches.count() * architecture.inputs.patch_values);
   std::ranges::generate(patches.values, std::bind_front(std::uniform_real_distribution<float>(-1, 1), std::mt19937()));
   TimedAnswer answer(model);
   double first_token_ms = INFINITY;

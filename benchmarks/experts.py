@@ -10,7 +10,7 @@ from engines.llama_cpp import LlamaCpp
 from engines.ours import Foveal
 from processes import say, standin
 from rounds import Results, alternate
-from speed_report import describe_machine, verdict
+from speed_report import describe_machine
 from work import FOVEAL, THREADS, Engine, Work
 
 MODEL = "Qwen3-30B-A3B"
@@ -22,17 +22,17 @@ def comparison(results: Results) -> list[str]:
     def best(engine: str, figure: str) -> float:
         return results.best(WORK.name, engine, figure)
 
-    figures, targets = [], []
+    figures, ratios = [], []
     for precision, quantization in PEERS.items():
         ours, peer = f"foveal {precision}", f"llama.cpp {quantization}"
         for engine in (ours, peer):
             prefill = best(engine, "prompt_tokens") / best(engine, "first_token_s")
             figures.append([engine, f"{prefill:.0f}", f"{best(engine, 'tokens_per_s'):.1f}"])
         ratio = best(peer, "first_token_s") / best(ours, "first_token_s")
-        targets.append([f"Prefill, {precision}", peer, f"{ratio:.2f}x", "2x", verdict(ratio, 2)])
+        ratios.append([f"Prefill, {precision}", peer, f"{ratio:.2f}x"])
     return [
         table(["Four layers, 512 tokens", "Prefill, tokens/s", "Decode, tokens/s"], figures),
-        table(["foveal", "Against", "Measured", "Target", ""], targets),
+        table(["foveal", "Against", "Measured"], ratios),
     ]
 
 

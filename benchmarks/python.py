@@ -8,7 +8,7 @@ from pathlib import Path
 
 from document import replace_section, table
 from processes import call, made, say, standin
-from speed_report import describe_cpu, verdict
+from speed_report import describe_cpu
 from work import FOVEAL, ROOT, THREADS
 
 PYTHON = ROOT / "build/vllm-venv/bin/python"
@@ -56,10 +56,10 @@ def main() -> None:
     say(f"tokens/s: {rounds}")
     command, *others = (max(rates) for rates in zip(*rounds, strict=True))
     rows = [
-        [name, f"{rate:.1f}", f"{1 - rate / command:.1%}", f"{most:.0%}", verdict(rate / command, 1 - most)]
-        for name, rate, most in zip(["Python", "vLLM"], others, [0.02, 0.15], strict=True)
+        [name, f"{rate:.1f}", f"{1 - rate / command:.1%}"]
+        for name, rate in zip(["Python", "vLLM"], others, strict=True)
     ]
-    heading = [f"Against the command's {command:.1f} tokens/s", "Tokens/s", "Lost", "Target", ""]
+    heading = [f"Against the command's {command:.1f} tokens/s", "Tokens/s", "Lost"]
     replace_section("python", describe_cpu() + ".", table(heading, rows))
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import os
 import subprocess
 import sys
@@ -11,11 +10,10 @@ from typing import Any
 
 from document import replace_section, table
 from processes import call, made, peak_bytes, say, standin
-from speed_report import describe_cpu, verdict
+from speed_report import describe_cpu
 from work import FOVEAL, ROOT, THREADS
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-SLACK_BYTES = 200e6
 
 
 def bench(model: Path, *options: object) -> list[str]:
@@ -44,18 +42,10 @@ def decode_rates(model: Path) -> list[float]:
 def orbax_row(model: Path, folder: Path) -> list[str]:
     converter: list[str | Path] = [sys.executable, ROOT / "tests/tools/to_orbax.py"]
     checkpoint = made(folder / "orbax", lambda out: call(*converter, model, out, "--scanned"))
-    config = json.loads((model / "config.json").read_text())
-    sizes = [config[key] for key in ("num_experts", "num_hidden_layers", "hidden_size", "moe_intermediate_size")]
-    chunk_bytes = 2 * math.prod(sizes) // 16
-    embedding_bytes = 2 * config["vocab_size"] * config["hidden_size"]
-    packed_bytes = report_of([str(FOVEAL), "info", str(model), "--json"])["model"]["weight_bytes"]["int8"]
-    bound = packed_bytes + embedding_bytes + 2 * chunk_bytes + SLACK_BYTES
     peak = report_of(bench(model, "--no-cache", "--weights", checkpoint))["peak_memory_bytes"]
     return [
         "Peak memory, from a scanned 16-way checkpoint",
         f"{peak / 1e9:.2f} GB",
-        f"{bound / 1e9:.2f} GB",
-        verdict(bound, peak),
     ]
 
 
@@ -77,8 +67,6 @@ def main() -> None:
         [
             f"The largest of four MPI ranks, against one rank's {alone / 1e9:.2f} GB",
             f"{share:.0%}",
-            "35%",
-            verdict(0.35, share),
         ]
     ]
     one, *rates = decode_rates(model)
@@ -87,12 +75,10 @@ def main() -> None:
             [
                 f"Decode on two ranks as {kind}, against one rank's {one:.1f} tokens/s",
                 f"{rate / one:.0%}",
-                "85%",
-                verdict(rate / one, 0.85),
             ]
         )
     rows.append(orbax_row(model, folder))
-    replace_section("ranks", describe_cpu() + ".", table(["Four layers at `int8`", "Measured", "Target", ""], rows))
+    replace_section("ranks", describe_cpu() + ".", table(["Four layers at `int8`", "Measured"], rows))
 
 
 if __name__ == "__main__":

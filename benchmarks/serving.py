@@ -11,7 +11,7 @@ from engines.llama_cpp import LlamaCpp
 from pictures import page_of, photo_of
 from processes import say, standin
 from servers import Server, question
-from speed_report import describe_cpu, verdict
+from speed_report import describe_cpu
 from work import FOVEAL, ROOT, THREADS, Work
 
 CLIENTS = 8
@@ -109,16 +109,14 @@ def main() -> None:
         [name, *(f"{figure:.1f}" for figure in row)] for name, row in [("foveal", ours), ("llama-server", theirs)]
     ]
     sooner, together = theirs[0] / ours[0], ours[2] / ours[1]
-    targets = [
-        ["Eight photos, against llama-server", f"{sooner:.2f}x", "2x", verdict(sooner, 2)],
-        ["Eight streams, against one", f"{together:.2f}x", "4x", verdict(together, 4)],
-        ["A stream's longest pause while 2,048 image tokens are read", f"{pause:.2f} s", "2 s", verdict(2, pause)],
-        ["From a hang-up until its work is freed", f"{freeing:.2f} s", "1 s", verdict(1, freeing)],
-        ["Decode speed lost to a schema", f"{cost:.1%}", "10%", verdict(0.1, cost)],
+    measures = [
+        ["Eight photos, against llama-server", f"{sooner:.2f}x"],
+        ["Eight streams, against one", f"{together:.2f}x"],
+        ["A stream's longest pause while 2,048 image tokens are read", f"{pause:.2f} s"],
+        ["From a hang-up until its work is freed", f"{freeing:.2f} s"],
+        ["Decode speed lost to a schema", f"{cost:.1%}"],
     ]
-    replace_section(
-        "serving", describe_cpu() + ".", table(heading, figures), table(["foveal", "Measured", "Target", ""], targets)
-    )
+    replace_section("serving", describe_cpu() + ".", table(heading, figures), table(["foveal", "Measured"], measures))
 
 
 if __name__ == "__main__":

@@ -38,6 +38,10 @@ struct EngineOptions {
   std::int64_t prefix_cache_bytes = 2'000'000'000;
   /// For what the encoders have made of pictures and sound.
   std::int64_t encoder_cache_bytes = 500'000'000;
+
+  /// Without an encoder, the checkpoint need not hold it, and the files that it would read are refused.
+  bool load_vision_encoder = true;
+  bool load_audio_encoder = true;
 };
 
 }  // namespace foveal

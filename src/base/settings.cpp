@@ -41,6 +41,16 @@ struct Field<std::vector<T>> {
   }
 };
 
+void add_defaults(const Json& defaults, Json& object) {
+  for (const auto& [key, value] : defaults.items()) {
+    if (!object.contains(key) || (value.is_object() && object[key].is_null())) {
+      object[key] = value;
+    } else if (value.is_object() && object[key].is_object()) {
+      add_defaults(value, object[key]);
+    }
+  }
+}
+
 }  // namespace
 
 Settings::Settings(std::shared_ptr<const Json> object, std::string file, std::string prefix)
@@ -50,6 +60,12 @@ Settings Settings::parse(std::string_view text, const std::string& source) {
   auto root = std::make_shared<const Json>(parse_json(text, source));
   if (!root->is_object()) refuse("{} must hold a JSON object, not {}", source, root->type_name());
   return {root, source, ""};
+}
+
+Settings Settings::with_defaults(std::string_view defaults) const {
+  auto whole = std::make_shared<Json>(*object_);
+  add_defaults(parse_json(defaults, "the defaults"), *whole);
+  return {whole, file_, prefix_};
 }
 
 bool Settings::has(std::string_view key) const { return object_->contains(key) && !object_->at(key).is_null(); }
@@ -83,7 +99,7 @@ int Settings::count(std::string_view key, int most, std::optional<int> fallback)
 }
 
 void Settings::refuse_field(std::string_view key, std::string_view expected) const {
-  if (!has(key)) refuse("{} lacks \"{}{}\"; restore the file as the model published it", file_, prefix_, key);
+  if (!has(key)) refuse("{} lacks \"{}{}\", which has no default; give it a value", file_, prefix_, key);
   constexpr std::size_t kMostShown = 80;
   const std::string found = object_->at(key).dump(-1, ' ', true).substr(0, kMostShown);
   refuse("{}: \"{}{}\" is {}, but must be {}", file_, prefix_, key, found, expected);

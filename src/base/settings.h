@@ -17,6 +17,10 @@ class Settings {
   /// `source` names the text in errors.
   static Settings parse(std::string_view text, const std::string& source);
 
+  /// With the fields of the JSON object `defaults` that this one leaves out, in its sections too. A field that is null
+  /// stays so, unless it is a section.
+  Settings with_defaults(std::string_view defaults) const;
+
   bool has(std::string_view key) const;
   Settings section(std::string_view key) const;
 

@@ -6,12 +6,6 @@
 
 namespace foveal {
 
-SoundWindows::SoundWindows(const Settings& encoder)
-    : chunk_frames_(2 * encoder.count("n_window", 1024)),
-      window_frames_(encoder.count("n_window_infer", 1 << 16) / chunk_frames_ * chunk_frames_) {
-  if (window_frames_ == 0) encoder.refuse_field("n_window_infer", "at least twice n_window");
-}
-
 int SoundWindows::tokens_of(int frames) const {
   return frames / chunk_frames_ * ceil_div(chunk_frames_, kFramesPerSoundToken) +
          ceil_div(frames % chunk_frames_, kFramesPerSoundToken);

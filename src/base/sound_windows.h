@@ -3,14 +3,15 @@
 #include <span>
 
 #include "base/encoder_input.h"
-#include "base/settings.h"
 
 namespace foveal {
 
-/// How Omni's audio encoder divides a sound's mel frames.
+/// How an audio encoder divides a sound's mel frames.
 class SoundWindows {
  public:
-  explicit SoundWindows(const Settings& encoder);
+  SoundWindows() = default;
+  /// A window is a whole number of chunks.
+  SoundWindows(int chunk_frames, int window_frames) : chunk_frames_(chunk_frames), window_frames_(window_frames) {}
 
   int tokens_of(int frames) const;
   int window_tokens() const { return tokens_of(window_frames_); }
@@ -19,8 +20,8 @@ class SoundWindows {
   MelFrames cut(std::span<const float> mel, int bins, int window) const;
 
  private:
-  int chunk_frames_;   ///< The encoder's convolutions see so many at a time.
-  int window_frames_;  ///< Its attention stays within so many.
+  int chunk_frames_ = 1;   ///< The encoder's convolutions see so many at a time.
+  int window_frames_ = 1;  ///< Its attention stays within so many.
 };
 
 }  // namespace foveal

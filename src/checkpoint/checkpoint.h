@@ -31,8 +31,12 @@ class Checkpoint {
   virtual std::string name() const = 0;
   /// Changes whenever the tensors may have.
   virtual std::string fingerprint() const = 0;
+  /// The names of all its tensors.
+  virtual std::vector<std::string> tensors() const = 0;
   /// Empty if there is no such tensor.
   virtual std::optional<Shape> shape(const std::string& tensor) const = 0;
+  /// Refuses a tensor that is missing or has another shape.
+  virtual void expect(const std::string& tensor, const Shape& expected) const;
   /// What errors call a tensor.
   virtual std::string stored_as(const std::string& tensor) const { return tensor; }
   /// The checkpoint must outlive the result, though not what that loads.

@@ -13,6 +13,7 @@
 namespace foveal {
 namespace {
 
+constexpr const char* kScalesSuffix = "_scale_inv";
 constexpr std::int64_t kLengthBytes = 8;
 constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
 
@@ -125,6 +126,14 @@ std::string Safetensors::fingerprint() const {
   return text;
 }
 
+std::vector<std::string> Safetensors::tensors() const {
+  std::vector<std::string> names;
+  for (const auto& [tensor, entry] : entries_) {
+    if (!tensor.ends_with(kScalesSuffix)) names.push_back(tensor);
+  }
+  return names;
+}
+
 std::optional<Shape> Safetensors::shape(const std::string& tensor) const {
   const auto found = entries_.find(tensor);
   return found == entries_.end() ? std::nullopt : std::optional(found->second.shape);
@@ -161,15 +170,16 @@ LazyTensor Safetensors::read(const std::string& tensor, const Slice& slice) cons
 }
 
 LazyTensor Safetensors::read_scales(const std::string& tensor, std::optional<int> matrix) const {
-  const std::string scales = tensor + "_scale_inv";
+  const std::string scales = tensor + kScalesSuffix;
   const std::size_t stack_axes = matrix ? 1 : 0;
   Shape blocks = entries_.at(tensor).shape;
   for (std::size_t axis = stack_axes; axis < blocks.size(); ++axis) {
     blocks[axis] = ceil_div<std::int64_t>(blocks[axis], kScaleBlock);
   }
   if (blocks.size() != stack_axes + 2 || shape(scales) != blocks) {
-    refuse("{} holds {} in FP8, but no {} with a scale for each block of {}x{}; use Qwen's FP8 or BF16 release", name(),
-           tensor, scales, kScaleBlock, kScaleBlock);
+    refuse(
+        "{} holds {} in FP8, but no {} with a scale for each block of {}x{}; use the model's own FP8 or BF16 release",
+        name(), tensor, scales, kScaleBlock, kScaleBlock);
   }
   return read(scales, Slice::whole(blocks, matrix));
 }

@@ -16,6 +16,8 @@ class Safetensors final : public Checkpoint {
 
   std::string name() const override { return folder_.string(); }
   std::string fingerprint() const override;
+  /// FP8's scales count as part of their tensors.
+  std::vector<std::string> tensors() const override;
   std::optional<Shape> shape(const std::string& tensor) const override;
   LazyTensor read(const std::string& tensor, const Slice& slice) const override;
 

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "backend/devices.h"
 #include "engine/output/terms.h"
 #include "engine/runner.h"
-#include "platform/folder_files.h"
+#include "families/registry.h"
 #include "prompt/builder.h"
-#include "runtime/loader.h"
+#include "runtime/generation_config.h"
 #include "runtime/memory_plan.h"
 
 namespace foveal {
@@ -16,14 +15,14 @@ namespace {
 
 constexpr int kMostRunning = 64;
 
-Runner::Limits limits_for(const ModelConfig& config, const EngineOptions& options, int context) {
+Runner::Limits limits_for(const ModelPlan& plan, const EngineOptions& options, int context) {
   if (options.prefill_chunk < 0) refuse("prefill_chunk is {}, but must be 0 or more", options.prefill_chunk);
   if (options.kv_contexts < 1) refuse("kv_contexts is {}, but must be 1 or more", options.kv_contexts);
   if (options.step_ms < 0 || options.prefix_cache_bytes < 0 || options.encoder_cache_bytes < 0) {
     refuse("step_ms, prefix_cache_bytes and encoder_cache_bytes must be 0 or more");
   }
-  const int blocks = ceil_div(fit_kv_cache(config, options, context, memory_of_all_ranks(options)), kBlockUnit);
-  const std::int64_t block_bytes = kBlockUnit * kv_bytes_of_all_ranks(config, options);
+  const int blocks = ceil_div(fit_kv_cache(plan, options, context, memory_of_all_ranks(options)), kBlockUnit);
+  const std::int64_t block_bytes = kBlockUnit * kv_bytes_of_all_ranks(plan, options);
   return {
       .schedule = {.blocks = blocks,
                    .block_size = kBlockUnit,
@@ -42,38 +41,32 @@ Runner::Limits limits_for(const ModelConfig& config, const EngineOptions& option
 struct Engine::Parts {
   Parts(const std::filesystem::path& folder, const EngineOptions& options,
         const std::function<void(double)>& on_progress)
-      : settings(ModelConfig::read_settings(folder, options.config)),
-        config(ModelConfig::from(settings)),
-        threads(threads_per_rank(config, options)),
-        ranks_here(uses_mpi(options) ? 1 : options.tensor_parallel),
-        context(fit_context(config, options, memory_of_all_ranks(options))),
-        limits(limits_for(config, options, context)),
+      : plan(folder, options),
+        context(fit_context(plan, options, memory_of_all_ranks(options))),
+        limits(limits_for(plan, options, context)),
         uses_caches(options.prefix_cache_bytes > 0 || options.encoder_cache_bytes > 0),
-        defaults(FolderFiles(folder), settings),
-        tokenizer(FolderFiles(folder)),
-        vocabulary(tokenizer, config.decoder.vocabulary),
-        prompts(FolderFiles(folder), settings, tokenizer),
-        backend(make_backend(options.device, options.precision, threads)),
-        team(folder, config, options),
-        model(load_model(folder, config, *backend, LoadOptions::of(options, threads, on_progress, notices),
-                         team.ranks_on(options.device, *backend))),
-        runner(*model, *backend, team, limits) {}
+        tokenizer(plan.source->files()),
+        generation(plan, tokenizer, notices),
+        defaults(generation),
+        vocabulary(tokenizer, plan.decoder().vocabulary),
+        prompts(plan.source->files(), load_processor(*plan.family, plan.architecture, plan.source->files(), tokenizer),
+                tokenizer),
+        executor(plan, options, on_progress),
+        runner(executor, limits) {
+    notices.insert(notices.end(), executor.notices().begin(), executor.notices().end());
+  }
 
-  Settings settings;
-  ModelConfig config;
-  int threads;  ///< Of each rank.
-  int ranks_here;
+  std::vector<std::string> notices;
+  ModelPlan plan;
   int context;
   Runner::Limits limits;
   bool uses_caches;
-  GenerationDefaults defaults;
   Tokenizer tokenizer;
+  GenerationConfig generation;
+  GenerationDefaults defaults;
   ConstraintVocabulary vocabulary;
   PromptBuilder prompts;
-  std::vector<std::string> notices;
-  std::unique_ptr<Backend> backend;
-  Team team;
-  std::unique_ptr<Model> model;
+  Executor executor;
   Runner runner;
 };
 
@@ -95,7 +88,7 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
                                         const std::function<void(double)>& on_decoding) {
   const Stopwatch since_submit;
   Parts& parts = *parts_;
-  const int logits = parts.config.decoder.vocabulary;
+  const int logits = parts.plan.decoder().vocabulary;
   Answer::Terms terms = terms_of(request, {parts.defaults, parts.tokenizer, logits, context()});
   std::vector<std::string> notices;
   const std::shared_ptr<const AnswerGrammar> form = AnswerGrammar::of(request, notices);
@@ -134,9 +127,9 @@ Result Engine::generate(const Request& request) {
 }
 
 int Engine::context() const { return parts_->context; }
-int Engine::threads() const { return parts_->threads * parts_->ranks_here; }
+int Engine::threads() const { return parts_->executor.threads(); }
 Statistics Engine::statistics() const { return parts_->runner.statistics(); }
 const std::vector<std::string>& Engine::notices() const { return parts_->notices; }
-Profile Engine::profile() const { return parts_->backend->profile(); }
+Profile Engine::profile() const { return parts_->executor.backend()->profile(); }
 
 }  // namespace foveal

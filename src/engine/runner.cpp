@@ -20,12 +20,12 @@ void attempt(Generation& generation, const Work& work) {
 
 }  // namespace
 
-Runner::Runner(Model& model, Backend& backend, Team& team, const Limits& limits)
-    : model_(model),
-      backend_(backend),
-      team_(team),
+Runner::Runner(Executor& executor, const Limits& limits)
+    : model_(executor.model()),
+      backend_(*executor.backend()),
+      executor_(executor),
       limits_(limits),
-      cache_(team.make_kv_cache(model, limits.schedule.blocks * limits.schedule.block_size)),
+      cache_(executor.make_kv_cache(limits.schedule.blocks * limits.schedule.block_size)),
       scheduler_(limits.schedule),
       encodings_(limits.encoder_cache_bytes),
       most_prefill_(limits.step_ms > 0 ? kLeastPrefill : limits.schedule.prefill_chunk),
@@ -121,7 +121,7 @@ void Runner::compute(const std::vector<Piece>& pieces) {
   batch_.clear();
   logit_rows_.clear();
   for (const Piece& piece : pieces) logit_rows_.push_back(generation_of(piece.sequence).add_to(batch_, piece.tokens));
-  const Tensor logits = team_.forward_to_logits(model_, batch_, *cache_);
+  const Tensor logits = executor_.forward_to_logits(batch_, *cache_);
   logits_.resize(logits.size());
   backend_.download(logits, logits_);
 }

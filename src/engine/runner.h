@@ -23,7 +23,7 @@ class Runner {
     int step_ms = 0;
   };
 
-  Runner(Model& model, Backend& backend, Team& team, const Limits& limits);
+  Runner(Executor& executor, const Limits& limits);
 
   // Safe from any thread.
   void add(std::unique_ptr<Generation> generation);
@@ -41,7 +41,7 @@ class Runner {
 
   Model& model_;
   Backend& backend_;
-  Team& team_;
+  Executor& executor_;
   Limits limits_;
   std::unique_ptr<KvCache> cache_;
   Scheduler scheduler_;

@@ -80,10 +80,10 @@ Sampling sampling_of(const Config& config) {
   return sampling;
 }
 
-/// Empty where the context alone ends the answer.
-std::optional<int> answer_length_of(const Config& config) {
-  if (config.entry() == Entry::kVllmDecode && !config.is_older_form()) return {};
+int answer_length_of(const Config& config) {
   const int target = config.get<int>("max_target_length");
+  // The context alone ends this answer, and no max_new_tokens of the model's.
+  if (config.entry() == Entry::kVllmDecode && !config.is_older_form()) return std::numeric_limits<int>::max();
   const int prefill = config.get<int>("max_prefill_predict_length");
   if (prefill < 1 || target <= prefill) {
     refuse("max_target_length is {} and max_prefill_predict_length is {}; make the first larger, and both above 0",
@@ -133,6 +133,8 @@ EngineOptions engine_options_of(const Config& config) {
                                                : Precision::kInt4;
   if (const int most = config.get<int>("max_num_batched_tokens"); most > 0)
     options.prefill_chunk = std::min(options.prefill_chunk, most);
+  options.load_vision_encoder = config.get<bool>("use_multimodal");
+  options.load_audio_encoder = config.get<bool>("use_audio");
   if (config.entry() == Entry::kVllmDecode) options.context = config.get<int>("max_target_length");
   return options;
 }
@@ -170,6 +172,10 @@ std::string config_for_orbax(const Config& config, Json published, std::vector<s
 }
 
 std::string config_for_published(const Config& config, Json published) {
+  // The engine prefers a stored head to the embeddings, so this override would change nothing.
+  if (config.overrides().value("logits_via_embedding", false) && !published.value("tie_word_embeddings", false)) {
+    refuse("logits_via_embedding is true, but the published weights have an output head of their own; drop it");
+  }
   apply_shape(config.overrides(), published);
   return with_room(config, std::move(published));
 }

@@ -1,7 +1,7 @@
 #include "nn/decoder.h"
 
-#include "nn/feed_forward.h"
 #include "nn/attention.h"
+#include "nn/feed_forward.h"
 
 namespace foveal {
 namespace {
@@ -16,11 +16,12 @@ struct Attention {
         qkv_proj({{weights.as(WeightRole::kSensitive) / "q_proj", config.heads * config.head_size, kept.queries},
                   {weights / "k_proj", config.kv_heads * config.head_size, kept.kv},
                   {weights / "v_proj", config.kv_heads * config.head_size, kept.kv}},
-                 {config.width}),
+                 {config.width}, config.attention_bias),
         head_norms(config.head_norms
                        ? HeadNorms(weights / "q_norm", weights / "k_norm", config.head_size, config.epsilon)
                        : HeadNorms()),
-        o_proj(weights / "o_proj", config.width, config.heads * config.head_size, kept.queries) {}
+        o_proj(weights / "o_proj", config.width, config.heads * config.head_size, kept.queries, config.attention_bias) {
+  }
 
   Partial operator()(Step& s, Tensor x) const {
     const Tensor queries = s.arena.take(x.rows, query_width);
@@ -50,7 +51,7 @@ struct Decoder::Layer {
       : attention_norm(weights / "input_layernorm", config.width, config.epsilon),
         attention(config, weights / "self_attn", index),
         mlp_norm(weights / "post_attention_layernorm", config.width, config.epsilon),
-        mlp(FeedForward::load(config, weights / "mlp")) {}
+        mlp(FeedForward::load(config, weights / "mlp", index)) {}
 
   void operator()(Step& s, Residual& x) const {
     const Arena::Scope scope(s.arena);
@@ -67,10 +68,11 @@ struct Decoder::Layer {
 Decoder::Decoder(const DecoderConfig& config, const Weights& weights)
     : width_(config.width),
       head_size_(config.head_size),
-      embeddings_(weights.table("embed_tokens.weight", config.vocabulary, width_)),
-      rope_(Rope::interleaved(config.head_size, config.rope_base, config.rope_sections)),
-      final_norm_(weights / "norm", config.width, config.epsilon) {
-  for (int index = 0; index < config.layers; ++index) layers_.emplace_back(config, weights / "layers" / index, index);
+      embeddings_((weights / config.embedding_module).table("weight", config.vocabulary, width_)),
+      rope_(Rope::interleaved(config.head_size, config.rope)),
+      final_norm_(weights / config.module / "norm", config.width, config.epsilon) {
+  for (int index = 0; index < config.layers; ++index)
+    layers_.emplace_back(config, weights / config.module / "layers" / index, index);
 }
 
 Decoder::~Decoder() = default;

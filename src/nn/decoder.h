@@ -2,17 +2,18 @@
 
 #include <vector>
 
-#include "families/decoder_config.h"
 #include "nn/batch.h"
+#include "nn/decoder_config.h"
 #include "nn/linear.h"
 #include "nn/norm.h"
 #include "nn/rope.h"
 
 namespace foveal {
 
-/// The transformer of every Qwen3 family and of Llama, from tokens to final hidden states.
+/// A decoder-only transformer, from tokens to final hidden states.
 class Decoder {
  public:
+  /// `weights` is the whole checkpoint.
   Decoder(const DecoderConfig& config, const Weights& weights);
   ~Decoder();
 

@@ -1,6 +1,21 @@
 #include "nn/linear.h"
 
 namespace foveal {
+namespace {
+
+void append_bias(const Weights& weights, int outputs, Interval kept, std::vector<float>& bias) {
+  const std::vector<float> values = weights.read("bias", {outputs}).to_floats();
+  bias.insert(bias.end(), values.begin() + kept.first, values.begin() + kept.first + kept.count);
+}
+
+MatrixSource source_of_inputs(const Weights& weights, int outputs, int inputs, Interval kept, Bias bias) {
+  MatrixSource source{.parts = {weights.read("weight", {outputs, inputs}, {0, outputs, kept.first, kept.count})}};
+  // The ranks' products are summed, so only one of them adds the bias.
+  if (bias == Bias::kYes && weights.shard().rank == 0) append_bias(weights, outputs, {0, outputs}, source.bias);
+  return source;
+}
+
+}  // namespace
 
 Linear::Linear(std::initializer_list<Projection> stacked, const Shape& inputs, Bias bias) {
   MatrixSource source;
@@ -8,9 +23,7 @@ Linear::Linear(std::initializer_list<Projection> stacked, const Shape& inputs, B
     Shape shape = inputs;
     shape.insert(shape.begin(), outputs);
     source.parts.push_back(weights.read("weight", shape, {kept.first, kept.count, 0, Slice::whole(shape).columns}));
-    if (bias == Bias::kNo) continue;
-    const std::vector<float> values = weights.read("bias", {outputs}).to_floats();
-    source.bias.insert(source.bias.end(), values.begin() + kept.first, values.begin() + kept.first + kept.count);
+    if (bias == Bias::kYes) append_bias(weights, outputs, kept, source.bias);
   }
   matrix_ = stacked.begin()->weights.pack(std::move(source));
 }
@@ -23,10 +36,8 @@ Tensor Linear::operator()(Step& s, Tensor x, Activation activation) const {
 
 void Linear::write(Step& s, Tensor x, Tensor out) const { s.backend.matmul(x, *matrix_, Activation::kNone, out); }
 
-OutputLinear::OutputLinear(const Weights& weights, int outputs, int inputs, Interval kept_inputs)
-    : linear_(weights.pack(
-          {.parts = {weights.read("weight", {outputs, inputs}, {0, outputs, kept_inputs.first, kept_inputs.count})}})) {
-}
+OutputLinear::OutputLinear(const Weights& weights, int outputs, int inputs, Interval kept_inputs, Bias bias)
+    : linear_(weights.pack(source_of_inputs(weights, outputs, inputs, kept_inputs, bias))) {}
 
 Partial OutputLinear::operator()(Step& s, Tensor x) const {
   linear_.write(s, x, s.partial);
@@ -40,11 +51,13 @@ Tensor GatheredLinear::operator()(Step& s, Tensor x) const {
   return out;
 }
 
-GatedLinear::GatedLinear(const Weights& gate, const Weights& up, int outputs, int inputs, Interval kept) {
-  const auto read = [&](const Weights& part) {
-    return part.read("weight", {outputs, inputs}, {kept.first, kept.count, 0, inputs});
-  };
-  matrix_ = gate.pack({.parts = {read(gate), read(up)}, .gated = true});
+GatedLinear::GatedLinear(const Weights& gate, const Weights& up, int outputs, int inputs, Interval kept, Bias bias) {
+  MatrixSource source{.gated = true};
+  for (const Weights& part : {gate, up}) {
+    source.parts.push_back(part.read("weight", {outputs, inputs}, {kept.first, kept.count, 0, inputs}));
+    if (bias == Bias::kYes) append_bias(part, outputs, kept, source.bias);
+  }
+  matrix_ = gate.pack(std::move(source));
 }
 
 Tensor GatedLinear::operator()(Step& s, Tensor x) const {

@@ -39,7 +39,7 @@ class OutputLinear {
  public:
   OutputLinear(const Weights& weights, int outputs, int inputs, Bias bias = Bias::kNo)
       : linear_(weights, outputs, inputs, bias) {}
-  OutputLinear(const Weights& weights, int outputs, int inputs, Interval kept_inputs);
+  OutputLinear(const Weights& weights, int outputs, int inputs, Interval kept_inputs, Bias bias);
 
   Partial operator()(Step& s, Tensor x) const;
 
@@ -64,7 +64,7 @@ class GatheredLinear {
 /// silu(gate(x)) * up(x)
 class GatedLinear {
  public:
-  GatedLinear(const Weights& gate, const Weights& up, int outputs, int inputs, Interval kept);
+  GatedLinear(const Weights& gate, const Weights& up, int outputs, int inputs, Interval kept, Bias bias);
 
   Tensor operator()(Step& s, Tensor x) const;
 

@@ -2,12 +2,17 @@
 
 #include <memory>
 
-#include "families/qwen3_omni/audio_encoder.h"
-#include "families/decoder_config.h"
 #include "nn/decoder.h"
-#include "nn/encoder/tower.h"
+#include "nn/encoder/encoder.h"
 
 namespace foveal {
+
+/// The parts that a model is put together from.
+struct ModelConfig {
+  DecoderConfig decoder;
+  std::optional<EncoderConfig> vision;
+  std::optional<EncoderConfig> audio;
+};
 
 /// A model's weights on one backend. It keeps nothing about any request. One caller at a time.
 class Model {
@@ -33,6 +38,7 @@ class Model {
 
  private:
   Step step() { return {.backend = backend_, .arena = arena_, .ranks = ranks_}; }
+  const Encoder& encoder_of(const EncoderInput& input) const;
 
   ModelConfig config_;
   Backend& backend_;
@@ -41,8 +47,8 @@ class Model {
   /// The largest matrix is packed first, so that its source is not in memory beside all the others.
   GatheredLinear head_;
   Decoder decoder_;
-  std::unique_ptr<Tower> tower_;
-  std::unique_ptr<AudioEncoder> audio_encoder_;
+  std::unique_ptr<Encoder> vision_;
+  std::unique_ptr<Encoder> audio_;
 };
 
 }  // namespace foveal

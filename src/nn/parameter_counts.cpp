@@ -1,48 +1,65 @@
 #include "nn/parameter_counts.h"
 
+#include "backend/reference/reference_backend.h"
+#include "parallel/solo.h"
+
 namespace foveal {
 namespace {
 
-void count_tower(const TowerConfig& tower, Census& census) {
-  const std::int64_t width = tower.width;
-  const std::int64_t joined = width * tower.patches_per_token();
-  census.tower_weights = width * tower.patch_values() + tower.layers * width * (4 * width + 2 * tower.mlp_width);
-  census.others += width * (1 + tower.position_side * tower.position_side);
-  census.others += tower.layers * (9 * width + tower.mlp_width);
-  census.others += 2 * width;
-  if (tower.kind == TowerKind::kSiglip) {
-    census.tower_weights += joined * tower.out_width;
-    return;
-  }
-  const std::int64_t taps = std::ssize(tower.deepstack_taps);
-  census.tower_weights += (1 + taps) * joined * (joined + tower.out_width);
-  census.others += (1 + taps) * (joined + tower.out_width) + taps * 2 * joined;
-}
+/// Has every tensor that it is asked for, filled with zeros, and counts their values.
+class BlankCheckpoint final : public Checkpoint {
+ public:
+  explicit BlankCheckpoint(std::string embedding_table) : embedding_table_(std::move(embedding_table)) {}
 
-void count_audio(const AudioConfig& audio, Census& census) {
-  const std::int64_t width = audio.width;
-  const std::int64_t channels = audio.channels;
-  census.tower_weights += 9 * channels * (1 + 2 * channels) + width * channels * audio.bands();
-  census.tower_weights += audio.layers * width * (4 * width + 2 * audio.mlp_width) + width * (width + audio.out_width);
-  census.others += 3 * channels + audio.layers * (9 * width + audio.mlp_width) + 3 * width + audio.out_width;
-}
+  std::string name() const override { return "a blank checkpoint"; }
+  std::string fingerprint() const override { return name(); }
+  std::vector<std::string> tensors() const override { return {}; }
+  std::optional<Shape> shape(const std::string& /*tensor*/) const override { return {}; }
+
+  void expect(const std::string& tensor, const Shape& expected) const override {
+    const Slice whole = Slice::whole(expected);
+    const std::int64_t count = std::int64_t{whole.rows} * whole.columns;
+    values += count;
+    if (tensor == embedding_table_) embeddings = count;
+  }
+
+  // All rows are the same one, so that a table of any size takes no memory.
+  LazyTensor read(const std::string& /*tensor*/, const Slice& slice) const override {
+    return {slice.rows, slice.columns, [rows = slice.rows, columns = slice.columns] {
+              HostTensor zeros = HostTensor::from_floats(std::vector<float>(columns), 1);
+              zeros.rows = rows;
+              zeros.stride_bytes = 0;
+              return zeros;
+            }};
+  }
+
+  mutable std::int64_t values = 0;
+  mutable std::int64_t embeddings = 0;
+
+ private:
+  std::string embedding_table_;
+};
 
 }  // namespace
 
-Census::Census(const ModelConfig& config) {
-  const DecoderConfig& decoder = config.decoder;
-  const std::int64_t width = decoder.width;
-  const std::int64_t query_width = decoder.heads * decoder.head_size;
-  const std::int64_t qkv_width = query_width + 2 * decoder.kv_heads * decoder.head_size;
-  const std::int64_t experts = decoder.moe ? decoder.moe->experts : 1;
-  decoder_weights = decoder.layers * width * (query_width + 2 * experts * decoder.mlp_width);
-  sensitive_weights = decoder.layers * width * (qkv_width + experts * decoder.mlp_width);
-  router_weights = decoder.moe ? decoder.layers * width * experts : 0;
-  head_weights = width * decoder.vocabulary;
-  untied_embeddings = decoder.tied ? 0 : head_weights;
-  others = width + decoder.layers * 2 * (width + (decoder.head_norms ? decoder.head_size : 0));
-  if (config.tower) count_tower(*config.tower, *this);
-  if (config.audio) count_audio(*config.audio, *this);
+ParameterCounts::ParameterCounts(const ModelConfig& config) {
+  const BlankCheckpoint checkpoint(config.decoder.embedding_module + ".weight");
+  ReferenceBackend backend(1);
+  const Packer count = [&](const std::string& /*name*/, const MatrixSource& source) {
+    matrices[source.role] += std::int64_t{source.rows()} * source.inputs();
+    return std::make_unique<Matrix>(source);
+  };
+  const Model model(config, Weights(checkpoint, backend, count, {}), solo());
+
+  embeddings = checkpoint.embeddings;
+  others = checkpoint.values - embeddings - in_matrices();
+  total = checkpoint.values - (config.decoder.tied ? embeddings : 0);
+}
+
+std::int64_t ParameterCounts::in_matrices() const {
+  std::int64_t sum = 0;
+  for (const auto& [role, count] : matrices) sum += count;
+  return sum;
 }
 
 }  // namespace foveal

@@ -1,28 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 
-#include "families/decoder_config.h"
+#include "nn/model.h"
 
 namespace foveal {
 
-/// How many numbers foveal reads of a model's checkpoint, from its config alone.
-struct Census {
-  explicit Census(const ModelConfig& config);
+/// How many numbers a model holds. They are counted by building it from blank tensors, so no shape is written twice.
+struct ParameterCounts {
+  explicit ParameterCounts(const ModelConfig& config);
 
-  std::int64_t matrix_weights() const {
-    return decoder_weights + sensitive_weights + head_weights + tower_weights + router_weights;
-  }
-  std::int64_t parameters() const { return matrix_weights() + untied_embeddings + others; }
+  std::int64_t in_matrices(WeightRole role) const { return matrices.contains(role) ? matrices.at(role) : 0; }
+  std::int64_t in_matrices() const;
+  /// In the matrices that one rank holds whole.
+  std::int64_t undivided() const { return in_matrices(WeightRole::kTower) + in_matrices(WeightRole::kRouter); }
 
-  // The weights of matrices, which a backend packs, by their role.
-  std::int64_t decoder_weights = 0;
-  std::int64_t sensitive_weights = 0;
-  std::int64_t head_weights = 0;
-  std::int64_t tower_weights = 0;
-  std::int64_t router_weights = 0;
-
-  std::int64_t untied_embeddings = 0;
+  std::int64_t total = 0;                       ///< A tied table counts once.
+  std::map<WeightRole, std::int64_t> matrices;  ///< What a backend packs.
+  std::int64_t embeddings = 0;
   std::int64_t others = 0;  ///< Gains, biases and position tables.
 };
 

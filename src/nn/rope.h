@@ -9,12 +9,38 @@
 
 namespace foveal {
 
+/// Stretches RoPE over a longer context than the model was first trained on, by slowing its frequencies.
+struct RopeScaling {
+  enum class Kind {
+    kNone,
+    kLinear,  ///< Slows them all.
+    kYarn,    ///< Blends by a pair's number (arXiv 2309.00071).
+    kSmooth,  ///< Blends by a pair's turns.
+  };
+
+  Kind kind = Kind::kNone;
+  double factor = 1;
+  double trained_context = 0;
+  // A pair that turns fewer times than the first within the trained context is slowed by the whole factor. One that
+  // turns more times than the second is left alone. Those between get a blend.
+  double few_turns = 0;
+  double many_turns = 0;
+  bool blends_whole_pairs = true;
+  double attention_factor = 1;  ///< Multiplies the rotated queries and keys.
+};
+
+struct RopeConfig {
+  float base = 0;
+  std::array<int, 3> sections{};  ///< Frequencies for time, row and column. All zero is ordinary RoPE.
+  RopeScaling scaling;
+};
+
 /// Rotary position embedding. Element i of a head pairs with element i + half, and each pair turns with one axis.
 class Rope {
  public:
   /// Interleaved MRoPE: frequencies take time, row and column in turn, until row and column have had their
   /// `sections`. With no sections it is ordinary RoPE.
-  static Rope interleaved(int head_size, float base, const std::array<int, 3>& sections);
+  static Rope interleaved(int head_size, const RopeConfig& config);
 
   /// A tower's: one set of frequencies for the row, then the same for the column.
   static Rope axial(int head_size, float base);
@@ -29,6 +55,7 @@ class Rope {
   };
 
   std::vector<Pair> pairs_;
+  float amplitude_ = 1;
 };
 
 }  // namespace foveal

@@ -1,7 +1,5 @@
 #include "nn/weights.h"
 
-#include <fmt/format.h>
-
 namespace foveal {
 
 Weights Weights::operator/(std::string_view child) const {
@@ -22,14 +20,7 @@ std::optional<Shape> Weights::shape_of(std::string_view leaf) const {
 
 LazyTensor Weights::read(std::string_view leaf, const Shape& shape, const Slice& slice) const {
   const std::string name = prefix_ + std::string(leaf);
-  const std::optional<Shape> found = checkpoint_->shape(name);
-  if (!found)
-    refuse("{} is incomplete: it has no tensor {}; download it again", checkpoint_->name(),
-           checkpoint_->stored_as(name));
-  if (*found != shape) {
-    refuse("in {}, {} has the shape [{}] where config.json means [{}]; use the config that came with the weights",
-           checkpoint_->name(), checkpoint_->stored_as(name), fmt::join(*found, ", "), fmt::join(shape, ", "));
-  }
+  checkpoint_->expect(name, shape);
   return checkpoint_->read(name, slice);
 }
 

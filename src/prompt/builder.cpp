@@ -28,10 +28,6 @@ struct Mark {
   TokenId token;
 };
 
-std::size_t count_of(MediaKind kind, const std::vector<PlacedFile>& files) {
-  return std::ranges::count(files, kind, [](const PlacedFile& placed) { return placed.attachment->kind(); });
-}
-
 std::vector<PlacedFile> attach_files(Attaching to) {
   std::vector<PlacedFile> files;
   std::int64_t page_tokens = 0;
@@ -40,11 +36,6 @@ std::vector<PlacedFile> attach_files(Attaching to) {
       const auto* file = std::get_if<Media>(&part);
       if (file == nullptr) continue;
       const bool is_recording = file->bytes && detect_format(*file->bytes) == Format::kRecording;
-      if (!to.family.images) {
-        refuse(
-            "this model reads only text, so it cannot take {}; use a vision model such as Qwen/Qwen3-VL-2B-Instruct{}",
-            file->name, is_recording ? ", or Qwen3-Omni for sound" : "");
-      }
       files.push_back({file, &message, is_recording ? attach_recording(*file, to) : attach_image(*file, to)});
       to.sound_tokens += files.back().attachment->tokens().sound;
       to.report.progress(0);
@@ -71,22 +62,25 @@ float position_after(const std::vector<Position>& positions) {
 }  // namespace
 
 struct PromptBuilder::Parts {
-  Parts(const ModelFiles& files, const Settings& config, const Tokenizer& model_tokenizer)
-      : tokenizer(model_tokenizer),
-        family(files, config, tokenizer),
-        writer(files, tokenizer, family.images != nullptr) {
+  Parts(const ModelFiles& files, Processor model_processor, const Tokenizer& model_tokenizer)
+      : tokenizer(model_tokenizer), processor(std::move(model_processor)), writer(files, tokenizer) {
     const auto add = [&](MediaKind kind, std::string_view plural, std::string_view placeholder,
                          std::string_view marker) {
       marks.push_back({kind, plural, placeholder, marker, tokenizer.added(placeholder)});
     };
-    if (family.images) add(MediaKind::kImage, "images", family.images->placeholder(), family.images->marker());
-    if (family.video) add(MediaKind::kVideo, "videos", VideoFamily::kPlaceholder, VideoFamily::kMarker);
-    if (family.sound) add(MediaKind::kAudio, "sound files", SoundFamily::kPlaceholder, SoundFamily::kMarker);
+    if (processor.images) add(MediaKind::kImage, "images", processor.images->placeholder(), processor.images->marker());
+    if (processor.video) add(MediaKind::kVideo, "videos", processor.video->placeholder(), processor.video->marker());
+    if (processor.audio) add(MediaKind::kAudio, "sound files", processor.audio->placeholder, processor.audio->marker);
   }
 
   const Mark& mark_of(const PlacedFile& placed) const {
     return *std::ranges::find(marks, placed.attachment->kind(), &Mark::kind);
   }
+  /// Pictures and videos may share a placeholder.
+  std::size_t count_of(const Mark& mark, const std::vector<PlacedFile>& files) const {
+    return std::ranges::count(files, mark.token, [&](const PlacedFile& placed) { return mark_of(placed).token; });
+  }
+
   bool is_placeholder(TokenId token) const { return std::ranges::count(marks, token, &Mark::token) > 0; }
 
   std::vector<TokenId> encode(const std::string& text, int context) const {
@@ -100,7 +94,7 @@ struct PromptBuilder::Parts {
                                    Prompt& prompt) const;
 
   const Tokenizer& tokenizer;
-  Family family;
+  Processor processor;
   ConversationWriter writer;
   std::vector<Mark> marks;
 };
@@ -110,31 +104,38 @@ std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, co
   if (request.think) prompt.notices.emplace_back("--think and --no-think make no difference with --raw");
   std::string text = joined_text(request.messages.front());
   require_utf8(text, "the prompt");
-  if (std::ranges::all_of(marks, [&](const Mark& mark) { return text.find(mark.placeholder) == std::string::npos; })) {
+  const auto lacks = [&](std::string_view mark) { return text.find(mark) == std::string::npos; };
+  if (std::ranges::all_of(marks, [&](const Mark& mark) { return lacks(mark.placeholder) && lacks(mark.marker); })) {
     text.clear();
     for (auto file = files.begin(); const Part& part : request.messages.front().content) {
       const auto* words = std::get_if<std::string>(&part);
       text += words != nullptr ? *words : mark_of(*file++).marker;
     }
   }
+  for (const PlacedFile& placed : files) {
+    const std::string_view marker = mark_of(placed).marker;
+    const std::string as_text = placed.attachment->as_text();
+    if (!as_text.empty() && !lacks(marker)) text.replace(text.find(marker), marker.size(), as_text);
+  }
   std::vector<TokenId> tokens = encode(text, context);
   for (const Mark& mark : marks) {
     const std::size_t marked = std::ranges::count(tokens, mark.token);
-    if (marked == count_of(mark.kind, files)) continue;
+    if (marked == count_of(mark, files)) continue;
     refuse("the raw prompt has {} of {}, but the number of {} is {}; write one for each file, or none at all", marked,
-           mark.placeholder, mark.plural, count_of(mark.kind, files));
+           mark.placeholder, mark.plural, count_of(mark, files));
   }
   return tokens;
 }
 
 std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, const std::vector<PlacedFile>& files,
                                                        int context, Prompt& prompt) const {
-  PartTypes types;
-  for (const PlacedFile& placed : files) types[placed.file] = name_of(placed.attachment->kind());
-  std::vector<TokenId> tokens = encode(writer.write(request, types, prompt), context);
+  FileParts parts;
+  for (const PlacedFile& placed : files)
+    parts[placed.file] = {name_of(placed.attachment->kind()), placed.attachment->as_text()};
+  std::vector<TokenId> tokens = encode(writer.write(request, parts, prompt), context);
   for (const Mark& mark : marks) {
     const std::size_t marked = std::ranges::count(tokens, mark.token);
-    if (marked == count_of(mark.kind, files)) continue;
+    if (marked == count_of(mark, files)) continue;
     for (const char* role : {"system", "assistant", "tool"}) {
       for (const PlacedFile& placed : files) {
         if (placed.message->role != role || placed.attachment->kind() != mark.kind) continue;
@@ -142,21 +143,22 @@ std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, c
                mark.plural, role, placed.file->name);
       }
     }
-    refuse("this model's chat template writes {} of {} for {} {}; restore it as the model published it, or use --raw",
-           marked, mark.placeholder, count_of(mark.kind, files), mark.plural);
+    refuse("this model's chat template writes {} of {} for {} {}; use a template that marks each file once, or --raw",
+           marked, mark.placeholder, count_of(mark, files), mark.plural);
   }
   return tokens;
 }
 
-PromptBuilder::PromptBuilder(const ModelFiles& files, const Settings& config, const Tokenizer& tokenizer)
-    : parts_(std::make_unique<const Parts>(files, config, tokenizer)) {}
+PromptBuilder::PromptBuilder(const ModelFiles& files, Processor processor, const Tokenizer& tokenizer)
+    : parts_(std::make_unique<const Parts>(files, std::move(processor), tokenizer)) {}
 
 PromptBuilder::~PromptBuilder() = default;
 
 Prompt PromptBuilder::build(const Request& given, int context, const std::function<void(double)>& on_decoding) const {
   check_request(given);
   Prompt prompt;
-  const std::optional<Request> apart = parts_->family.images ? with_pages_apart(given, prompt.notices) : std::nullopt;
+  const std::optional<Request> apart =
+      parts_->processor.images ? with_pages_apart(given, prompt.notices) : std::nullopt;
   const Request& request = apart ? *apart : given;
   if (!request.prompt_token_ids.empty()) {
     check_room({.text = std::ssize(request.prompt_token_ids)}, context);
@@ -168,11 +170,11 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
   const auto report_file = [&](double share) {
     if (on_decoding) on_decoding((std::ssize(prompt.media) + share) / std::max<double>(1, std::ssize(files)));
   };
-  files = attach_files({parts.family, parts.tokenizer, request, context, {prompt.notices, report_file}});
+  files = attach_files({parts.processor, parts.tokenizer, request, context, {prompt.notices, report_file}});
   std::vector<TokenId> tokens = request.raw ? parts.encode_raw(request, files, context, prompt)
                                             : parts.encode_chat(request, files, context, prompt);
   if (tokens.empty()) refuse("the prompt comes to no tokens; give other text, or check the model's chat template");
-  if (parts.family.video) parts.family.video->edit_markers(tokens);
+  if (parts.processor.video) parts.processor.video->edit_markers(tokens);
 
   TokenCounts counts{.text = std::ssize(tokens) - std::ssize(files)};
   for (const PlacedFile& placed : files) counts += placed.attachment->tokens();

@@ -3,19 +3,17 @@
 #include <memory>
 
 #include "base/model_files.h"
-#include "base/settings.h"
 #include "foveal/request.h"
+#include "prompt/processor/processor.h"
 #include "prompt/prompt.h"
 
 namespace foveal {
 
-class Tokenizer;
-
 /// Turns a request's messages into the tokens, positions and media spans that the reference's processor gives.
 class PromptBuilder {
  public:
-  /// Reads the chat template and the processor's settings. The tokenizer must outlive this.
-  PromptBuilder(const ModelFiles& files, const Settings& config, const Tokenizer& tokenizer);
+  /// Reads the chat template. The tokenizer must outlive this.
+  PromptBuilder(const ModelFiles& files, Processor processor, const Tokenizer& tokenizer);
   ~PromptBuilder();
 
   /// Refuses a prompt that leaves no room for an answer in `context` tokens. Safe from several threads.

@@ -23,7 +23,7 @@ void check_role(const Message& message, std::size_t number) {
 }
 
 /// Neighbouring texts become one part, as they become one text in the prompt.
-Json content_parts(const Message& message, const PartTypes& types, const Tokenizer& tokenizer) {
+Json content_parts(const Message& message, const FileParts& files, const Tokenizer& tokenizer) {
   Json parts = Json::array();
   std::string text;
   const auto add_text = [&] {
@@ -35,7 +35,8 @@ Json content_parts(const Message& message, const PartTypes& types, const Tokeniz
       continue;
     }
     if (!text.empty()) add_text();
-    parts.push_back({{"type", types.at(&std::get<Media>(part))}});
+    const FilePart& file = files.at(&std::get<Media>(part));
+    parts.push_back(file.as_text.empty() ? Json{{"type", file.type}} : Json{{"type", "text"}, {"text", file.as_text}});
   }
   // Templates read the first part unasked, yet start tool calls on a new line if there is any part.
   if (!text.empty() || (parts.empty() && message.tool_calls.empty())) add_text();
@@ -64,12 +65,14 @@ Json call_json(const ToolCall& call, std::size_t number, const Tokenizer& tokeni
           {"function", {{"name", tokenizer.quote(call.name)}, {"arguments", quote_strings(arguments, tokenizer)}}}};
 }
 
-Json message_json(const Message& message, std::size_t number, const PartTypes& types, const Tokenizer& tokenizer,
-                  bool takes_parts) {
+Json message_json(const Message& message, std::size_t number, const FileParts& files, const Tokenizer& tokenizer,
+                  bool as_list) {
   check_role(message, number);
   Json json = {{"role", message.role}};
+  const bool has_file =
+      std::ranges::any_of(message.content, [](const Part& part) { return std::holds_alternative<Media>(part); });
   json["content"] =
-      takes_parts ? content_parts(message, types, tokenizer) : Json(tokenizer.quote(joined_text(message)));
+      has_file || as_list ? content_parts(message, files, tokenizer) : Json(tokenizer.quote(joined_text(message)));
   if (message.reasoning_content) json["reasoning_content"] = tokenizer.quote(*message.reasoning_content);
   for (const ToolCall& call : message.tool_calls) json["tool_calls"].push_back(call_json(call, number, tokenizer));
   return json;
@@ -159,6 +162,34 @@ void note_omissions(const ChatTemplate& chat_template, Json variables, std::vect
   tracer.report(chat_template.render(variables), notices);
 }
 
+/// How many texts of two small conversations the template keeps, when `content_of` makes a message's content of each.
+int texts_kept(const ChatTemplate& chat_template, Json (*content_of)(const std::string&)) {
+  int kept = 0;
+  for (const std::vector<std::string>& roles : {std::vector<std::string>{"user"}, {"system", "user", "assistant"}}) {
+    Json messages;
+    for (const std::string& role : roles)
+      messages.push_back({{"role", role}, {"content", content_of("\n[" + role + "]\n")}});
+    try {
+      const std::string text = chat_template.render({{"messages", messages}});
+      // A template that prints a list whole has its texts too, but with their line ends escaped.
+      for (const std::string& role : roles) {
+        const std::size_t at = text.find("[" + role + "]");
+        kept += at != std::string::npos && text.compare(at + role.size() + 2, 1, "\\") != 0 ? 1 : 0;
+      }
+    } catch (const InputError&) {
+      continue;  // It keeps none of them. If a request fares the same, that is refused with the cause.
+    }
+  }
+  return kept;
+}
+
+/// A message that has only text is a string, as in transformers. Some vision templates read only lists of parts.
+bool needs_lists(const ChatTemplate& chat_template) {
+  const auto as_string = [](const std::string& text) { return Json(text); };
+  const auto as_list = [](const std::string& text) { return Json::array({{{"type", "text"}, {"text", text}}}); };
+  return texts_kept(chat_template, as_list) > texts_kept(chat_template, as_string);
+}
+
 }  // namespace
 
 std::string joined_text(const Message& message) {
@@ -169,17 +200,17 @@ std::string joined_text(const Message& message) {
   return joined;
 }
 
-ConversationWriter::ConversationWriter(const ModelFiles& files, const Tokenizer& tokenizer, bool takes_parts)
-    : tokenizer_(tokenizer), takes_parts_(takes_parts) {
+ConversationWriter::ConversationWriter(const ModelFiles& files, const Tokenizer& tokenizer) : tokenizer_(tokenizer) {
   if (auto loaded = ChatTemplate::load(files)) template_ = std::make_shared<const ChatTemplate>(*std::move(loaded));
+  needs_lists_ = template_ && needs_lists(*template_);
 }
 
-std::string ConversationWriter::write(const Request& request, const PartTypes& types, Prompt& prompt) const {
+std::string ConversationWriter::write(const Request& request, const FileParts& files, Prompt& prompt) const {
   if (!template_) refuse("this model has no chat template; use --raw to continue a text, or an instruct model to chat");
   Json variables = own_variables(request, tokenizer_);
   Json& messages = variables["messages"];
   for (const Message& message : request.messages) {
-    messages.push_back(message_json(message, messages.size() + 1, types, tokenizer_, takes_parts_));
+    messages.push_back(message_json(message, messages.size() + 1, files, tokenizer_, needs_lists_));
   }
   variables.emplace("add_generation_prompt", true);
   if (request.think) variables.emplace("enable_thinking", *request.think);

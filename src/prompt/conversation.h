@@ -13,8 +13,13 @@ namespace foveal {
 class ChatTemplate;
 class Tokenizer;
 
-/// What a template is to call each file of a request: "image", "video" or "audio".
-using PartTypes = std::map<const Media*, const char*>;
+/// How a template is told of a file.
+struct FilePart {
+  const char* type = "";  ///< "image", "video" or "audio".
+  std::string as_text;    ///< Unless it is empty, the template gets this text instead, with its control tokens live.
+};
+
+using FileParts = std::map<const Media*, FilePart>;
 
 /// A message's texts end to end, without its files.
 std::string joined_text(const Message& message);
@@ -22,17 +27,16 @@ std::string joined_text(const Message& message);
 /// Writes messages out through the model's chat template, with the users' text quoted.
 class ConversationWriter {
  public:
-  /// Vision models' templates take a message's content as a list of parts. The others take a string.
-  ConversationWriter(const ModelFiles& files, const Tokenizer& tokenizer, bool takes_parts);
+  ConversationWriter(const ModelFiles& files, const Tokenizer& tokenizer);
 
   /// Notes in the prompt whether reasoning comes next, and whatever the template ignores, save the reasoning of earlier
   /// turns, which it drops by design.
-  std::string write(const Request& request, const PartTypes& types, Prompt& prompt) const;
+  std::string write(const Request& request, const FileParts& files, Prompt& prompt) const;
 
  private:
   std::shared_ptr<const ChatTemplate> template_;
   const Tokenizer& tokenizer_;
-  bool takes_parts_;
+  bool needs_lists_ = false;
 };
 
 }  // namespace foveal

@@ -1,13 +1,22 @@
 #include "prompt/prompt.h"
 
-#include <algorithm>
+#include <utility>
 
 namespace foveal {
 
 void Prompt::append_text(TokenId token) {
-  const float position = next_position++;
   tokens.push_back(token);
-  positions.push_back({position, position, position});
+  place_in_line(1);
+}
+
+void Prompt::append_picture(Cutter cut, TokenId placeholder, Size grid) {
+  extend_span(open_span(std::move(cut)), placeholder, static_cast<int>(grid.area()));
+  place_picture(grid);
+}
+
+void Prompt::append_in_line(Cutter cut, TokenId placeholder, int count) {
+  extend_span(open_span(std::move(cut)), placeholder, count);
+  place_in_line(count);
 }
 
 int Prompt::open_span(Cutter cut) {
@@ -15,29 +24,13 @@ int Prompt::open_span(Cutter cut) {
   return static_cast<int>(spans.size()) - 1;
 }
 
-void Prompt::append_to_span(int span, TokenId placeholder, Position position) {
+void Prompt::extend_span(int span, TokenId placeholder, int count) {
   std::vector<TokenRun>& runs = spans[span].runs;
   const int offset = static_cast<int>(tokens.size());
   if (runs.empty() || runs.back().end() != offset) runs.push_back({offset, 0});
-  ++runs.back().tokens;
-  ++spans[span].tokens;
-  tokens.push_back(placeholder);
-  positions.push_back(position);
-}
-
-void Prompt::append_grid(Cutter cut, TokenId placeholder, Size grid, float time) {
-  const int span = open_span(std::move(cut));
-  for (int row = 0; row < grid.height; ++row) {
-    for (int column = 0; column < grid.width; ++column) {
-      append_to_span(span, placeholder,
-                     {time, next_position + static_cast<float>(row), next_position + static_cast<float>(column)});
-    }
-  }
-}
-
-void Prompt::append_picture(Cutter cut, TokenId placeholder, Size grid) {
-  append_grid(std::move(cut), placeholder, grid, next_position);
-  next_position += static_cast<float>(std::max(grid.width, grid.height));
+  runs.back().tokens += count;
+  spans[span].tokens += count;
+  tokens.insert(tokens.end(), count, placeholder);
 }
 
 }  // namespace foveal

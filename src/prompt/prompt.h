@@ -7,7 +7,7 @@
 #include "base/encoder_input.h"
 #include "foveal/request.h"
 #include "foveal/result.h"
-#include "media/image.h"
+#include "prompt/mrope.h"
 
 namespace foveal {
 
@@ -33,22 +33,22 @@ struct MediaSpan {
 /// Whether the answer will start with the model's reasoning.
 enum class Reasoning { kNo, kMayOpen, kOpen };
 
-struct Prompt {
+/// In the end, `next_position` is that of the first generated token.
+struct Prompt : MropePositions {
   void append_text(TokenId token);
+  /// A span whose tokens RoPE sees as a grid.
+  void append_picture(Cutter cut, TokenId placeholder, Size grid);
+  /// A span whose tokens RoPE sees as text.
+  void append_in_line(Cutter cut, TokenId placeholder, int count);
+
   /// Gives the number of a new span, whose first token must come next.
   int open_span(Cutter cut);
-  /// Leaves `next_position` as it is.
-  void append_to_span(int span, TokenId placeholder, Position position);
-  /// A span of tokens that share `time`, and count their rows and columns from `next_position`, which stays as it is.
-  void append_grid(Cutter cut, TokenId placeholder, Size grid, float time);
-  /// A grid at the next position. What follows starts after its longer side.
-  void append_picture(Cutter cut, TokenId placeholder, Size grid);
+  /// The caller must then give these tokens their positions.
+  void extend_span(int span, TokenId placeholder, int count);
 
   std::vector<TokenId> tokens;
-  std::vector<Position> positions;  ///< One for each token.
-  float next_position = 0;          ///< In the end, that of the first generated token.
-  std::vector<MediaSpan> spans;     ///< In the order of their first tokens.
-  std::vector<MediaInfo> media;     ///< One for each file.
+  std::vector<MediaSpan> spans;  ///< In the order of their first tokens.
+  std::vector<MediaInfo> media;  ///< One for each file.
   std::vector<std::string> notices;
   Reasoning reasoning = Reasoning::kNo;
 };

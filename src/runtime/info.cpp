@@ -1,7 +1,6 @@
 #include "foveal/info.h"
 
 #include "backend/cpu/dispatch.h"
-#include "nn/parameter_counts.h"
 #include "platform/machine.h"
 #include "runtime/memory_plan.h"
 
@@ -18,9 +17,9 @@ MachineInfo describe_machine() {
 }
 
 ModelInfo describe_model(const std::filesystem::path& folder) {
-  const ModelConfig config = ModelConfig::read(folder);
-  const DecoderConfig& decoder = config.decoder;
-  ModelInfo model{.architecture = config.architecture,
+  const ModelPlan plan(folder, {});
+  const DecoderConfig& decoder = plan.decoder();
+  ModelInfo model{.architecture = plan.source->config().get<std::string>("model_type"),
                   .layers = decoder.layers,
                   .width = decoder.width,
                   .heads = decoder.heads,
@@ -29,24 +28,23 @@ ModelInfo describe_model(const std::filesystem::path& folder) {
                   .mlp_width = decoder.mlp_width,
                   .vocabulary = decoder.vocabulary,
                   .context = decoder.context,
-                  .parameters = Census(config).parameters(),
-                  .kv_bytes_per_token = kv_bytes_per_token(config, Device::kCpu)};
-  if (const auto& tower = config.tower) model.tower = {tower->layers, tower->width, tower->heads, tower->mlp_width};
-  if (const auto& audio = config.audio)
-    model.audio_encoder = {audio->layers, audio->width, audio->heads, audio->mlp_width};
+                  .parameters = plan.parameters.total,
+                  .kv_bytes_per_token = kv_bytes_per_token(plan, Device::kCpu)};
+  if (const auto& vision = plan.model().vision) model.tower = vision->shape;
+  if (const auto& audio = plan.model().audio) model.audio_encoder = audio->shape;
   if (const auto& moe = decoder.moe) {
+    model.mlp_width = moe->expert_width;
     model.experts = moe->experts;
     model.experts_per_token = moe->chosen;
   }
   for (const Precision precision : {Precision::kFull, Precision::kInt8, Precision::kInt4}) {
-    model.memory.push_back({precision, weight_bytes(config, Device::kCpu, precision)});
+    model.memory.push_back({precision, weight_bytes(plan, Device::kCpu, precision)});
   }
   return model;
 }
 
 void check_memory(const std::filesystem::path& folder, const EngineOptions& options) {
-  fit_context(ModelConfig::from(ModelConfig::read_settings(folder, options.config)), options,
-              memory_of_all_ranks(options));
+  fit_context(ModelPlan(folder, options), options, memory_of_all_ranks(options));
 }
 
 }  // namespace foveal

@@ -3,12 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "checkpoint/orbax/locate.h"
-#include "checkpoint/orbax/orbax.h"
 #include "checkpoint/packed_cache.h"
-#include "checkpoint/safetensors.h"
 #include "foveal/packed.h"
-#include "nn/parameter_counts.h"
 
 namespace foveal {
 namespace {
@@ -61,61 +57,55 @@ class MatrixLoader {
   std::deque<Unfilled> unfilled_;
 };
 
-/// An Orbax checkpoint says nothing of its model, so a config that reads only a part of it is the wrong one.
-void refuse_left_over(const Checkpoint& checkpoint, const ModelConfig& config) {
-  const DecoderConfig& decoder = config.decoder;
-  const bool is_omni = config.tower && config.tower->kind == TowerKind::kOmni;
-  std::vector<std::string> beyond = {fmt::format("{}.layers.{}.input_layernorm", decoder.module, decoder.layers)};
-  if (decoder.tied) beyond.push_back(decoder.head_module);
-  if (const auto& tower = config.tower) {
-    const char* module = is_omni ? "thinker.visual" : "model.visual";
-    beyond.push_back(fmt::format("{}.blocks.{}.norm1", module, tower->layers));
-    beyond.push_back(fmt::format("{}.merger_list.{}.ln_q", module, tower->deepstack_taps.size()));
+/// As in transformers, either of a tied pair stands for both, and a checkpoint that holds both is not tied after all.
+/// Merging an adapter that trained one of them leaves such a checkpoint.
+void settle_tied_pair(const ModelSource& source, const Checkpoint& checkpoint, DecoderConfig& decoder) {
+  if (!decoder.tied) return;
+  if (!source.has_own_config() || !checkpoint.shape(decoder.head_module + ".weight")) {
+    decoder.head_module = decoder.embedding_module;
+  } else if (!checkpoint.shape(decoder.embedding_module + ".weight")) {
+    decoder.embedding_module = decoder.head_module;
   }
-  if (config.audio) beyond.push_back(fmt::format("thinker.audio_tower.layers.{}.fc1", config.audio->layers));
-  for (const std::string& module : beyond) {
-    if (!checkpoint.shape(module + ".weight")) continue;
+}
+
+void report_unread(const ModelPlan& plan, const AliasedCheckpoint& checkpoint, std::vector<std::string>& notices) {
+  const std::vector<std::string> unread = checkpoint.unread(plan.skipped_modules);
+  if (unread.empty()) return;
+  const std::string first = checkpoint.stored_as(unread.front());
+  if (!plan.source->has_own_config()) {
     refuse("{} has {}, which the model's config leaves no place for; name the model that it was made from",
-           checkpoint.name(), checkpoint.stored_as(module + ".weight"));
+           checkpoint.name(), first);
   }
-}
-
-std::unique_ptr<Checkpoint> open_checkpoint(const std::filesystem::path& folder, const ModelConfig& config,
-                                            const LoadOptions& options) {
-  if (options.orbax.empty()) return std::make_unique<Safetensors>(folder);
-  const std::filesystem::path found = orbax::locate(options.orbax);
-  if (found != options.orbax) options.on_notice(fmt::format("the weights are those in {}", found.string()));
-  auto checkpoint = std::make_unique<orbax::Orbax>(found);
-  refuse_left_over(*checkpoint, config);
-  return checkpoint;
-}
-
-/// Encoders are not divided, and only a rank that has them in its config loads them.
-std::int64_t weights_of_one_rank(const ModelConfig& config, int ranks) {
-  const Census census(config);
-  const std::int64_t whole = census.tower_weights + census.router_weights;
-  return whole + (census.matrix_weights() - whole) / ranks;
+  const std::string which = unread.size() == 1 ? first : fmt::format("{} and {} more", first, unread.size() - 1);
+  notices.push_back(fmt::format("{} has tensors that its config leaves no place for, which are not used: {}",
+                                checkpoint.name(), which));
 }
 
 }  // namespace
 
-std::unique_ptr<Model> load_model(const std::filesystem::path& folder, const ModelConfig& config, Backend& backend,
-                                  const LoadOptions& options, Communicator& ranks) {
-  const std::unique_ptr<Checkpoint> checkpoint = open_checkpoint(folder, config, options);
+std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Communicator& ranks,
+                                  const LoadOptions& options, std::vector<std::string>& notices) {
+  const AliasedCheckpoint checkpoint = plan.source->open_tensors(plan.family->tensor_names, notices);
   const Shard shard{ranks.rank(), ranks.size()};
+  ModelConfig config = shard.rank == 0 ? plan.model() : ModelConfig{.decoder = plan.decoder()};
+  settle_tied_pair(*plan.source, checkpoint, config.decoder);
+
   std::optional<PackedCache> cache;
   std::optional<Packing> packing = backend.packing();
   if (packing && options.cache_weights && !packed_cache_folder().empty()) {
     if (shard.ranks > 1) packing->name += fmt::format("-{}of{}", shard.rank + 1, shard.ranks);
-    cache.emplace(checkpoint->name(), checkpoint->fingerprint(), backend, *packing, options.threads);
+    cache.emplace(checkpoint.name(), checkpoint.fingerprint(), backend, *packing, plan.threads);
   }
 
-  MatrixLoader matrices(backend, cache ? &*cache : nullptr, weights_of_one_rank(config, shard.ranks),
-                        options.on_progress);
+  const std::int64_t undivided = plan.parameters.undivided();
+  MatrixLoader matrices(backend, cache ? &*cache : nullptr,
+                        undivided + (plan.parameters.in_matrices() - undivided) / shard.ranks, options.on_progress);
   const Packer packer = std::bind_front(&MatrixLoader::take, &matrices);
-  auto model = std::make_unique<Model>(config, Weights(*checkpoint, backend, packer, shard), ranks);
+  auto model = std::make_unique<Model>(config, Weights(checkpoint, backend, packer, shard), ranks);
+  if (shard.rank == 0) report_unread(plan, checkpoint, notices);
   matrices.fill_all();
-  if (const std::optional<std::string> notice = cache ? cache->save() : std::nullopt) options.on_notice(*notice);
+
+  if (std::optional<std::string> notice = cache ? cache->save() : std::nullopt) notices.push_back(*std::move(notice));
   return model;
 }
 

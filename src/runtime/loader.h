@@ -1,30 +1,22 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
+#include <memory>
+#include <string>
+#include <vector>
 
-#include "foveal/options.h"
-#include "nn/model.h"
-#include "parallel/solo.h"
+#include "parallel/communicator.h"
+#include "runtime/model_plan.h"
 
 namespace foveal {
 
 struct LoadOptions {
-  static LoadOptions of(const EngineOptions& engine, int threads, std::function<void(double)> on_progress,
-                        std::vector<std::string>& notices) {
-    const auto keep = [&notices](std::string text) { notices.push_back(std::move(text)); };
-    return {engine.cache_weights, threads, std::move(on_progress), keep, engine.weights};
-  }
-
   bool cache_weights = true;
-  int threads = 1;
   std::function<void(double)> on_progress;  ///< If there is one, it is told what share of the weights is done.
-  std::function<void(std::string)> on_notice = [](const std::string&) {};
-  std::filesystem::path orbax;  ///< Where to find the weights, if not in the folder.
 };
 
-/// Reads this rank's slice of the weights onto the backend.
-std::unique_ptr<Model> load_model(const std::filesystem::path& folder, const ModelConfig& config, Backend& backend,
-                                  const LoadOptions& options, Communicator& ranks = solo());
+/// Reads this rank's slice of the weights onto the backend. Only rank 0 gets the encoders.
+std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Communicator& ranks,
+                                  const LoadOptions& options, std::vector<std::string>& notices);
 
 }  // namespace foveal

@@ -5,7 +5,6 @@
 #include "backend/devices.h"
 #include "base/units.h"
 #include "foveal/ranks.h"
-#include "nn/parameter_counts.h"
 #include "platform/machine.h"
 
 namespace foveal {
@@ -15,57 +14,54 @@ namespace {
 constexpr int kLeastContext = 4096;
 
 /// The activations of a prefill chunk and of an image, both of the default size, grow with the model's width.
-std::int64_t working_bytes(const ModelConfig& config) { return std::int64_t{config.decoder.width} * (128 << 10); }
+std::int64_t working_bytes(const ModelPlan& plan) { return std::int64_t{plan.decoder().width} * (128 << 10); }
 
-std::int64_t bytes_besides_kv(const ModelConfig& config, const EngineOptions& options, Precision precision) {
+std::int64_t encoding_bytes(const ModelPlan& plan, const EngineOptions& options) {
+  return plan.model().vision || plan.model().audio ? options.encoder_cache_bytes : 0;
+}
+
+std::int64_t bytes_besides_kv(const ModelPlan& plan, const EngineOptions& options, Precision precision) {
   // Orbax's embeddings are compressed, and a GPU maps no file, so each rank holds them whole.
-  const DecoderConfig& decoder = config.decoder;
-  const std::int64_t table_bytes = options.weights.empty() && options.device != Device::kCuda
-                                       ? 0
-                                       : std::int64_t{2} * decoder.vocabulary * decoder.width;
+  const std::int64_t table_bytes =
+      plan.source->maps_tensors() && options.device != Device::kCuda ? 0 : 2 * plan.parameters.embeddings;
   const std::int64_t bytes =
-      weight_bytes(config, options.device, precision) + working_bytes(config) + table_bytes * options.tensor_parallel;
+      weight_bytes(plan, options.device, precision) + working_bytes(plan) + table_bytes * options.tensor_parallel;
   if (options.device != Device::kCuda) return bytes;
   // GPUs do not pool their memory, so all of them count as full as that of rank 0, which has the encoders.
-  const Census census(config);
-  const std::int64_t undivided = 2 * (census.tower_weights + census.router_weights) + working_bytes(config) +
-                                 (config.tower ? options.encoder_cache_bytes : 0);
+  const std::int64_t undivided = 2 * plan.parameters.undivided() + working_bytes(plan) + encoding_bytes(plan, options);
   return bytes + undivided * (options.tensor_parallel - 1);
 }
 
 /// The KV cache's room, once the encoder cache is full.
-std::int64_t spare_tokens(const ModelConfig& config, const EngineOptions& options, std::int64_t available_bytes) {
-  const std::int64_t encodings = config.tower ? options.encoder_cache_bytes : 0;
-  return (available_bytes - bytes_besides_kv(config, options, options.precision) - encodings) /
-         kv_bytes_of_all_ranks(config, options);
+std::int64_t spare_tokens(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
+  return (available_bytes - bytes_besides_kv(plan, options, options.precision) - encoding_bytes(plan, options)) /
+         kv_bytes_of_all_ranks(plan, options);
 }
 
 }  // namespace
 
 // The embedding table stays in its mapped file, where only the rows in use take memory.
-std::int64_t weight_bytes(const ModelConfig& config, Device device, Precision precision) {
-  const Census census(config);
-  const auto bytes = [&](std::int64_t weights, WeightRole role) {
-    return static_cast<std::int64_t>(static_cast<double>(weights) * bytes_per_weight(device, precision, role));
-  };
-  return bytes(census.decoder_weights, WeightRole::kDecoder) + bytes(census.sensitive_weights, WeightRole::kSensitive) +
-         bytes(census.head_weights, WeightRole::kHead) + bytes(census.tower_weights, WeightRole::kTower) +
-         bytes(census.router_weights, WeightRole::kRouter) + 4 * census.others;
+std::int64_t weight_bytes(const ModelPlan& plan, Device device, Precision precision) {
+  std::int64_t bytes = std::int64_t{sizeof(float)} * plan.parameters.others;
+  for (const auto& [role, weights] : plan.parameters.matrices) {
+    bytes += static_cast<std::int64_t>(static_cast<double>(weights) * bytes_per_weight(device, precision, role));
+  }
+  return bytes;
 }
 
-std::int64_t kv_bytes_per_token(const ModelConfig& config, Device device) {
-  return kv_bytes(device, config.decoder.kv_shape(kBlockUnit)) / kBlockUnit;
+std::int64_t kv_bytes_per_token(const ModelPlan& plan, Device device) {
+  return kv_bytes(device, plan.decoder().kv_shape(kBlockUnit)) / kBlockUnit;
 }
 
-std::int64_t kv_bytes_of_all_ranks(const ModelConfig& config, const EngineOptions& options) {
-  const int heads = config.decoder.kv_heads;
-  return kv_bytes_per_token(config, options.device) * std::max(heads, options.tensor_parallel) / heads;
+std::int64_t kv_bytes_of_all_ranks(const ModelPlan& plan, const EngineOptions& options) {
+  const int heads = plan.decoder().kv_heads;
+  return kv_bytes_per_token(plan, options.device) * std::max(heads, options.tensor_parallel) / heads;
 }
 
-int fit_kv_cache(const ModelConfig& config, const EngineOptions& options, int context, std::int64_t available_bytes) {
+int fit_kv_cache(const ModelPlan& plan, const EngineOptions& options, int context, std::int64_t available_bytes) {
   constexpr std::int64_t kMostSlots = 1 << 30;
   // A fifth is left for the files and the encoders of requests that run together.
-  const std::int64_t room = spare_tokens(config, options, available_bytes) / 5 * 4;
+  const std::int64_t room = spare_tokens(plan, options, available_bytes) / 5 * 4;
   return std::max<int>(
       context, std::clamp<std::int64_t>(room, 0, std::min(kMostSlots, std::int64_t{context} * options.kv_contexts)));
 }
@@ -82,21 +78,21 @@ std::int64_t memory_of_all_ranks(const EngineOptions& options) {
   return available_memory() / std::max(1, launch.ranks_on_this_machine) * launch.ranks;
 }
 
-int fit_context(const ModelConfig& config, const EngineOptions& options, std::int64_t available_bytes) {
-  const int limit = config.decoder.context;
+int fit_context(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
+  const int limit = plan.decoder().context;
   if (options.context < 0 || options.context > limit) {
     refuse("a context of {} tokens was asked for, but this model's limit is {}; lower --context", options.context,
            limit);
   }
-  const std::int64_t token_bytes = kv_bytes_of_all_ranks(config, options);
-  const auto fixed_bytes = [&](Precision precision) { return bytes_besides_kv(config, options, precision); };
+  const std::int64_t token_bytes = kv_bytes_of_all_ranks(plan, options);
+  const auto fixed_bytes = [&](Precision precision) { return bytes_besides_kv(plan, options, precision); };
   const auto room = [&](Precision precision) { return (available_bytes - fixed_bytes(precision)) / token_bytes; };
 
   const int needed = options.context > 0 ? options.context : std::min(limit, kLeastContext);
   const std::int64_t tokens = room(options.precision);
   if (tokens >= needed && options.context > 0) return options.context;
   if (tokens >= needed)
-    return static_cast<int>(std::clamp<std::int64_t>(spare_tokens(config, options, available_bytes), needed, limit));
+    return static_cast<int>(std::clamp<std::int64_t>(spare_tokens(plan, options, available_bytes), needed, limit));
 
   std::string remedy = "close other programs, or use a smaller model";
   if (tokens >= kLeastContext / 8) remedy = fmt::format("use --context {} or less", tokens);

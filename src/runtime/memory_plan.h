@@ -3,22 +3,22 @@
 #include <cstdint>
 
 #include "foveal/options.h"
-#include "families/decoder_config.h"
+#include "runtime/model_plan.h"
 
 namespace foveal {
 
-std::int64_t weight_bytes(const ModelConfig& config, Device device, Precision precision);
-std::int64_t kv_bytes_per_token(const ModelConfig& config, Device device);
-std::int64_t kv_bytes_of_all_ranks(const ModelConfig& config, const EngineOptions& options);
+std::int64_t weight_bytes(const ModelPlan& plan, Device device, Precision precision);
+std::int64_t kv_bytes_per_token(const ModelPlan& plan, Device device);
+std::int64_t kv_bytes_of_all_ranks(const ModelPlan& plan, const EngineOptions& options);
 
 /// What is available. Under `mpirun`, every rank is taken to have as much as those on this machine.
 std::int64_t memory_of_all_ranks(const EngineOptions& options);
 
 /// Gives the context that the options mean with this much memory. Throws, naming what would fit, if there is too
 /// little.
-int fit_context(const ModelConfig& config, const EngineOptions& options, std::int64_t available_bytes);
+int fit_context(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes);
 
 /// The tokens that the KV cache gets, which are at least one context.
-int fit_kv_cache(const ModelConfig& config, const EngineOptions& options, int context, std::int64_t available_bytes);
+int fit_kv_cache(const ModelPlan& plan, const EngineOptions& options, int context, std::int64_t available_bytes);
 
 }  // namespace foveal

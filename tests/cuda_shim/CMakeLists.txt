@@ -13,7 +13,7 @@ target_link_libraries(cuda_shim PRIVATE foveal_backend Boost::context ${CMAKE_DL
 target_link_options(cuda_shim PRIVATE LINKER:--exclude-libs,ALL)
 add_dependencies(unit_tests cuda_shim)
 
-foreach(folder backend models)
+foreach(folder backend families)
   add_test(NAME ${folder}_on_cuda_shim COMMAND ${folder}_test --gtest_brief=1 --gtest_filter=*/cuda)
   set_tests_properties(${folder}_on_cuda_shim PROPERTIES
                        ENVIRONMENT "FOVEAL_TEST_CUDA=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}"

@@ -211,5 +211,10 @@ def smolvlm():
 
 
 @pytest.fixture(scope="session")
+def smolvlm2():
+    return download("HuggingFaceTB/SmolVLM2-256M-Video-Instruct")
+
+
+@pytest.fixture(scope="session")
 def smollm():
     return download("HuggingFaceTB/SmolLM2-135M-Instruct")

@@ -11,11 +11,10 @@ import uuid
 from pathlib import Path
 
 import numpy as np
+import openai
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 from user import PATIENCE
-
-import openai
 
 CHAT = "/v1/chat/completions"
 

@@ -96,12 +96,12 @@ def test_a_missing_tensor(vl_model, refused, name):
     tensors = read_tensors(vl_model)
     del tensors[name]
     save_file(tensors, vl_model / WEIGHTS)
-    refused(f"no tensor {name}", AGAIN, SCENE)
+    refused(f"no tensor {name}", "one whole model", SCENE)
 
 
 def test_an_untied_model_without_its_head(model, refused):
     change_config(model, tie_word_embeddings=False)
-    refused("no tensor lm_head.weight", AGAIN)
+    refused("no tensor lm_head.weight", "one whole model")
 
 
 def test_a_transposed_tensor(model, refused):
@@ -136,13 +136,13 @@ def test_an_unknown_architecture(model, refused):
 @pytest.mark.parametrize("key", ["rope_type", "type"])
 @pytest.mark.parametrize("field", ["rope_scaling", "rope_parameters"])
 def test_an_unknown_rope_type(model, refused, field, key):
-    change_config(model, **{field: {key: "yarn", "factor": 4.0, "rope_theta": 1e6}})
-    refused("yarn", "")
+    change_config(model, **{field: {key: "longrope", "factor": 4.0, "rope_theta": 1e6}})
+    refused("longrope", "yarn")
 
 
 def test_an_unknown_rope_type_in_a_vision_model(vl_model, refused):
-    change_config(vl_model, "text_config", rope_scaling={"rope_type": "yarn", "mrope_section": [24, 20, 20]})
-    refused("yarn", "")
+    change_config(vl_model, "text_config", rope_scaling={"rope_type": "longrope", "mrope_section": [24, 20, 20]})
+    refused("longrope", "yarn")
 
 
 QUANTISED = {

@@ -10,13 +10,12 @@ import shutil
 import time
 from pathlib import Path
 
+import openai
 import pytest
 from chats import ROOT, SCENE
 from pdfs import locked, write_pdf
 from serving import asking, attached, linked, noise
 from user import wait_for
-
-import openai
 
 
 @pytest.fixture

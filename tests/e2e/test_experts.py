@@ -113,7 +113,8 @@ def test_packed_experts_give_the_same_bits(user, tiny):
 def test_omnis_talker_is_not_read(user, tiny, tmp_path):
     tensors = load_file(tiny("omni") / WEIGHTS) | {"talker.codec_head.weight": torch.zeros(3, dtype=torch.int8)}
     model = with_tensors(tiny("omni"), tmp_path / "model", tensors, enable_audio_output=True)
-    assert ask(user, model, CHAT)["logprobs"] == ask(user, tiny("omni"), CHAT)["logprobs"]
+    answer = ask(user, model, CHAT)
+    assert (answer["logprobs"], answer["notices"]) == (ask(user, tiny("omni"), CHAT)["logprobs"], [])
 
 
 def test_omni_stops_at_the_end_of_its_turn(user, tiny, tmp_path):
@@ -122,11 +123,9 @@ def test_omni_stops_at_the_end_of_its_turn(user, tiny, tmp_path):
     assert (answer["finish_reason"], answer["token_ids"][-1]) == ("stop", second)
 
 
-@pytest.mark.parametrize(
-    "field, value", [("mlp_only_layers", [1]), ("decoder_sparse_step", 2), ("num_experts_per_tok", 9)]
-)
-def test_a_mixture_that_foveal_lacks_is_refused(user, tiny, tmp_path, field, value):
-    assert field in user.error(2, "run", variant_of(tiny("moe"), tmp_path / "model", **{field: value}), "-p", "Hi")
+def test_more_chosen_experts_than_there_are(user, tiny, tmp_path):
+    model = variant_of(tiny("moe"), tmp_path / "model", num_experts_per_tok=9)
+    assert "num_experts_per_tok" in user.error(2, "run", model, "-p", "Hi")
 
 
 @pytest.mark.parametrize("family", ["moe", "vl_moe", "omni"])

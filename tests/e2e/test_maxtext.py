@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+import to_orbax
 from chats import HOUSE, SCENE, STRIP, ask, question, turn
 from clips import Clip, chat_of
 from marks import STANDIN_IS_SLOW
@@ -277,6 +278,36 @@ def test_a_folder_with_only_a_tokenizer_will_do_for_orbax(user, tiny_qwen3, orba
     keys += ["use_chat_template=true", "system_prompt=Be brief.", "prompt=Why?", "max_target_length=72"]
     expected = ask(user, tiny_qwen3, [turn("system", "Be brief."), turn("user", "Why?")])["text"]
     assert user.run("decode", *keys, *dimensions_of(tiny_qwen3)).stdout.endswith(f"`{expected}`\n")
+
+
+@pytest.mark.parametrize(
+    "family, name, switches, left_out",
+    [
+        ("vl", "qwen3-vl-2b", "use_multimodal=false", ("vision_encoder",)),
+        ("omni", "qwen3-omni-30b-a3b", "use_audio=false", ("audio_encoder",)),
+        ("omni", "qwen3-omni-30b-a3b", "use_multimodal=false use_audio=false", ("vision_encoder", "audio_encoder")),
+    ],
+)
+def test_a_checkpoint_without_its_encoders(user, tiny, orbax_of, tmp_path, family, name, switches, left_out):
+    model = tiny(family)
+    arrays = to_orbax.convert(model)
+    kept = {path: array for path, array in arrays.items() if not path.startswith(left_out)}
+    assert len(kept) < len(arrays)
+    to_orbax.save(kept, tmp_path / "items")
+    keys = f"decode model_name={name} tokenizer_path={model} use_chat_template=true prompt=Why? max_target_length=72"
+    keys = [*keys.split(), *dimensions_of(model), EXACTLY]
+    expected = greedy(model, question("Why?"), 9)[2]
+    for items in (tmp_path / "items", orbax_of(model)):
+        done = user.run(*keys, *switches.split(), f"load_parameters_path={items}")
+        assert done.stdout.endswith(f"`{expected}`\n") and "not used" not in done.stderr
+    assert "has no tensor" in user.error(2, *keys, "load_parameters_path=items")
+
+
+def test_sound_needs_no_tower(user, tiny, tmp_path):
+    Clip.sound(tmp_path / "a.wav", 1)
+    keys = f"decode model_name=qwen3-omni-30b-a3b tokenizer_path={tiny('omni')} audio_path=a.wav max_target_length=72"
+    keys = [*keys.split(), "use_chat_template=true", "override_model_config=true"]
+    assert user.run(*keys, "use_multimodal=false").stdout == user.run(*keys).stdout
 
 
 @pytest.mark.parametrize("text", ["it's", 'it\'s "x"\\', "a\tb\n\x7f\xa0é\u200b日本\U0001f600\U000e0001"])

@@ -161,7 +161,13 @@ def test_a_checkpoint_of_another_model(refusal, tiny, tiny_qwen3, orbax_of, tmp_
     assert re.search(r"decoder.layers.pre_self.* of \[128, 4\].*no place", with_config(scanned, num_hidden_layers=3))
     assert re.search("no tensor model.layers.4", with_config(scanned, num_hidden_layers=5))
     assert re.search("no tensor .*decoder.logits_dense.kernel", with_config(plain, tie_word_embeddings=False))
-    assert re.search("logits_dense.*no place", refusal(orbax_of(tiny("moe"), True)))
+    assert re.search("logits_dense.*no place", refusal(orbax_of(tiny("qwen3", tied=False), True)))
+    assert re.search("no tensor model.layers.0.mlp.gate_proj", refusal(orbax_of(tiny("moe"), True)))
+
+
+def test_arrays_of_another_family_are_reported(user, tiny_qwen3, tiny_vl, orbax_of):
+    (notice,) = ask(user, tiny_qwen3, CHAT, "--weights", orbax_of(tiny_vl))["notices"]
+    assert re.search("no part of this model, such as .*vision_encoder", notice)
 
 
 def test_adapters_are_refused(refusal, tiny_qwen3, tmp_path):

@@ -5,6 +5,7 @@ import json
 
 import jsonschema
 import numpy as np
+import openai
 import pytest
 import torch
 from chats import SCENE
@@ -14,8 +15,6 @@ from schemas import Invoice
 from serving import CHAT, Server, asking, attached, noise, token_id
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from user import PHOTO, variant_of
-
-import openai
 
 GREEDY = {"temperature": 0, "max_tokens": 12}
 CITY = {"type": "object", "properties": {"city": {"type": "string", "maxLength": 6}}, "required": ["city"]}

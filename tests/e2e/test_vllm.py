@@ -9,14 +9,13 @@ import time
 
 import jsonschema
 import numpy as np
+import openai
 import pytest
 from chats import ROOT
 from clips import RATE, Clip, chat_of
 from PIL import Image
 from reference import reference_of
 from serving import attached
-
-import openai
 
 pytestmark = pytest.mark.slow
 

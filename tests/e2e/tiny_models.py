@@ -1,4 +1,4 @@
-"""Tiny checkpoints of each Qwen3 family with random weights, spelt as the hub publishes them."""
+"""Tiny checkpoints of each family with random weights, spelt as the hub publishes them."""
 
 import json
 
@@ -37,6 +37,11 @@ MEDIA_CONTENT = """
     {%- endif %}
   {%- endfor %}
 {%- endmacro %}"""
+TILE_TOKENS = ["<image>", "<fake_token_around_image>", "<global-img>"]
+TILE_CONTENT = """
+{%- macro content_of(message) %}
+  {%- for part in message.content %}{{ '<image>' if part.type == 'image' else part.text }}{% endfor %}
+{%- endmacro %}"""
 TURNS = r"""
 {%- if tools %}{{ '<|im_start|>system\nTools: ' ~ tools | tojson ~ '<|im_end|>\n' }}{% endif %}
 {%- for message in messages %}
@@ -63,16 +68,16 @@ def write_json(path, value):
     path.write_text(json.dumps(value, indent=2))
 
 
-def write_tokenizer(folder, template, **settings):
+def write_tokenizer(folder, template, more_controls=(), **settings):
     """Gives the ids of the added tokens."""
     bpe = Tokenizer(models.BPE())
     bpe.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     trainer = trainers.BpeTrainer(vocab_size=450, initial_alphabet=bpe.pre_tokenizer.alphabet(), show_progress=False)
     bpe.train_from_iterator([TRAINING_TEXT], trainer)
     bpe.model.save(str(folder))
-    ids = {token: i for i, token in enumerate(CONTROL_TOKENS + PLAIN_TOKENS, bpe.get_vocab_size())}
+    ids = {token: i for i, token in enumerate([*CONTROL_TOKENS, *PLAIN_TOKENS, *more_controls], bpe.get_vocab_size())}
     flags = dict.fromkeys(["lstrip", "normalized", "rstrip", "single_word"], False)
-    added = {i: {"content": token, **flags, "special": token in CONTROL_TOKENS} for token, i in ids.items()}
+    added = {i: {"content": token, **flags, "special": token not in PLAIN_TOKENS} for token, i in ids.items()}
     config = {
         "tokenizer_class": "Qwen2Tokenizer",
         "added_tokens_decoder": added,
@@ -198,6 +203,34 @@ def omni_config(ids):
     }
 
 
+def llama_config(ids):
+    return qwen3_config(ids, tied=True) | {"architectures": ["LlamaForCausalLM"], "model_type": "llama", "head_dim": 16}
+
+
+def smolvlm_config(ids):
+    vision = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2, "num_hidden_layers": 12}
+    return {
+        "architectures": ["SmolVLMForConditionalGeneration"],
+        "model_type": "smolvlm",
+        "image_token_id": ids["<image>"],
+        "pad_token_id": ids["<|endoftext|>"],
+        "scale_factor": 2,
+        "text_config": llama_config(ids) | {"tie_word_embeddings": False},
+        "vision_config": vision | {"image_size": 128, "patch_size": 32},
+    }
+
+
+def write_tile_processor(folder):
+    """Its template reads only lists of parts, as some vision models' templates do."""
+    common = {"processor_class": "SmolVLMProcessor"}
+    sizes = {"size": {"longest_edge": 256}, "max_image_size": {"longest_edge": 128}}
+    sampling = {"video_sampling": {"fps": 1, "max_frames": 64, "video_size": {"longest_edge": 128}}}
+    image = {"image_processor_type": "SmolVLMImageProcessor"}
+    write_json(folder / "preprocessor_config.json", common | image | sizes | sampling)
+    write_json(folder / "processor_config.json", common | {"image_seq_len": 4})
+    write_json(folder / "chat_template.json", {"chat_template": TILE_CONTENT + TURNS})
+
+
 def write_processor(folder, template, hears):
     common = {
         "patch_size": 16,
@@ -229,11 +262,15 @@ def make_tiny(folder, family, outliers=False, tower_head=64, tied=True):
         "moe": moe_config,
         "vl_moe": vl_moe_config,
         "omni": omni_config,
+        "llama": llama_config,
+        "smolvlm": smolvlm_config,
     }[family]
-    sees, hears = family not in ("qwen3", "moe"), family == "omni"
+    sees, hears, tiles = family in ("vl", "vl_moe", "omni"), family == "omni", family == "smolvlm"
     template = MEDIA_CONTENT + TURNS if sees else TEXT_CONTENT + TURNS + THINKING_SWITCH
     folder.mkdir(parents=True, exist_ok=True)
-    ids = write_tokenizer(folder, template, **(OMNI_TOKENS if hears else {}))
+    ids = write_tokenizer(folder, template, TILE_TOKENS * tiles, **(OMNI_TOKENS if hears else {}))
+    if tiles:
+        write_tile_processor(folder)
     if sees:
         write_processor(folder, template, hears)
     write_json(folder / "config.json", config_of(ids))

@@ -5,6 +5,7 @@
 
 #include "base/crc32c.h"
 #include "checkpoint/orbax/orbax.h"
+#include "families/qwen3_vl/orbax_names.h"
 
 namespace foveal::orbax {
 namespace {
@@ -51,8 +52,10 @@ class InputFiles final : public Store {
 };
 
 void read_some(const Orbax& checkpoint) {
-  for (const char* tensor : {"model.norm.weight", "model.layers.1.mlp.experts.1.up_proj.weight",
-                             "model.visual.blocks.0.attn.qkv.weight", "model.visual.patch_embed.proj.weight"}) {
+  checkpoint.unnamed_arrays();
+  for (const char* tensor :
+       {"model.language_model.norm.weight", "model.language_model.layers.1.mlp.experts.1.up_proj.weight",
+        "model.visual.blocks.0.attn.qkv.weight", "model.visual.patch_embed.proj.weight"}) {
     const std::optional<Shape> shape = checkpoint.shape(tensor);
     if (!shape || shape->empty()) continue;
     // A model reads only the shapes that its config means.
@@ -68,8 +71,8 @@ void read_some(const Orbax& checkpoint) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace foveal::orbax;
   try {
-    read_some(
-        Orbax("input", std::make_unique<InputFiles>(std::string_view(reinterpret_cast<const char*>(data), size))));
+    read_some(Orbax("input", foveal::qwen3_vl::orbax_names(),
+                    std::make_unique<InputFiles>(std::string_view(reinterpret_cast<const char*>(data), size))));
   } catch (const foveal::InputError&) {
     return 0;
   }

@@ -10,12 +10,17 @@
 
 #include "base/json.h"
 #include "checkpoint/orbax/orbax.h"
+#include "families/registry.h"
 
 namespace foveal {
 namespace {
 
 void run(const std::vector<std::string>& arguments) {
-  const orbax::Orbax checkpoint(arguments.at(0));
+  orbax::Names names;
+  for (const Family* family : all_families()) {
+    std::ranges::copy(family->tensor_names.orbax, std::back_inserter(names));
+  }
+  const orbax::Orbax checkpoint(arguments.at(0), names);
   Json shapes = Json::array();
   std::deque<std::pair<std::size_t, LazyTensor>> tensors;
   for (std::size_t i = 2; i < arguments.size(); ++i) {

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "base/json.h"
+#include "families/registry.h"
 #include "foveal/error.h"
 #include "platform/folder_files.h"
 #include "platform/json_file.h"
@@ -71,7 +72,9 @@ Json describe(const Prompt& prompt, const std::string& patches_path) {
 void run(const std::string& model, const std::string& out) {
   const FolderFiles files(model);
   const Tokenizer tokenizer(files);
-  const PromptBuilder builder(files, files.settings("config.json"), tokenizer);
+  const Settings config = files.settings("config.json");
+  const Family& family = family_of(config);
+  const PromptBuilder builder(files, load_processor(family, family.read_config(config), files, tokenizer), tokenizer);
   int count = 0;
   for (const Json& request : read_json("/dev/stdin")) {
     const std::string patches_path = out + "/" + std::to_string(count++);

@@ -11,17 +11,9 @@ namespace {
 
 using enum Arrangement;
 
-/// A module under both names. `#` is a number, and `leaf` is what MaxText calls its weight.
-struct Module {
-  std::string_view theirs;
-  std::string_view maxtext;
-  std::string_view leaf = "kernel";
-  Arrangement arrangement = kInputAxisFirst;
-};
-
-constexpr Module scale(std::string_view theirs, std::string_view maxtext) {
-  return {theirs, maxtext, "scale", kAsStored};
-}
+// A damaged array can claim any number of layers or experts. No model has as many as these.
+constexpr int kMostNumbered = 4096;
+constexpr std::size_t kMostListed = 1 << 20;
 
 constexpr Module kDecoder[] = {
     {"embed_tokens", "token_embedder", "embedding", kAsStored},
@@ -46,68 +38,7 @@ constexpr Module kLayer[] = {
     {"mlp.experts.#.down_proj", "moe_block", "wo"},
 };
 
-/// `*` is query, key and value in turn.
-constexpr Module kVision[] = {
-    {"patch_embed.proj", "Encoder_0.patch_embed.proj", "kernel", kConvolution},
-    {"pos_embed", "Encoder_0.pos_embed_interpolate", "pos_embed", kAsStored},
-    scale("blocks.#.norm1", "Encoder_0.blocks_#.ln1"),
-    scale("blocks.#.norm2", "Encoder_0.blocks_#.ln2"),
-    {"blocks.#.attn.qkv", "Encoder_0.blocks_#.attn.attn.*"},
-    {"blocks.#.attn.proj", "Encoder_0.blocks_#.attn.attn.out", "kernel", kOutputAxisLast},
-    {"blocks.#.mlp.linear_fc1", "Encoder_0.blocks_#.mlp"},
-    {"blocks.#.mlp.linear_fc2", "Encoder_0.blocks_#.mlp_out"},
-    // Qwen3-VL's mergers, then Omni's.
-    scale("deepstack_merger_list.#.norm", "Encoder_0.merger_#.ln_q"),
-    {"deepstack_merger_list.#.linear_fc1", "Encoder_0.merger_#.mlp_0"},
-    {"deepstack_merger_list.#.linear_fc2", "Encoder_0.merger_#.mlp_2"},
-    scale("merger.norm", "Projector_0.merger.ln_q"),
-    {"merger.linear_fc1", "Projector_0.merger.mlp_0"},
-    {"merger.linear_fc2", "Projector_0.merger.mlp_2"},
-    scale("merger_list.#.ln_q", "Encoder_0.merger_#.ln_q"),
-    {"merger_list.#.mlp.0", "Encoder_0.merger_#.mlp_0"},
-    {"merger_list.#.mlp.2", "Encoder_0.merger_#.mlp_2"},
-    scale("merger.ln_q", "Projector_0.merger.ln_q"),
-    {"merger.mlp.0", "Projector_0.merger.mlp_0"},
-    {"merger.mlp.2", "Projector_0.merger.mlp_2"},
-};
-
-constexpr Module kAudio[] = {
-    {"conv2d#", "Encoder_0.conv2d#", "kernel", kConvolution},
-    {"conv_out", "Encoder_0.conv_out"},
-    scale("layers.#.self_attn_layer_norm", "Encoder_0.layers_#.input_layer_norm"),
-    scale("layers.#.final_layer_norm", "Encoder_0.layers_#.post_attention_layer_norm"),
-    {"layers.#.self_attn.q_proj", "Encoder_0.layers_#.self_attention_audio.query"},
-    {"layers.#.self_attn.k_proj", "Encoder_0.layers_#.self_attention_audio.key"},
-    {"layers.#.self_attn.v_proj", "Encoder_0.layers_#.self_attention_audio.value"},
-    {"layers.#.self_attn.out_proj", "Encoder_0.layers_#.self_attention_audio.out", "kernel", kOutputAxisLast},
-    {"layers.#.fc1", "Encoder_0.layers_#.AudioMLP.wi"},
-    {"layers.#.fc2", "Encoder_0.layers_#.AudioMLP.wo"},
-    scale("ln_post", "Encoder_0.layernorm_post"),
-    {"proj#", "Projector_0.proj#"},
-};
-
 constexpr Module kHead[] = {{"lm_head", "decoder.logits_dense"}};
-
-/// Modules under both prefixes.
-struct Section {
-  std::string_view theirs;
-  std::string_view maxtext;
-  std::span<const Module> modules;
-};
-
-constexpr Section kSections[] = {
-    {"", "", kHead},
-    {"thinker.", "", kHead},
-    {"model.", "", kDecoder},
-    {"model.language_model.", "", kDecoder},
-    {"thinker.model.", "", kDecoder},
-    {"model.layers.#.", "", kLayer},
-    {"model.language_model.layers.#.", "", kLayer},
-    {"thinker.model.layers.#.", "", kLayer},
-    {"model.visual.", "vision_encoder.Qwen3VLVision", kVision},
-    {"thinker.visual.", "vision_encoder.Qwen3OmniMoeVision", kVision},
-    {"thinker.audio_tower.", "audio_encoder.Qwen3OmniAudio", kAudio},
-};
 
 /// Takes the pattern from the front of the name, and its number if it has one.
 bool take(std::string_view pattern, std::string_view& name, std::optional<int>& number) {
@@ -123,6 +54,18 @@ bool take(std::string_view pattern, std::string_view& name, std::optional<int>& 
 std::string replaced(std::string text, char mark, std::string_view with) {
   const std::size_t at = text.find(mark);
   return at == std::string::npos ? text : text.replace(at, 1, with);
+}
+
+/// Calls `look` with each number in place of the pattern's `#`, for as long as that adds to `found`. Some modules count
+/// from 1.
+template <class Look>
+void count_up(const std::string& pattern, const std::vector<std::string>& found, const Look& look) {
+  for (int number = 0; number <= kMostNumbered; ++number) {
+    const std::size_t before = found.size();
+    look(replaced(pattern, '#', std::to_string(number)));
+    if (pattern.find('#') == std::string::npos || (number > 0 && found.size() == before)) return;
+    if (found.size() > kMostListed) return;
+  }
 }
 
 Origin origin_in(const Section& section, const Module& module, bool is_bias, std::optional<int> layer,
@@ -142,8 +85,28 @@ Origin origin_in(const Section& section, const Module& module, bool is_bias, std
 
 }  // namespace
 
-std::optional<Origin> origin_of(std::string_view tensor) {
-  for (const Section& section : kSections) {
+Names decoder_names(const std::string& decoder, const std::string& above_head) {
+  return {{above_head, "", kHead}, {decoder, "", kDecoder}, {decoder + "layers.#.", "", kLayer}};
+}
+
+std::vector<std::string> list_tensors(const Names& names, const std::function<bool(const std::string&)>& has) {
+  std::vector<std::string> found;
+  for (const Section& section : names) {
+    count_up(section.theirs, found, [&](const std::string& prefix) {
+      for (const Module& module : section.modules) {
+        count_up(std::string(module.theirs), found, [&](const std::string& name) {
+          for (const char* leaf : {".weight", ".bias"}) {
+            if (has(prefix + name + leaf)) found.push_back(prefix + name + leaf);
+          }
+        });
+      }
+    });
+  }
+  return found;
+}
+
+std::optional<Origin> origin_of(const Names& names, std::string_view tensor) {
+  for (const Section& section : names) {
     std::string_view inside = tensor;
     std::optional<int> layer;
     if (!take(section.theirs, inside, layer)) continue;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,6 +17,36 @@ enum class Arrangement {
   kConvolution,     ///< The window, the inputs, then the outputs.
 };
 
+/// A module under both names. `#` is a number, `*` is query, key and value in turn, and `leaf` is what MaxText calls
+/// the module's weight.
+struct Module {
+  std::string_view theirs;
+  std::string_view maxtext;
+  std::string_view leaf = "kernel";
+  Arrangement arrangement = Arrangement::kInputAxisFirst;
+};
+
+/// A norm.
+constexpr Module scale(std::string_view theirs, std::string_view maxtext) {
+  return {theirs, maxtext, "scale", Arrangement::kAsStored};
+}
+
+/// Modules under both prefixes.
+struct Section {
+  std::string theirs;
+  std::string_view maxtext;
+  std::span<const Module> modules;
+};
+
+/// What MaxText calls the tensors of one family.
+using Names = std::vector<Section>;
+
+/// Those of a decoder and of its `lm_head`. Both arguments are prefixes, such as "model." and "".
+Names decoder_names(const std::string& decoder, const std::string& above_head);
+
+/// Every tensor with one of these names that a checkpoint `has`.
+std::vector<std::string> list_tensors(const Names& names, const std::function<bool(const std::string&)>& has);
+
 /// Where MaxText keeps one of Hugging Face's tensors.
 struct Origin {
   std::vector<std::string> arrays;  ///< The tensor's rows are those of each in turn.
@@ -25,7 +57,7 @@ struct Origin {
 };
 
 /// Empty for a tensor that MaxText does not convert. Experts go by their names one by one.
-std::optional<Origin> origin_of(std::string_view tensor);
+std::optional<Origin> origin_of(const Names& names, std::string_view tensor);
 
 /// An array's name without the root of its tree, and with layers written `layers_N`. Empty if it is no weight.
 std::string plain_name(const std::vector<std::string>& path);

@@ -67,10 +67,11 @@ class Orbax::Chunk {
   Memory memory_;
 };
 
-Orbax::Orbax(const std::filesystem::path& folder) : Orbax(folder, std::make_unique<FolderStore>(folder)) {}
+Orbax::Orbax(const std::filesystem::path& folder, Names names)
+    : Orbax(folder, std::move(names), std::make_unique<FolderStore>(folder)) {}
 
-Orbax::Orbax(std::filesystem::path folder, std::unique_ptr<Store> files)
-    : folder_(std::move(folder)), files_(std::move(files)) {
+Orbax::Orbax(std::filesystem::path folder, Names names, std::unique_ptr<Store> files)
+    : folder_(std::move(folder)), names_(std::move(names)), files_(std::move(files)) {
   try {
     read_tree();
   } catch (const Json::exception&) {
@@ -137,7 +138,7 @@ const ZarrArray& Orbax::array(const std::string& name) const {
 }
 
 std::vector<ArrayView> Orbax::views_of(const std::string& tensor) const {
-  const std::optional<Origin> origin = origin_of(tensor);
+  const std::optional<Origin> origin = origin_of(names_, tensor);
   if (!origin) return {};
   std::vector<ArrayView> views;
   for (const std::string& part : origin->arrays) {
@@ -156,13 +157,31 @@ std::vector<ArrayView> Orbax::views_of(const std::string& tensor) const {
   return views;
 }
 
+std::vector<std::string> Orbax::tensors() const {
+  return list_tensors(names_, [&](const std::string& tensor) { return !views_of(tensor).empty(); });
+}
+
+std::vector<std::string> Orbax::unnamed_arrays() const {
+  std::map<std::string, std::string> left = stored_names_;
+  for (const std::string& tensor : tensors()) {
+    const Origin origin = origin_of(names_, tensor).value_or(Origin());
+    for (const std::string& part : origin.arrays) left.erase(holder_of(origin, part).name);
+  }
+  std::vector<std::string> arrays;
+  for (const auto& [plain, stored] : left) {
+    // Training keeps the states of its random numbers among the weights.
+    if (plain.find("rngs.") == std::string::npos) arrays.push_back(stored);
+  }
+  return arrays;
+}
+
 std::optional<Shape> Orbax::shape(const std::string& tensor) const {
   const std::vector<ArrayView> views = views_of(tensor);
   return views.empty() ? std::nullopt : std::optional(stacked_shape(views));
 }
 
 std::string Orbax::stored_as(const std::string& tensor) const {
-  const std::optional<Origin> origin = origin_of(tensor);
+  const std::optional<Origin> origin = origin_of(names_, tensor);
   if (!origin) return tensor;
   std::string described;
   for (const std::string& part : origin->arrays) {

@@ -10,15 +10,19 @@ namespace foveal::orbax {
 class Orbax final : public Checkpoint {
  public:
   /// `folder` is the one that `locate` gives.
-  explicit Orbax(const std::filesystem::path& folder);
+  Orbax(const std::filesystem::path& folder, Names names);
   /// Of any files. They have no fingerprint.
-  Orbax(std::filesystem::path folder, std::unique_ptr<Store> files);
+  Orbax(std::filesystem::path folder, Names names, std::unique_ptr<Store> files);
 
   std::string name() const override { return folder_.string(); }
   std::string fingerprint() const override;
+  std::vector<std::string> tensors() const override;
   std::optional<Shape> shape(const std::string& tensor) const override;
   std::string stored_as(const std::string& tensor) const override;
   LazyTensor read(const std::string& tensor, const Slice& slice) const override;
+
+  /// The arrays that hold no tensor of the family.
+  std::vector<std::string> unnamed_arrays() const;
 
   /// How many times a chunk has been decoded.
   int chunks_opened() const { return chunks_opened_; }
@@ -42,6 +46,7 @@ class Orbax final : public Checkpoint {
   [[noreturn]] void refuse_unreadable(std::string_view part, const InputError& cause) const;
 
   std::filesystem::path folder_;
+  Names names_;
   std::unique_ptr<Store> files_;
   std::unique_ptr<Store> database_;  ///< Null if the arrays are plain files.
   bool stores_every_chunk_ = false;

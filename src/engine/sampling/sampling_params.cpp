@@ -13,19 +13,10 @@ void check_range(const char* name, float value, float least, float most) {
   if (!inside) refuse("{} is {}, but must be from {} to {}", name, value, least, most);
 }
 
-std::vector<TokenId> read_end_tokens(const Settings& config, const Settings& generation) {
-  constexpr std::string_view kKey = "eos_token_id";
-  if (generation.has(kKey)) return generation.get<std::vector<int>>(kKey);
-  // Omni names no such token, and its reference stops at this one.
-  if (!config.has(kKey) && config.has("thinker_config")) return config.get<std::vector<int>>("im_end_token_id");
-  const bool nested = !config.has(kKey) && config.has("text_config");
-  return (nested ? config.section("text_config") : config).get<std::vector<int>>(kKey, {});
-}
-
 }  // namespace
 
-GenerationDefaults::GenerationDefaults(const ModelFiles& files, const Settings& config) {
-  const Settings file = files.settings_if_present("generation_config.json");
+GenerationDefaults::GenerationDefaults(const GenerationConfig& config) {
+  const Settings& file = config.fields;
   samples_ = file.get("do_sample", false);
   rules_ = {.temperature = file.get("temperature", rules_.temperature),
             .top_p = file.get("top_p", rules_.top_p),
@@ -34,7 +25,7 @@ GenerationDefaults::GenerationDefaults(const ModelFiles& files, const Settings& 
             .presence_penalty = file.get("presence_penalty", rules_.presence_penalty),
             .frequency_penalty = file.get("frequency_penalty", rules_.frequency_penalty),
             .repetition_penalty = file.get("repetition_penalty", rules_.repetition_penalty)};
-  end_tokens_ = read_end_tokens(config, file);
+  end_tokens_ = config.end_tokens;
 }
 
 SamplingParams GenerationDefaults::resolve(const Sampling& asked) const {

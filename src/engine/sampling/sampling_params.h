@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "base/model_files.h"
 #include "base/settings.h"
 #include "foveal/request.h"
+#include "runtime/generation_config.h"
 
 namespace foveal {
 
@@ -29,7 +29,7 @@ std::uint64_t seed_of(const Sampling& asked);
 /// What a model's generation_config.json asks for.
 class GenerationDefaults {
  public:
-  GenerationDefaults(const ModelFiles& files, const Settings& config);
+  explicit GenerationDefaults(const GenerationConfig& config);
 
   /// Fills in what the request leaves open, and refuses values that are out of range.
   SamplingParams resolve(const Sampling& asked) const;

@@ -1,16 +1,17 @@
 #include "families/idefics3/tower.h"
 
-namespace foveal {
+namespace foveal::idefics3 {
 namespace {
 
-EncoderBlock load_siglip_block(const TowerConfig& tower, const Weights& weights) {
+EncoderBlock load_block(const TowerConfig& tower, const Weights& weights) {
   const Weights attention = weights / "self_attn";
   return {.attention_norm = {weights / "layer_norm1", tower.width, tower.epsilon},
           .qkv_proj = EncoderBlock::stack_qkv(attention, tower.width),
           .o_proj = {attention / "out_proj", tower.width, tower.width, Bias::kYes},
           .mlp_norm = {weights / "layer_norm2", tower.width, tower.epsilon},
           .up_proj = {weights / "mlp.fc1", tower.mlp_width, tower.width, Bias::kYes},
-          .down_proj = {weights / "mlp.fc2", tower.width, tower.mlp_width, Bias::kYes}};
+          .down_proj = {weights / "mlp.fc2", tower.width, tower.mlp_width, Bias::kYes},
+          .activation = tower.activation};
 }
 
 }  // namespace
@@ -25,14 +26,14 @@ SiglipTower::SiglipTower(const TowerConfig& tower, const Weights& weights)
       connector_(weights / "connector.modality_projection.proj", tower.out_width,
                  tower.width * tower.patches_per_token()) {
   for (int i = 0; i < tower.layers; ++i)
-    blocks.push_back(load_siglip_block(tower, weights / "vision_model.encoder.layers" / i));
+    blocks.push_back(load_block(tower, weights / "vision_model.encoder.layers" / i));
 }
 
 // Patches arrive row by row. Taking them in token order here leaves the pixel shuffle only rows to join.
 void SiglipTower::embed(Step& s, const Patches& patches, int /*first_row*/, std::span<const Position> places,
                         Tensor x) const {
   if (patches.grid_rows != config.position_side || patches.grid_columns != config.position_side) {
-    refuse("the processor's tiles are not of config.json's image_size; use the files that the model came with");
+    refuse("the processor's tiles are not of config.json's image_size; make them agree");
   }
   const Tensor pixels = s.arena.take(x.rows, config.patch_values());
   std::vector<std::int32_t> indices;
@@ -49,4 +50,4 @@ void SiglipTower::after_block(Step& s, int block, Tensor x, Tensor tokens) const
   if (block == config.layers - 1) connector_.write(s, final_norm_(s, x).join_rows(config.patches_per_token()), tokens);
 }
 
-}  // namespace foveal
+}  // namespace foveal::idefics3

@@ -2,7 +2,7 @@
 
 #include "nn/encoder/tower.h"
 
-namespace foveal {
+namespace foveal::idefics3 {
 
 /// SmolVLM's tower: SigLIP on a square tile of fixed size, then a pixel shuffle and one projection.
 class SiglipTower final : public Tower {
@@ -19,4 +19,4 @@ class SiglipTower final : public Tower {
   Linear connector_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::idefics3

@@ -4,7 +4,7 @@
 
 #include "nn/encoder/pass.h"
 
-namespace foveal {
+namespace foveal::qwen3_omni {
 namespace {
 
 constexpr float kAudioEpsilon = 1e-5F;
@@ -14,14 +14,14 @@ Linear load_convolution(const Weights& weights, int outputs, int inputs) {
   return {{{weights, outputs}}, {inputs, kKernel, kKernel}, Bias::kYes};
 }
 
-EncoderBlock load_audio_block(const AudioConfig& audio, const Weights& weights) {
+EncoderBlock load_block(const AudioConfig& audio, const Weights& weights) {
   return {.attention_norm = {weights / "self_attn_layer_norm", audio.width, kAudioEpsilon},
           .qkv_proj = EncoderBlock::stack_qkv(weights / "self_attn", audio.width),
           .o_proj = {weights / "self_attn.out_proj", audio.width, audio.width, Bias::kYes},
           .mlp_norm = {weights / "final_layer_norm", audio.width, kAudioEpsilon},
           .up_proj = {weights / "fc1", audio.mlp_width, audio.width, Bias::kYes},
           .down_proj = {weights / "fc2", audio.width, audio.mlp_width, Bias::kYes},
-          .activation = Activation::kGeluErf};
+          .activation = audio.activation};
 }
 
 /// For each position, all the sines and then all the cosines.
@@ -58,7 +58,7 @@ AudioEncoder::AudioEncoder(const AudioConfig& config, const Weights& weights)
       final_norm_(weights / "ln_post", config.width, kAudioEpsilon),
       proj1_(weights / "proj1", config.width, config.width, Bias::kYes),
       proj2_(weights / "proj2", config.out_width, config.width, Bias::kYes) {
-  for (int i = 0; i < config.layers; ++i) blocks_.push_back(load_audio_block(config, weights / "layers" / i));
+  for (int i = 0; i < config.layers; ++i) blocks_.push_back(load_block(config, weights / "layers" / i));
 }
 
 Tensor AudioEncoder::downsample(Step& s, std::span<const float> chunk) const {
@@ -77,7 +77,8 @@ Tensor AudioEncoder::downsample(Step& s, std::span<const float> chunk) const {
   return x;
 }
 
-Job AudioEncoder::encode(Backend& backend, Arena& arena, MelFrames frames, Tensor out) const {
+Job AudioEncoder::encode(Backend& backend, Arena& arena, EncoderInput input, Tensor out) const {
+  const auto& frames = std::get<MelFrames>(input);
   invariant(frames.bins == config_.mel_bins);
   EncoderPass window(backend, arena, config_.heads, config_.width / config_.heads, out.rows);
   const EncoderPass::Slice all{0, out.rows};
@@ -104,7 +105,7 @@ Job AudioEncoder::encode(Backend& backend, Arena& arena, MelFrames frames, Tenso
     co_yield (block + 1.0) / config_.layers;
   }
   window.run(all, {},
-             [&](Step& s) { proj2_.write(s, proj1_(s, final_norm_(s, stream.tensor()), Activation::kGeluErf), out); });
+             [&](Step& s) { proj2_.write(s, proj1_(s, final_norm_(s, stream.tensor()), config_.activation), out); });
 }
 
-}  // namespace foveal
+}  // namespace foveal::qwen3_omni

@@ -4,19 +4,35 @@
 #include <vector>
 
 #include "base/encoder_input.h"
-#include "families/decoder_config.h"
+#include "base/units.h"
 #include "nn/encoder/block.h"
-#include "nn/job.h"
+#include "nn/encoder/encoder.h"
 
-namespace foveal {
+namespace foveal::qwen3_omni {
+
+struct AudioConfig {
+  /// What the convolutions leave of the mel bins.
+  int bands() const { return ceil_div(mel_bins, kFramesPerSoundToken); }
+
+  int layers = 0;
+  int width = 0;
+  int heads = 0;
+  int mlp_width = 0;
+  Activation activation = Activation::kGeluErf;
+  int mel_bins = 0;
+  int channels = 0;      ///< Of its convolutions.
+  int chunk_frames = 0;  ///< They see this many frames at a time.
+  int out_width = 0;
+};
 
 /// Omni's audio encoder: convolutions over each second of mel frames, then a transformer over a window of seconds.
-class AudioEncoder {
+class AudioEncoder final : public Encoder {
  public:
   AudioEncoder(const AudioConfig& config, const Weights& weights);
 
+  int row_width() const override { return config_.out_width; }
   /// Encodes one window, yielding after each chunk and block. `out` has a row for each token, and none for padding.
-  Job encode(Backend& backend, Arena& arena, MelFrames frames, Tensor out) const;
+  Job encode(Backend& backend, Arena& arena, EncoderInput input, Tensor out) const override;
 
  private:
   /// Gives a row for each token of one chunk.
@@ -32,4 +48,4 @@ class AudioEncoder {
   Linear proj2_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::qwen3_omni

@@ -2,31 +2,17 @@
 
 #include <algorithm>
 
-namespace foveal {
+namespace foveal::qwen3_vl {
 namespace {
 
-constexpr float kRopeBase = 10000;
-
-EncoderBlock load_qwen3_block(const TowerConfig& tower, const Weights& weights) {
+EncoderBlock load_block(const TowerConfig& tower, const Weights& weights) {
   return {.attention_norm = {weights / "norm1", tower.width, tower.epsilon},
           .qkv_proj = {weights / "attn.qkv", 3 * tower.width, tower.width, Bias::kYes},
           .o_proj = {weights / "attn.proj", tower.width, tower.width, Bias::kYes},
           .mlp_norm = {weights / "norm2", tower.width, tower.epsilon},
           .up_proj = {weights / "mlp.linear_fc1", tower.mlp_width, tower.width, Bias::kYes},
-          .down_proj = {weights / "mlp.linear_fc2", tower.width, tower.mlp_width, Bias::kYes}};
-}
-
-/// Omni's tower is Qwen3-VL's with other names for its mergers.
-struct MergerNames {
-  const char* list;
-  const char* norm;
-  const char* fc1;
-  const char* fc2;
-};
-
-MergerNames merger_names(const TowerConfig& tower) {
-  if (tower.kind == TowerKind::kOmni) return {"merger_list", "ln_q", "mlp.0", "mlp.2"};
-  return {"deepstack_merger_list", "norm", "linear_fc1", "linear_fc2"};
+          .down_proj = {weights / "mlp.linear_fc2", tower.width, tower.mlp_width, Bias::kYes},
+          .activation = tower.activation};
 }
 
 /// Where a patch falls between two lines of the table, with the corners aligned.
@@ -47,50 +33,52 @@ struct Between {
 
 }  // namespace
 
-Qwen3Tower::Merger::Merger(const TowerConfig& tower, const Weights& weights, int patches_per_norm)
+Qwen3Tower::Merger::Merger(const TowerConfig& tower, const Weights& weights, const MergerNames& names,
+                           int patches_per_norm)
     : joined_before_norm(patches_per_norm),
       joined_after_norm(tower.patches_per_token() / patches_per_norm),
-      norm(weights / merger_names(tower).norm, tower.width * patches_per_norm, tower.epsilon),
-      fc1(weights / merger_names(tower).fc1, tower.width * tower.patches_per_token(),
-          tower.width * tower.patches_per_token(), Bias::kYes),
-      fc2(weights / merger_names(tower).fc2, tower.out_width, tower.width * tower.patches_per_token(), Bias::kYes) {}
+      norm(weights / names.norm, tower.width * patches_per_norm, tower.epsilon),
+      fc1(weights / names.fc1, tower.width * tower.patches_per_token(), tower.width * tower.patches_per_token(),
+          Bias::kYes),
+      fc2(weights / names.fc2, tower.out_width, tower.width * tower.patches_per_token(), Bias::kYes) {}
 
 void Qwen3Tower::Merger::operator()(Step& s, Tensor x, Tensor out) const {
   const Tensor joined = norm(s, x.join_rows(joined_before_norm)).join_rows(joined_after_norm);
   fc2.write(s, fc1(s, joined, Activation::kGeluErf), out);
 }
 
-Qwen3Tower::Qwen3Tower(const TowerConfig& tower, const Weights& weights)
+Qwen3Tower::Qwen3Tower(const TowerConfig& tower, const Weights& weights, const MergerNames& names)
     : Tower(tower),
       patch_embed_({{weights / "patch_embed.proj", tower.width}},
                    {3, tower.patch_frames, tower.patch_size, tower.patch_size}, Bias::kYes),
       position_table_(
-          weights.read("pos_embed.weight", {tower.position_side * tower.position_side, tower.width}).to_floats()),
-      merger_(tower, weights / "merger", 1) {
-  rope = Rope::axial(tower.head_size(), kRopeBase);
-  for (int i = 0; i < tower.layers; ++i) blocks.push_back(load_qwen3_block(tower, weights / "blocks" / i));
+          weights.read("pos_embed.weight", {tower.position_side * tower.position_side, tower.width}).load()),
+      merger_(tower, weights / "merger", names, 1) {
+  for (int i = 0; i < tower.layers; ++i) blocks.push_back(load_block(tower, weights / "blocks" / i));
   for (int i = 0; i < std::ssize(tower.deepstack_taps); ++i) {
-    deepstack_mergers_.emplace_back(tower, weights / merger_names(tower).list / i, tower.patches_per_token());
+    deepstack_mergers_.emplace_back(tower, weights / names.list / i, names, tower.patches_per_token());
   }
 }
 
-void Qwen3Tower::resample_position(const Patches& patches, Position place, float* out) const {
+void Qwen3Tower::resample_position(const Patches& patches, Position place, std::span<float> corners, float* out) const {
   const Between rows(place.row, patches.grid_rows, config.position_side);
   const Between columns(place.column, patches.grid_columns, config.position_side);
-  const auto corner = [&](int row, int column) {
-    return &position_table_[(row * config.position_side + column) * config.width];
+  const auto corner = [&](int number, int row, int column) {
+    position_table_.read_row(row * config.position_side + column, &corners[number * config.width]);
+    return &corners[number * config.width];
   };
-  const float* corners[] = {corner(rows.low, columns.low), corner(rows.low, columns.high),
-                            corner(rows.high, columns.low), corner(rows.high, columns.high)};
+  const float* near[] = {corner(0, rows.low, columns.low), corner(1, rows.low, columns.high),
+                         corner(2, rows.high, columns.low), corner(3, rows.high, columns.high)};
   for (int i = 0; i < config.width; ++i) {
-    out[i] = rows.blend(columns.blend(corners[0][i], corners[1][i]), columns.blend(corners[2][i], corners[3][i]));
+    out[i] = rows.blend(columns.blend(near[0][i], near[1][i]), columns.blend(near[2][i], near[3][i]));
   }
 }
 
 void Qwen3Tower::embed(Step& s, const Patches& patches, int first_row, std::span<const Position> places,
                        Tensor x) const {
   std::vector<float> positions(x.size());
-  for (int row = 0; row < x.rows; ++row) resample_position(patches, places[row], &positions[row * x.columns]);
+  std::vector<float> corners(4 * config.width);
+  for (int row = 0; row < x.rows; ++row) resample_position(patches, places[row], corners, &positions[row * x.columns]);
   s.backend.upload(positions, x);
 
   const Tensor pixels = s.arena.take(x.rows, config.patch_values());
@@ -107,4 +95,4 @@ void Qwen3Tower::after_block(Step& s, int block, Tensor x, Tensor tokens) const 
   if (block == config.layers - 1) merger_(s, x, level(0));
 }
 
-}  // namespace foveal
+}  // namespace foveal::qwen3_vl

@@ -31,21 +31,25 @@ std::vector<EncoderPass::Slice> slices_of_whole_tokens(int patches, int patches_
 
 }  // namespace
 
-Job Tower::encode(Backend& backend, Arena& arena, Patches patches, Tensor out) const {
+Tower::Tower(TowerConfig tower) : config(std::move(tower)) {
+  if (config.rope_base > 0) rope_ = Rope::axial(config.head_size(), config.rope_base);
+}
+
+Job Tower::encode(Backend& backend, Arena& arena, EncoderInput input, Tensor out) const {
+  auto& patches = std::get<Patches>(input);
   const int count = patches.count();
   const int per_token = config.patches_per_token();
   if (patches.values.size() != std::size_t{1} * count * config.patch_values() || count != out.rows * per_token ||
       patches.grid_rows % config.merge != 0 || patches.grid_columns % config.merge != 0) {
-    refuse(
-        "the processor's settings give other patches than config.json means; use the files that the model came with");
+    refuse("the processor's settings give other patches than config.json means; make them agree");
   }
   EncoderPass image(backend, arena, config.heads, config.head_size(), count);
   const std::vector<EncoderPass::Slice> slices = slices_of_whole_tokens(count, per_token);
   const std::vector<Position> places = places_in_token_order(patches, config.merge);
   const Buffer stream(backend, count, config.width);
   const Buffer queries(backend, count, config.width);
-  const Buffer rotations = rope ? Buffer(backend, count, config.head_size()) : Buffer();
-  if (rope) rope->write_rotations(backend, places, rotations.tensor());
+  const Buffer rotations = rope_ ? Buffer(backend, count, config.head_size()) : Buffer();
+  if (rope_) rope_->write_rotations(backend, places, rotations.tensor());
 
   for (const auto slice : slices) {
     image.run(slice, {}, [&](Step& s) {

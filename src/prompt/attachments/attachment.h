@@ -6,14 +6,6 @@
 
 namespace foveal {
 
-enum class MediaKind { kImage, kVideo, kAudio };
-
-/// As chat templates and `MediaInfo` call it.
-constexpr const char* name_of(MediaKind kind) {
-  if (kind == MediaKind::kImage) return "image";
-  return kind == MediaKind::kVideo ? "video" : "audio";
-}
-
 struct TokenCounts {
   std::int64_t text = 0;
   std::int64_t images = 0;
@@ -36,6 +28,8 @@ class Attachment {
   virtual ~Attachment() = default;
 
   virtual MediaKind kind() const = 0;
+  /// What the prompt has in place of the template's own marker. Mostly empty.
+  virtual std::string as_text() const { return {}; }
   /// Those that take the place of its placeholder.
   virtual TokenCounts tokens() const = 0;
   /// Decodes it, and appends those tokens. Only once.
@@ -44,13 +38,16 @@ class Attachment {
 
 /// What measuring a file needs. All of it must outlive the attachment.
 struct Attaching {
-  const Family& family;
+  const Processor& processor;
   const Tokenizer& tokenizer;
   const Request& request;
   int context;
   DecodeReport report;
   std::int64_t sound_tokens = 0;  ///< Of the files before it.
 };
+
+/// Says why the model cannot take a file of this kind, and what to do. `what` names the file, or a part of it.
+[[noreturn]] void refuse_kind(MediaKind kind, const std::string& what, const Processor& processor);
 
 std::unique_ptr<Attachment> attach_image(const Media& file, const Attaching& to);
 /// Video, sound or both, as the file, the model and the request allow.

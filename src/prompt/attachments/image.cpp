@@ -18,11 +18,11 @@ class ImageAttachment final : public Attachment {
  public:
   ImageAttachment(const Media& file, const Attaching& to)
       : file_(file),
-        family_(*to.family.images),
+        processor_(*to.processor.images),
         report_(to.report),
         source_(measure_image(file)),
-        layout_(family_.lay_out(file.name, source_, bounds_of(file, to.request))),
-        placeholder_(to.tokenizer.added(family_.placeholder())),
+        layout_(processor_.lay_out(file.name, source_, bounds_of(file, to.request))),
+        placeholder_(to.tokenizer.added(processor_.placeholder())),
         text_(to.tokenizer.encode(layout_.text)),
         asked_for_less_(file.low_detail || to.request.max_pixels) {
     check_source_pixels(file.name, source_, to.request);
@@ -34,7 +34,7 @@ class ImageAttachment final : public Attachment {
   }
 
   void append_to(Prompt& prompt) override {
-    std::vector<Cutter> cutters = family_.prepare(decode_image(file_, report_, layout_.size), layout_);
+    std::vector<Cutter> cutters = processor_.prepare(decode_image(file_, report_, layout_.size), layout_);
     invariant(std::ssize(cutters) == layout_.spans && std::ranges::count(text_, placeholder_) == layout_.spans);
     auto cutter = cutters.begin();
     for (const TokenId token : text_) {
@@ -51,15 +51,11 @@ class ImageAttachment final : public Attachment {
     if (const int columns = layout_.grid_columns; columns > 0) {
       return prompt.append_picture(std::move(cutter), placeholder_, {columns, layout_.span_tokens / columns});
     }
-    const int span = prompt.open_span(std::move(cutter));
-    for (int i = 0; i < layout_.span_tokens; ++i) {
-      const float position = prompt.next_position++;
-      prompt.append_to_span(span, placeholder_, {position, position, position});
-    }
+    prompt.append_in_line(std::move(cutter), placeholder_, layout_.span_tokens);
   }
 
   void note_shrinking(Prompt& prompt) const {
-    const int most = family_.lay_out(file_.name, source_, {}).tokens();
+    const int most = processor_.lay_out(file_.name, source_, {}).tokens();
     std::string remedy = most > layout_.tokens()
                              ? fmt::format("raise --max-image-tokens, up to {}, for more detail", most)
                              : "the model takes no more, so crop it for more detail";
@@ -70,7 +66,7 @@ class ImageAttachment final : public Attachment {
   }
 
   const Media& file_;
-  const VisionFamily& family_;
+  const ImageProcessor& processor_;
   DecodeReport report_;
   Size source_;
   ImageLayout layout_;
@@ -82,6 +78,7 @@ class ImageAttachment final : public Attachment {
 }  // namespace
 
 std::unique_ptr<Attachment> attach_image(const Media& file, const Attaching& to) {
+  if (!to.processor.images) refuse_kind(MediaKind::kImage, file.name, to.processor);
   return std::make_unique<ImageAttachment>(file, to);
 }
 

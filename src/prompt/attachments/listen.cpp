@@ -9,7 +9,6 @@
 namespace foveal {
 namespace {
 
-constexpr double kVouchedMinutes = 40;
 /// Encoders put about this much before a track's first sample.
 constexpr double kNegligibleOffset = 0.05;
 
@@ -25,31 +24,31 @@ constexpr double kNegligibleOffset = 0.05;
 }  // namespace
 
 std::optional<Sound> listen(const Recording& recording, const SoundTrack& track, double origin, const Attaching& to) {
-  const SoundFamily& family = *to.family.sound;
+  const AudioProcessor& processor = *to.processor.audio;
   const ClipOptions& options = to.request.clips;
   const double delay = track.start - origin;
   const double start = options.start - (std::abs(delay) < kNegligibleOffset ? 0 : delay);
   const double wanted = options.end.value_or(INFINITY) - options.start;
-  const double room = std::max(0.0, static_cast<double>(to.context - to.sound_tokens) / family.tokens_per_second());
+  const double room = std::max(0.0, static_cast<double>(to.context - to.sound_tokens) / processor.tokens_per_second());
   if (track.seconds && std::min(wanted, *track.seconds - start) > room + 1) refuse_long_sound(recording, room, to);
 
-  const int rate = family.front_end().shape().rate;
+  const int rate = processor.front_end.shape().rate;
   const std::vector<float> samples = read_samples(recording, track, rate, start, std::min(wanted, room + 1), to.report);
   const double seconds = static_cast<double>(samples.size()) / rate;
   if (seconds > room) refuse_long_sound(recording, room, to);
-  if (samples.size() < family.front_end().fewest_samples()) return {};
+  if (samples.size() < processor.front_end.fewest_samples()) return {};
 
   if (track.alternatives > 0) {
     to.report.notices.push_back(
         fmt::format("{} has {} sound tracks; only the main one is heard", recording.name(), track.alternatives + 1));
   }
-  if (seconds > 60 * kVouchedMinutes) {
-    to.report.notices.push_back(
-        fmt::format("{} has {:.1f} minutes of sound, and Qwen vouches for {}; if the answer is poor, take parts with "
-                    "--start and --end",
-                    recording.name(), seconds / 60, kVouchedMinutes));
+  if (seconds > 60 * processor.vouched_minutes) {
+    to.report.notices.push_back(fmt::format(
+        "{} has {:.1f} minutes of sound, and the model's makers vouch for {}; if the answer is poor, take parts with "
+        "--start and --end",
+        recording.name(), seconds / 60, processor.vouched_minutes));
   }
-  return Sound(family, samples);
+  return Sound(processor, samples);
 }
 
 }  // namespace foveal

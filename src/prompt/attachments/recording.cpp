@@ -24,16 +24,21 @@ class VideoAttachment final : public Attachment {
   VideoAttachment(Recording recording, VideoTrack track, const Attaching& to)
       : recording_(std::move(recording)),
         track_(std::move(track)),
-        family_(*to.family.video),
+        processor_(*to.processor.video),
         report_(to.report),
         timeline_(Timeline::read(recording_, track_)),
-        layout_(
-            family_.lay_out(name(), track_.size, excerpt_of(timeline_, name(), to.request.clips), to.request.clips)) {
+        layout_(processor_.lay_out(name(), track_.size, excerpt_of(timeline_, name(), to.request.clips),
+                                   to.request.clips)) {
     if (track_.alternatives > 0)
       note("{} has {} video tracks; only the main one is seen", name(), track_.alternatives + 1);
     if (!recording_.sound || !to.request.clips.audio) return;
-    if (!to.family.sound) {
-      note("{} has sound, which this model cannot hear; Qwen3-Omni can", name());
+    if (!to.processor.audio) {
+      if (to.processor.obstacles.contains(MediaKind::kAudio)) {
+        note("the sound of {} is not heard, as {}", name(), to.processor.obstacles.at(MediaKind::kAudio));
+      } else {
+        note("{} has sound, which this model cannot hear; {} can", name(),
+             to.processor.suggestions.at(MediaKind::kAudio).family);
+      }
       return;
     }
     const double origin = timeline_.has_times() ? timeline_.frames().front().time : recording_.sound->start;
@@ -42,17 +47,19 @@ class VideoAttachment final : public Attachment {
   }
 
   MediaKind kind() const override { return MediaKind::kVideo; }
+  std::string as_text() const override { return layout_.as_text; }
 
   TokenCounts tokens() const override {
-    return {
-        .text = family_.text_tokens(layout_, sound_.has_value()), .video = layout_.tokens(), .sound = sound_tokens()};
+    return {.text = processor_.text_tokens(layout_, sound_.has_value()),
+            .video = layout_.tokens(),
+            .sound = sound_tokens()};
   }
 
   void append_to(Prompt& prompt) override {
-    const Size size = family_.patcher().pixels_of(layout_.grid);
-    const auto shrink = [&](const Image& frame) { return family_.patcher().resize_to(frame, size); };
+    const Size size = layout_.size;
+    const auto shrink = [&](const Image& frame) { return processor_.resize_frame(frame, layout_); };
     const Frames frames = read_frames(recording_, track_, timeline_, layout_.ticks, shrink, report_);
-    family_.append(layout_, frames, sound_ ? &*sound_ : nullptr, prompt);
+    processor_.append(layout_, frames, sound_ ? &*sound_ : nullptr, prompt);
     prompt.media.push_back({name_of(kind()), track_.size.width, track_.size.height, size.width, size.height,
                             static_cast<int>(layout_.tokens()) + sound_tokens(), static_cast<int>(frames.size()),
                             layout_.excerpt.seconds(), sound_tokens()});
@@ -81,7 +88,7 @@ class VideoAttachment final : public Attachment {
 
   Recording recording_;
   VideoTrack track_;
-  const VideoFamily& family_;
+  const VideoProcessor& processor_;
   DecodeReport report_;
   Timeline timeline_;
   VideoLayout layout_;
@@ -97,7 +104,7 @@ class SoundAttachment final : public Attachment {
 
   void append_to(Prompt& prompt) override {
     sound_.append_until(sound_.tokens(), prompt);
-    prompt.next_position += static_cast<float>(sound_.tokens());
+    prompt.place_in_line(sound_.tokens());
     prompt.media.push_back({.kind = name_of(kind()),
                             .tokens = sound_.tokens(),
                             .seconds = sound_.seconds(),
@@ -112,9 +119,8 @@ std::unique_ptr<Attachment> attach_sound(const Recording& recording, const Attac
   const std::string& name = recording.name();
   const ClipOptions& options = to.request.clips;
   if (!recording.sound) refuse("{} has no sound, so --no-video leaves nothing of it; drop that option", name);
-  if (!to.family.sound) {
-    refuse("this model cannot hear, so it cannot take {}{}; use Qwen/Qwen3-Omni-30B-A3B-Instruct",
-           recording.video ? "only the sound of " : "the sound file ", name);
+  if (!to.processor.audio) {
+    refuse_kind(MediaKind::kAudio, (recording.video ? "only the sound of " : "the sound file ") + name, to.processor);
   }
   std::optional<Sound> sound = listen(recording, *recording.sound, recording.sound->start, to);
   const bool is_cut = options.start > 0 || options.end;
@@ -132,9 +138,7 @@ std::unique_ptr<Attachment> attach_sound(const Recording& recording, const Attac
 std::unique_ptr<Attachment> attach_recording(const Media& file, const Attaching& to) {
   Recording recording(file);
   if (!recording.video || !to.request.clips.video) return attach_sound(recording, to);
-  if (!to.family.video) {
-    refuse("this model takes no video, so it cannot take {}; use one such as Qwen/Qwen3-VL-2B-Instruct", file.name);
-  }
+  if (!to.processor.video) refuse_kind(MediaKind::kVideo, file.name, to.processor);
   VideoTrack track = *recording.video;
   check_source_pixels(file.name, track.size, to.request);
   if (file.low_detail || to.request.min_pixels || to.request.max_pixels) {

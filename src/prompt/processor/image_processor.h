@@ -1,13 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/model_files.h"
-#include "base/settings.h"
 #include "prompt/prompt.h"
 
 namespace foveal {
@@ -31,10 +28,10 @@ struct ImageBounds {
   std::optional<int> max_pixels;
 };
 
-/// What the processor of one family of vision models does with an image. Safe from several threads.
-class VisionFamily {
+/// What a family's processor does with an image. Safe from several threads.
+class ImageProcessor {
  public:
-  virtual ~VisionFamily() = default;
+  virtual ~ImageProcessor() = default;
 
   /// The token that stands for an image, and then for each of its embeddings.
   virtual std::string_view placeholder() const = 0;
@@ -48,9 +45,5 @@ class VisionFamily {
   /// Resizes the image, and gives for each span a function that owns the result and cuts patches from it.
   virtual std::vector<Cutter> prepare(const Image& source, const ImageLayout& layout) const = 0;
 };
-
-/// `model` is config.json, or the section of it that has `vision_config`.
-std::unique_ptr<VisionFamily> load_qwen3_images(const ModelFiles& files, const Settings& model);
-std::unique_ptr<VisionFamily> load_smolvlm(const ModelFiles& files, const Settings& model);
 
 }  // namespace foveal

@@ -16,9 +16,7 @@ std::vector<float> read_per_channel(const Settings& settings, std::string_view k
 Settings read_pixel_settings(const ModelFiles& files, const char* section, const char* file) {
   const Settings processor = files.settings_if_present("processor_config.json");
   Settings settings = processor.has(section) ? processor.section(section) : files.settings(file);
-  for (const char* step : {"do_resize", "do_rescale", "do_normalize"}) {
-    if (!settings.get(step, true)) settings.refuse_field(step, "true");
-  }
+  if (!settings.get("do_resize", true)) settings.refuse_field("do_resize", "true");
   return settings;
 }
 
@@ -45,9 +43,11 @@ Filter read_filter(const Settings& settings, Filter fallback) {
 }
 
 Normaliser::Normaliser(const Settings& settings) {
-  const std::vector<float> mean = read_per_channel(settings, "image_mean");
-  const std::vector<float> deviation = read_per_channel(settings, "image_std");
-  const double rescale = settings.get("rescale_factor", 1.0 / 255);
+  const bool normalises = settings.get("do_normalize", true);
+  const std::vector<float> mean = normalises ? read_per_channel(settings, "image_mean") : std::vector{0.0F, 0.0F, 0.0F};
+  const std::vector<float> deviation =
+      normalises ? read_per_channel(settings, "image_std") : std::vector{1.0F, 1.0F, 1.0F};
+  const double rescale = settings.get("do_rescale", true) ? settings.get("rescale_factor", 1.0 / 255) : 1;
   if (std::ranges::min(deviation) <= 0) settings.refuse_field("image_std", "above 0");
   if (rescale <= 0) settings.refuse_field("rescale_factor", "above 0");
   // The reference scales the mean and deviation, not the pixels, which rounds differently.

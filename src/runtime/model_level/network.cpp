@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "backend/devices.h"
 #include "nn/buffer.h"
-#include "base/sound_windows.h"
-#include "runtime/loader.h"
 #include "runtime/memory_plan.h"
 #include "runtime/model_level/checks.h"
 #include "runtime/ranks/executor.h"
@@ -14,34 +11,17 @@
 namespace foveal {
 namespace {
 
-/// Null if the model has no tower, or another kind.
-const TowerConfig* qwen3_tower_of(const ModelConfig& config) {
-  return config.tower && config.tower->kind != TowerKind::kSiglip ? &*config.tower : nullptr;
-}
-
-NetworkShape shape_of(const ModelConfig& config, EngineOptions options) {
+NetworkShape shape_of(const ModelPlan& plan, EngineOptions options) {
   const std::int64_t memory = memory_of_all_ranks(options);
-  const int context = fit_context(config, options, memory);
-  const TowerConfig* tower = qwen3_tower_of(config);
+  const int context = fit_context(plan, options, memory);
   options.kv_contexts = std::numeric_limits<int>::max();
-  return {.width = config.decoder.width,
-          .vocabulary = config.decoder.vocabulary,
-          .context = config.decoder.context,
-          .patch_values = tower != nullptr ? tower->patch_values() : 0,
-          .mel_bins = config.audio ? config.audio->mel_bins : 0,
-          .kv_bytes_per_token = kv_bytes_of_all_ranks(config, options),
-          .kv_tokens_that_fit = fit_kv_cache(config, options, context, memory)};
-}
-
-Placeholders placeholders_of(const Settings& top, const ModelConfig& config) {
-  const TowerConfig* tower = qwen3_tower_of(config);
-  if (tower == nullptr) return {};
-  const Settings model = config.audio ? top.section("thinker_config") : top;
-  return {.image = model.get<int>("image_token_id"),
-          .video = model.get<int>("video_token_id"),
-          .audio = model.get("audio_token_id", -1),
-          .merge = tower->merge,
-          .positions_per_second = model.get("position_id_per_seconds", 0.0)};
+  return {.width = plan.decoder().width,
+          .vocabulary = plan.decoder().vocabulary,
+          .context = plan.decoder().context,
+          .patch_values = plan.model().vision ? plan.architecture.inputs.patch_values : 0,
+          .mel_bins = plan.model().audio ? plan.architecture.inputs.mel_bins : 0,
+          .kv_bytes_per_token = kv_bytes_of_all_ranks(plan, options),
+          .kv_tokens_that_fit = fit_kv_cache(plan, options, context, memory)};
 }
 
 }  // namespace
@@ -55,17 +35,7 @@ int Features::tokens() const { return rows_ ? rows_->buffer.tensor().rows : 0; }
 
 struct Network::Parts {
   Parts(const std::filesystem::path& folder, const EngineOptions& options, const Report& on_progress)
-      : settings(ModelConfig::read_settings(folder, options.config)),
-        config(ModelConfig::from(settings)),
-        threads(threads_per_rank(config, options)),
-        shape(shape_of(config, options)),
-        placeholders(placeholders_of(settings, config)),
-        backend(make_backend(options.device, options.precision, threads)),
-        team(folder, config, options),
-        model(load_model(folder, config, *backend, LoadOptions::of(options, threads, on_progress, notices),
-                         team.ranks_on(options.device, *backend))) {
-    team.await_others();
-  }
+      : plan(folder, options), shape(shape_of(plan, options)), executor(plan, options, on_progress) {}
 
   void lay_out(const ForwardBatch& given) {
     const std::size_t rows = given.tokens.size();
@@ -82,7 +52,7 @@ struct Network::Parts {
       batch.sequences.push_back(sequence);
     }
     for (const auto& [features, first_feature, first_row, count] : given.splices) {
-      if (features.rows_->backend != backend) refuse("splices has features that another network encoded");
+      if (features.rows_->backend != executor.backend()) refuse("splices has features that another network encoded");
       batch.media.push_back({first_row, features.rows_->buffer.tensor().slice_rows(first_feature, count)});
     }
   }
@@ -91,10 +61,11 @@ struct Network::Parts {
   Features encode(int tokens, int width, int piece_tokens, const std::function<EncoderInput(int)>& cut,
                   const Report& on_progress) {
     std::unique_lock turn(mutex);
-    Features features(std::make_shared<const Features::Rows>(backend, Buffer(*backend, tokens, width)));
+    Features features(
+        std::make_shared<const Features::Rows>(executor.backend(), Buffer(*executor.backend(), tokens, width)));
     for (int first = 0; first < tokens; first += piece_tokens) {
       const Tensor out = features.rows_->buffer.tensor().slice_rows(first, std::min(piece_tokens, tokens - first));
-      for (Job job = model->encode(cut(first / piece_tokens), out); !job.done(); turn.lock()) {
+      for (Job job = executor.model().encode(cut(first / piece_tokens), out); !job.done(); turn.lock()) {
         job.advance();
         turn.unlock();
         if (on_progress) on_progress((first + job.progress() * out.rows) / tokens);
@@ -103,15 +74,9 @@ struct Network::Parts {
     return features;
   }
 
-  Settings settings;
-  ModelConfig config;
-  int threads;
+  ModelPlan plan;
   NetworkShape shape;
-  Placeholders placeholders;
-  std::vector<std::string> notices;
-  std::shared_ptr<Backend> backend;
-  Team team;
-  std::unique_ptr<Model> model;
+  Executor executor;
 
   std::mutex mutex;
   std::unique_ptr<KvCache> cache;
@@ -126,8 +91,8 @@ Network& Network::operator=(Network&&) noexcept = default;
 Network::~Network() = default;
 
 const NetworkShape& Network::shape() const { return parts_->shape; }
-const Placeholders& Network::placeholders() const { return parts_->placeholders; }
-const std::vector<std::string>& Network::notices() const { return parts_->notices; }
+const Placeholders& Network::placeholders() const { return parts_->plan.architecture.inputs.placeholders; }
+const std::vector<std::string>& Network::notices() const { return parts_->executor.notices(); }
 
 void Network::allocate_cache(int blocks, int block_size) {
   if (block_size < 1 || block_size % kBlockUnit != 0) {
@@ -139,7 +104,7 @@ void Network::allocate_cache(int blocks, int block_size) {
   Parts& parts = *parts_;
   const std::scoped_lock turn(parts.mutex);
   parts.cache.reset();
-  parts.cache = parts.team.make_kv_cache(*parts.model, blocks * block_size);
+  parts.cache = parts.executor.make_kv_cache(blocks * block_size);
   parts.batch.block_size = block_size;
 }
 
@@ -150,9 +115,9 @@ std::vector<float> Network::forward(const ForwardBatch& batch) {
   const int block_size = parts.batch.block_size;
   check_batch(batch, shape().vocabulary, parts.cache->shape.slots / block_size, block_size);
   parts.lay_out(batch);
-  const Tensor hidden = parts.team.forward(*parts.model, parts.batch, *parts.cache);
+  const Tensor hidden = parts.executor.forward(parts.batch, *parts.cache);
   std::vector<float> values(hidden.size());
-  parts.backend->download(hidden, values);
+  parts.executor.backend()->download(hidden, values);
   return values;
 }
 
@@ -167,37 +132,37 @@ std::vector<float> Network::compute_logits(std::span<const float> hidden) {
   for (std::size_t first = 0; first < hidden.size() / width; first += kRowsAtOnce) {
     const std::scoped_lock turn(parts.mutex);
     const std::size_t rows = std::min(kRowsAtOnce, hidden.size() / width - first);
-    const Tensor logits = parts.team.compute_logits(*parts.model, hidden.subspan(first * width, rows * width));
-    parts.backend->download(logits, std::span(values).subspan(first * vocabulary, logits.size()));
+    const Tensor logits = parts.executor.compute_logits(hidden.subspan(first * width, rows * width));
+    parts.executor.backend()->download(logits, std::span(values).subspan(first * vocabulary, logits.size()));
   }
   return values;
 }
 
 Features Network::encode_frames(std::span<const float> patches, PatchGrid grid, const Report& on_progress) {
-  if (shape().patch_values == 0) refuse("patches are for Qwen3-VL and Qwen3-Omni, and this model is neither");
-  const TowerConfig& tower = *qwen3_tower_of(parts_->config);
-  const int tokens = static_cast<int>(tokens_of(grid, tower.merge, "grid").area());
-  const std::size_t frame_values = std::size_t{1} * grid.rows * grid.columns * tower.patch_values();
+  if (shape().patch_values == 0)
+    refuse("patches cannot be encoded, as this model has no tower that takes a grid of them");
+  const int tokens = static_cast<int>(tokens_of(grid, placeholders().merge, "grid").area());
+  const std::size_t frame_values = std::size_t{1} * grid.rows * grid.columns * shape().patch_values;
   if (patches.size() != grid.frames * frame_values) {
     refuse("patches has {} values, but grid calls for {} rows of {}", patches.size(),
-           std::int64_t{grid.frames} * grid.rows * grid.columns, tower.patch_values());
+           std::int64_t{grid.frames} * grid.rows * grid.columns, shape().patch_values);
   }
   check_values("patches", patches);
   const auto cut = [&](int frame) {
     const std::span<const float> values = patches.subspan(frame * frame_values, frame_values);
     return Patches{grid.rows, grid.columns, {values.begin(), values.end()}};
   };
-  return parts_->encode(grid.frames * tokens, tower.row_width(), tokens, cut, on_progress);
+  return parts_->encode(grid.frames * tokens, parts_->executor.model().row_width(Patches()), tokens, cut, on_progress);
 }
 
 Features Network::encode_sound(std::span<const float> mel, const Report& on_progress) {
   const int bins = shape().mel_bins;
-  if (bins == 0) refuse("mel is for Qwen3-Omni, and this model does not hear");
+  if (bins == 0) refuse("mel cannot be encoded, as this model does not hear");
   if (mel.empty() || mel.size() % bins != 0 || mel.size() > std::numeric_limits<int>::max()) {
     refuse("mel has {} values, but must have 1 frame or more of {} bins, and under 2^31 in all", mel.size(), bins);
   }
   check_values("mel", mel);
-  const SoundWindows windows(parts_->settings.section("thinker_config").section("audio_config"));
+  const SoundWindows& windows = parts_->plan.architecture.inputs.sound_windows;
   const auto cut = [&](int window) { return windows.cut(mel, bins, window); };
   return parts_->encode(windows.tokens_of(static_cast<int>(mel.size()) / bins), shape().width, windows.window_tokens(),
                         cut, on_progress);

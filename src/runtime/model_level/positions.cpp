@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "prompt/prompt.h"
+#include "prompt/mrope.h"
 #include "runtime/model_level/checks.h"
 
 namespace foveal {
 namespace {
 
-/// Lays a processor's finished prompt out again, as the families in src/prompt do while they write one.
+/// Finds the text, the pictures and the clips in a processor's finished prompt, and has each placed.
 class PositionWalk {
  public:
   PositionWalk(std::span<const TokenId> tokens, const Placeholders& marks) : tokens_(tokens), marks_(marks) {}
@@ -33,11 +33,11 @@ class PositionWalk {
     if (images < grids.images.size() || videos < grids.videos.size()) {
       refuse("image_grids and video_grids have more grids than tokens has placeholders for");
     }
-    return std::move(prompt_.positions);
+    return std::move(placed_.positions);
   }
 
  private:
-  std::size_t here() const { return prompt_.tokens.size(); }
+  std::size_t here() const { return placed_.positions.size(); }
   std::span<const TokenId> rest() const { return tokens_.subspan(here()); }
 
   /// The placeholders of frames and sound that come next, in any order.
@@ -51,7 +51,7 @@ class PositionWalk {
     while (!rest().empty() && rest().front() != marks_.image) {
       const std::span<const TokenId> run = clip();
       if (std::ranges::find(run, marks_.video) != run.end()) return;
-      for (const TokenId token : run.empty() ? rest().first(1) : run) prompt_.append_text(token);
+      placed_.place_in_line(std::max<int>(1, run.size()));
     }
   }
 
@@ -61,7 +61,7 @@ class PositionWalk {
       append_text();
       const auto run = std::ranges::find_if(rest(), [&](TokenId token) { return token != placeholder; });
       if (run - rest().begin() < size.area()) refuse_count(name, size.area(), run - rest().begin());
-      prompt_.append_picture({}, placeholder, size);
+      placed_.place_picture(size);
     }
   }
 
@@ -71,24 +71,7 @@ class PositionWalk {
     if (const auto found = std::ranges::count(run, marks_.video); found != grid.frames * size.area()) {
       refuse_count("video_grids", grid.frames * size.area(), found);
     }
-    const int span = prompt_.open_span({});
-    const auto after_start = [start = prompt_.next_position](auto steps) { return start + static_cast<float>(steps); };
-    int seen = 0;
-    int heard = 0;
-    float time = 0;
-    for (const TokenId token : run) {
-      if (token == marks_.audio) {
-        const float position = after_start(heard++);
-        prompt_.append_to_span(span, token, {position, position, position});
-        continue;
-      }
-      const auto [frame, place] = std::div(seen++, static_cast<int>(size.area()));
-      time = static_cast<float>(frame) * static_cast<float>(seconds) * static_cast<float>(marks_.positions_per_second);
-      prompt_.append_to_span(span, token,
-                             {after_start(time), after_start(place / size.width), after_start(place % size.width)});
-    }
-    const float furthest = std::max(time, static_cast<float>(std::max(size.width, size.height) - 1));
-    prompt_.next_position = run.back() == marks_.audio ? after_start(heard) : after_start(furthest) + 1;
+    placed_.place_clip({size, seconds, marks_.positions_per_second, marks_.audio}, run);
   }
 
   [[noreturn]] void refuse_count(const char* name, std::int64_t wanted, std::int64_t found) const {
@@ -97,7 +80,7 @@ class PositionWalk {
 
   std::span<const TokenId> tokens_;
   Placeholders marks_;
-  Prompt prompt_;
+  MropePositions placed_;
 };
 
 }  // namespace

@@ -1,46 +1,37 @@
 #pragma once
 
-#include <filesystem>
 #include <mutex>
 #include <thread>
 
-#include "foveal/options.h"
-#include "nn/model.h"
-#include "parallel/communicator.h"
+#include "runtime/ranks/worker.h"
 
 namespace foveal {
 
-/// Whether the ranks are `mpirun`'s processes, and not threads.
-bool uses_mpi(const EngineOptions& options);
-
-/// The threads of each rank in this process. Refuses a number of ranks or threads that cannot be.
-int threads_per_rank(const ModelConfig& config, const EngineOptions& options);
-
-/// What rank 0 has the others do.
-enum class Order : std::uint8_t { kMeet, kMakeCache, kForward, kComputeLogits, kForwardToLogits };
-
-/// The ranks of one engine, as rank 0 sees them. The others load their slices, then make each call that it announces.
-class Team {
+/// A loaded model with all its ranks, as rank 0 sees them. The others make each call that rank 0 announces.
+class Executor {
  public:
-  /// Starts the others as threads, or joins those that `mpirun` started.
-  Team(const std::filesystem::path& folder, const ModelConfig& config, const EngineOptions& options);
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
-  ~Team();
+  /// Starts the other ranks as threads, or joins those that `mpirun` started. Returns once all have loaded.
+  Executor(const ModelPlan& plan, const EngineOptions& options, const std::function<void(double)>& on_progress);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor();
 
-  /// What rank 0's model exchanges its tensors through. Only once, and the backend must outlive the team.
-  Communicator& ranks_on(Device device, Backend& backend);
-
-  /// Returns once the others have loaded.
-  void await_others();
+  /// Rank 0's, which has the encoders.
+  Model& model() const { return *worker_->model; }
+  const std::shared_ptr<Backend>& backend() const { return worker_->backend; }
+  /// What loading could not do, and went on without.
+  const std::vector<std::string>& notices() const { return worker_->notices; }
+  /// Of all the ranks in this process.
+  int threads() const { return threads_; }
 
   // These call rank 0's model, while the others call theirs.
-  std::unique_ptr<KvCache> make_kv_cache(Model& model, int slots);
-  Tensor forward(Model& model, const Batch& batch, KvCache& cache);
-  Tensor compute_logits(Model& model, std::span<const float> hidden);
-  Tensor forward_to_logits(Model& model, const Batch& batch, KvCache& cache);
+  std::unique_ptr<KvCache> make_kv_cache(int slots);
+  Tensor forward(const Batch& batch, KvCache& cache);
+  Tensor compute_logits(std::span<const float> hidden);
+  Tensor forward_to_logits(const Batch& batch, KvCache& cache);
 
  private:
+  void start_others(const ModelPlan& plan, const EngineOptions& options);
   Communicator& ranks();
 
   /// After a failure the ranks are out of step, so every later call fails with the first cause.
@@ -56,16 +47,16 @@ class Team {
     std::rethrow_exception(failure_);
   }
 
-  void announce(Order order, std::span<const std::byte> argument = {});
-  void announce(Order order, const Batch& batch, Backend& backend);
-  void send(Order order);
+  void announce(WorkerCall call, std::span<const std::byte> argument = {});
+  void announce(WorkerCall call, const Batch& batch);
+  void send(WorkerCall call);
   /// From a handler of the exception.
   void abandon(Communicator& rank);
   bool has_failed();
 
-  bool in_step_ = false;
+  int threads_;
   std::vector<std::unique_ptr<Communicator>> all_;  ///< Of this process's ranks. Empty if rank 0 is alone.
-  std::unique_ptr<Communicator> gpus_;
+  std::unique_ptr<Worker> worker_;
   std::vector<std::byte> message_;
   std::mutex mutex_;
   std::exception_ptr failure_;

@@ -63,6 +63,17 @@ TEST_P(Matmul, MatchesTheReferenceAtRaggedShapes) {
   }
 }
 
+TEST_P(Matmul, AddsABiasToTheGateAndToTheUp) {
+  for (const int rows : {1, 19}) {
+    Rows x = Rows::random(rows, 128, 1);
+    expect_as_reference(x,
+                        {.parts = {random_weights(40, 128, 2), random_weights(40, 128, 3)},
+                         .bias = Rows::random(1, 80, 4).values(),
+                         .gated = true},
+                        Activation::kNone, std::sqrt(2));
+  }
+}
+
 TEST_P(Matmul, StacksPartsAndAddsTheBias) {
   Rows x = Rows::random(9, 128, 1);
   expect_as_reference(

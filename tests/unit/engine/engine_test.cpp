@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "base/json.h"
 #include "engine/tiny_model.h"
 #include "runtime/memory_plan.h"
 #include "support/refusal.h"
@@ -91,16 +92,17 @@ TEST_F(Engines, EndARequestThatIsCancelledOrOutlivesThem) {
 }
 
 TEST_F(Engines, FitTheContextToTheMemoryOrNameWhatWouldFit) {
-  ModelConfig config = ModelConfig::read(model.folder.path());
-  config.decoder.vocabulary = 2'000'000;  // 96 MB at 8 bits.
+  Json config = model.folder.files().settings("config.json").json();
+  config["text_config"]["vocab_size"] = 2'000'000;  // 96 MB at 8 bits.
+  const ModelPlan plan(model.folder.path(), {.config = config.dump()});
   const auto failure = [](const char* words) { return testing::ThrowsMessage<Error>(testing::HasSubstr(words)); };
-  EXPECT_EQ(fit_context(config, {}, 1'000'000'000), 9000);
-  EXPECT_EQ(fit_kv_cache(config, {.kv_contexts = 3}, 9000, 1'000'000'000), 27000);
-  EXPECT_EQ(fit_kv_cache(config, {.kv_contexts = 3}, 9000, 500'000'000), 9000);
-  EXPECT_THAT([&] { fit_context(config, {.precision = Precision::kFull}, 150'000'000); }, failure("--precision int8"));
-  EXPECT_THAT([&] { fit_context(config, {}, 90'000'000); }, failure("--precision int4"));
-  EXPECT_THAT([&] { fit_context(config, {}, 10'000'000); }, failure("smaller model"));
-  EXPECT_THAT([&] { fit_context(config, {.context = 9001}, 1'000'000'000); }, Refuses("limit is 9000"));
+  EXPECT_EQ(fit_context(plan, {}, 1'000'000'000), 9000);
+  EXPECT_EQ(fit_kv_cache(plan, {.kv_contexts = 3}, 9000, 1'000'000'000), 27000);
+  EXPECT_EQ(fit_kv_cache(plan, {.kv_contexts = 3}, 9000, 500'000'000), 9000);
+  EXPECT_THAT([&] { fit_context(plan, {.precision = Precision::kFull}, 150'000'000); }, failure("--precision int8"));
+  EXPECT_THAT([&] { fit_context(plan, {}, 90'000'000); }, failure("--precision int4"));
+  EXPECT_THAT([&] { fit_context(plan, {}, 10'000'000); }, failure("smaller model"));
+  EXPECT_THAT([&] { fit_context(plan, {.context = 9001}, 1'000'000'000); }, Refuses("limit is 9000"));
 }
 
 TEST(Ranks, AgreeWithOneAndEndWithTheirEngine) {

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "prompt/small_model.h"
+#include "families/small_model.h"
 
 namespace foveal {
 namespace {

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "checkpoint/checkpoint.h"
-#include "prompt/small_model.h"
+#include "families/small_model.h"
 #include "support/safetensors_file.h"
 
 namespace foveal {

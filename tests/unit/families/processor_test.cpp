@@ -11,11 +11,11 @@
 namespace foveal {
 namespace {
 
-std::unique_ptr<const VisionFamily> images_of(const SmallModel& model) {
-  return Family(model.folder.files(), model.config(), Tokenizer(model.folder.files())).images;
+std::unique_ptr<const ImageProcessor> images_of(const SmallModel& model) {
+  return model.processor(Tokenizer(model.folder.files())).images;
 }
 
-std::unique_ptr<const VisionFamily> family(const std::string& type) { return images_of(SmallModel(type, "")); }
+std::unique_ptr<const ImageProcessor> family(const std::string& type) { return images_of(SmallModel(type, "")); }
 
 TEST(Qwen3Vl, ChoosesTheReferencesSizes) {
   const auto qwen = family("qwen3_vl");
@@ -63,7 +63,7 @@ TEST(Families, ABoundHoldsAndChangesOnlyWhatPassesIt) {
 TEST(Video, KeepsToItsBudgetAndItsExcerpt) {
   const SmallModel model("qwen3_vl", "");
   const Tokenizer tokenizer(model.folder.files());
-  const Family family(model.folder.files(), model.config(), tokenizer);
+  const Processor processor = model.processor(tokenizer);
   std::mt19937 random(5);
   const auto draw = [&](double bits) { return static_cast<int>(std::exp2(bits * (random() % 1000) / 1000)); };
   for (int round = 0; round < 3000; ++round) {
@@ -71,7 +71,7 @@ TEST(Video, KeepsToItsBudgetAndItsExcerpt) {
     ClipOptions options{.max_video_tokens = draw(14)};
     if (round % 2 == 0) options.fps = draw(8) / 4.0;
     if (round % 3 == 0) options.max_frames = draw(11);
-    const VideoLayout layout = family.video->lay_out("", {20 * draw(7), 20 * draw(7)}, excerpt, options);
+    const VideoLayout layout = processor.video->lay_out("", {20 * draw(7), 20 * draw(7)}, excerpt, options);
     ASSERT_GE(layout.tokens(), 1) << round;
     ASSERT_LE(layout.tokens(), options.max_video_tokens) << round;
     ASSERT_LE(std::ssize(layout.ticks), options.max_frames.value_or(768)) << round;

@@ -3,9 +3,10 @@
 #include <cmath>
 #include <map>
 #include <random>
+#include <ranges>
 
 #include "checkpoint/checkpoint.h"
-#include "families/decoder_config.h"
+#include "families/qwen3_omni/config.h"
 
 namespace foveal {
 
@@ -21,7 +22,7 @@ class TinyOmni final : public Checkpoint {
   }
 
   static ModelConfig config() {
-    return ModelConfig::from(Settings::parse(R"({"model_type": "qwen3_omni_moe", "thinker_config": {
+    return qwen3_omni::read_config(Settings::parse(R"({"model_type": "qwen3_omni_moe", "thinker_config": {
         "text_config": {"num_hidden_layers": 2, "hidden_size": 48, "num_attention_heads": 4, "num_key_value_heads": 2,
                         "head_dim": 128, "intermediate_size": 8, "moe_intermediate_size": 40, "num_experts": 3,
                         "num_experts_per_tok": 3, "vocab_size": 90, "max_position_embeddings": 9000},
@@ -30,11 +31,17 @@ class TinyOmni final : public Checkpoint {
                           "out_hidden_size": 48, "deepstack_visual_indexes": [0]},
         "audio_config": {"encoder_layers": 1, "d_model": 32, "encoder_attention_heads": 2, "encoder_ffn_dim": 40,
                          "num_mel_bins": 16, "downsample_hidden_size": 6, "n_window": 20, "output_dim": 48}}})",
-                                             "the tiny model"));
+                                                   "the tiny model"))
+        .model;
   }
 
   std::string name() const override { return "the tiny model"; }
   std::string fingerprint() const override { return name(); }
+
+  std::vector<std::string> tensors() const override {
+    const auto names = std::views::keys(tensors_);
+    return {names.begin(), names.end()};
+  }
 
   std::optional<Shape> shape(const std::string& tensor) const override {
     const auto found = tensors_.find(tensor);

@@ -44,8 +44,10 @@ __device__ Piece load_weights(const PackedWeights& weights, int expert, int row,
 __device__ float finish(const PackedWeights& weights, Gelu gelu, int output, float sum, float second) {
   constexpr float kRootOfTwoOverPi = 0.7978845608F;
   constexpr float kRootOfHalf = 0.7071067812F;
-  if (weights.gated) return sum / (1 + expf(-sum)) * second;
   const float x = weights.bias != nullptr ? sum + weights.bias[output] : sum;
+  if (weights.gated) {
+    return x / (1 + expf(-x)) * (weights.bias != nullptr ? second + weights.bias[weights.outputs + output] : second);
+  }
   if (gelu == Gelu::kTanh) return x / 2 * (1 + tanhf(kRootOfTwoOverPi * (x + 0.044715F * x * x * x)));
   return gelu == Gelu::kErf ? x / 2 * (1 + erff(x * kRootOfHalf)) : x;
 }

@@ -3,21 +3,24 @@
 #include <algorithm>
 #include <cmath>
 
+#include "families/qwen3_omni/processor/processor.h"
 #include "families/qwen3_vl/processor/frame_groups.h"
+#include "families/qwen3_vl/processor/processor.h"
 
-namespace foveal {
+namespace foveal::qwen3_omni {
 namespace {
 
 // For each frame, whatever the processor's file says.
 constexpr int kLeastFrameTokens = 128;
 constexpr int kMostFrameTokens = 768;
 
-class OmniVideo final : public VideoFamily {
+class OmniVideo final : public qwen3_vl::FrameGroups {
  public:
   OmniVideo(const Settings& processor, const Settings& thinker, const Tokenizer& tokenizer)
-      : VideoFamily(processor, thinker.section("vision_config")),
+      : FrameGroups(processor, thinker.section("vision_config")),
         positions_per_second_(thinker.get<double>("position_id_per_seconds")),
-        placeholder_(tokenizer.added(kPlaceholder)),
+        placeholder_(tokenizer.added(placeholder())),
+        sound_(tokenizer.added("<|audio_pad|>")),
         sound_start_(tokenizer.added("<|audio_start|>")),
         sound_end_(tokenizer.added("<|audio_end|>")) {}
 
@@ -27,22 +30,15 @@ class OmniVideo final : public VideoFamily {
   void append(const VideoLayout& layout, const Frames& frames, Sound* sound, Prompt& prompt) const override {
     if (sound != nullptr) prompt.append_text(sound_start_);
     const double group_seconds = patcher().group_frames() / layout.fps;
-    float time = 0;
+    const std::size_t first = prompt.tokens.size();
     for (int group = 0; group < layout.groups; ++group) {
       const double due = std::ceil(group * group_seconds * positions_per_second_);
       if (sound != nullptr) sound->append_until(static_cast<int>(std::min<double>(due, sound->tokens())), prompt);
-      time = static_cast<float>(group) * static_cast<float>(group_seconds) * static_cast<float>(positions_per_second_);
-      prompt.append_grid(cutter(frames, group), placeholder_, layout.grid, prompt.next_position + time);
+      prompt.extend_span(prompt.open_span(cutter(frames, group)), placeholder_, static_cast<int>(layout.grid.area()));
     }
-
-    // What follows goes on from whichever ends last in the prompt, even if the other has reached further.
-    if (sound != nullptr && sound->appended() < sound->tokens()) {
-      sound->append_until(sound->tokens(), prompt);
-      prompt.next_position += static_cast<float>(sound->tokens());
-    } else {
-      prompt.next_position += std::max(time, static_cast<float>(std::max(layout.grid.width, layout.grid.height) - 1));
-      ++prompt.next_position;
-    }
+    if (sound != nullptr) sound->append_until(sound->tokens(), prompt);
+    prompt.place_clip({layout.grid, group_seconds, positions_per_second_, sound_},
+                      std::span(prompt.tokens).subspan(first));
     if (sound != nullptr) prompt.append_text(sound_end_);
   }
 
@@ -64,15 +60,17 @@ class OmniVideo final : public VideoFamily {
 
   double positions_per_second_;
   TokenId placeholder_;
+  TokenId sound_;
   TokenId sound_start_;
   TokenId sound_end_;
 };
 
 }  // namespace
 
-std::unique_ptr<VideoFamily> load_omni_video(const ModelFiles& files, const Settings& model,
-                                             const Tokenizer& tokenizer) {
-  return std::make_unique<OmniVideo>(read_video_settings(files), model, tokenizer);
+std::unique_ptr<VideoProcessor> load_video(const ModelFiles& files, const Architecture& architecture,
+                                           const Tokenizer& tokenizer) {
+  return std::make_unique<OmniVideo>(qwen3_vl::with_image_defaults(read_video_settings(files)), architecture.config,
+                                     tokenizer);
 }
 
-}  // namespace foveal
+}  // namespace foveal::qwen3_omni

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-namespace foveal {
+namespace foveal::qwen3_vl {
 namespace {
 
 /// Qwen's own tools give a group of frames no fewer, so by default a long video loses frames and not more detail.
@@ -14,7 +14,7 @@ constexpr int kMostSettingFrames = 1 << 20;
 
 }  // namespace
 
-VideoFamily::VideoFamily(const Settings& processor, const Settings& tower)
+FrameGroups::FrameGroups(const Settings& processor, const Settings& tower)
     : patcher_(processor, tower),
       usual_fps_(processor.get("fps", 2.0)),
       least_frames_(processor.count("min_frames", kMostSettingFrames, 4)),
@@ -22,7 +22,7 @@ VideoFamily::VideoFamily(const Settings& processor, const Settings& tower)
   if (usual_fps_ <= 0) processor.refuse_field("fps", "above 0");
 }
 
-VideoLayout VideoFamily::lay_out(std::string_view name, Size source, const Excerpt& excerpt,
+VideoLayout FrameGroups::lay_out(std::string_view name, Size source, const Excerpt& excerpt,
                                  const ClipOptions& options) const {
   Qwen3Patcher::check_shape(name, source);
   const int per_group = patcher_.group_frames();
@@ -48,13 +48,14 @@ VideoLayout VideoFamily::lay_out(std::string_view name, Size source, const Excer
   layout.groups = ceil_div(taken, per_group);
   const Size unbounded = grid_for(source, std::max(taken, per_group));
   layout.grid = patcher_.bounded_grid(source, unbounded, budget / layout.groups);
+  layout.size = patcher_.pixels_of(layout.grid);
   layout.over_budget |= layout.grid != unbounded;
   return layout;
 }
 
-Cutter VideoFamily::cutter(const Frames& frames, int group) const {
+Cutter FrameGroups::cutter(const Frames& frames, int group) const {
   const auto first = frames.begin() + std::ptrdiff_t{group} * patcher_.group_frames();
   return patcher_.cutter({first, first + std::min<std::ptrdiff_t>(patcher_.group_frames(), frames.end() - first)});
 }
 
-}  // namespace foveal
+}  // namespace foveal::qwen3_vl

@@ -1,12 +1,12 @@
 // Qwen3-VL and Omni see an image whole, at about its own size.
 
-#include "prompt/processor/image_processor.h"
 #include "families/qwen3_vl/processor/patcher.h"
+#include "families/qwen3_vl/processor/processor.h"
 
-namespace foveal {
+namespace foveal::qwen3_vl {
 namespace {
 
-class Qwen3Images final : public VisionFamily {
+class Qwen3Images final : public ImageProcessor {
  public:
   Qwen3Images(const Settings& processor, const Settings& tower)
       : patcher_(processor, tower), pixels_(PixelRange::read(processor)) {}
@@ -38,8 +38,9 @@ class Qwen3Images final : public VisionFamily {
 
 }  // namespace
 
-std::unique_ptr<VisionFamily> load_qwen3_images(const ModelFiles& files, const Settings& model) {
-  return std::make_unique<Qwen3Images>(read_image_settings(files), model.section("vision_config"));
+std::unique_ptr<ImageProcessor> load_images(const ModelFiles& files, const Settings& config) {
+  return std::make_unique<Qwen3Images>(with_image_defaults(read_image_settings(files)),
+                                       config.section("vision_config"));
 }
 
-}  // namespace foveal
+}  // namespace foveal::qwen3_vl

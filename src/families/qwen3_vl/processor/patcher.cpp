@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-namespace foveal {
+namespace foveal::qwen3_vl {
 namespace {
 
 constexpr int kMaxAspectRatio = 200;
@@ -104,4 +104,4 @@ Patches Qwen3Patcher::cut(const Frames& group) const {
   return patches;
 }
 
-}  // namespace foveal
+}  // namespace foveal::qwen3_vl

@@ -6,7 +6,7 @@
 #include "prompt/processor/pixels.h"
 #include "prompt/prompt.h"
 
-namespace foveal {
+namespace foveal::qwen3_vl {
 
 struct PixelRange {
   /// From a processor's settings.
@@ -56,4 +56,4 @@ class Qwen3Patcher {
   Normaliser normaliser_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::qwen3_vl

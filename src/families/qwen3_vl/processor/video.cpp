@@ -4,18 +4,19 @@
 
 #include "base/error.h"
 #include "families/qwen3_vl/processor/frame_groups.h"
+#include "families/qwen3_vl/processor/processor.h"
 
-namespace foveal {
+namespace foveal::qwen3_vl {
 namespace {
 
-class Qwen3VlVideo final : public VideoFamily {
+class Qwen3VlVideo final : public FrameGroups {
  public:
   Qwen3VlVideo(const Settings& processor, const Settings& tower, const Tokenizer& tokenizer)
-      : VideoFamily(processor, tower),
+      : FrameGroups(processor, tower),
         pixels_(PixelRange::read(processor)),
         tokenizer_(tokenizer),
         start_(tokenizer.added("<|vision_start|>")),
-        placeholder_(tokenizer.added(kPlaceholder)),
+        placeholder_(tokenizer.added(placeholder())),
         end_(tokenizer.added("<|vision_end|>")) {}
 
   /// Each pair has markers of its own. The models shipped without the outer ones, which transformers keeps since 5.10.
@@ -81,9 +82,12 @@ class Qwen3VlVideo final : public VideoFamily {
 
 }  // namespace
 
-std::unique_ptr<VideoFamily> load_qwen3_vl_video(const ModelFiles& files, const Settings& model,
-                                                 const Tokenizer& tokenizer) {
-  return std::make_unique<Qwen3VlVideo>(read_video_settings(files), model.section("vision_config"), tokenizer);
+std::unique_ptr<VideoProcessor> load_video(const ModelFiles& files, const Settings& config,
+                                           const Tokenizer& tokenizer) {
+  // The defaults of transformers' Qwen3VLVideoProcessor.
+  const Settings processor = read_video_settings(files).with_defaults(
+      R"({"size": {"shortest_edge": 131072, "longest_edge": 786432}, "image_mean": 0.5, "image_std": 0.5})");
+  return std::make_unique<Qwen3VlVideo>(processor, config.section("vision_config"), tokenizer);
 }
 
-}  // namespace foveal
+}  // namespace foveal::qwen3_vl

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "platform/json_file.h"
+#include "families/registry.h"
 #include "prompt/builder.h"
 #include "support/temp_folder.h"
 #include "text/tokenizer.h"
@@ -35,17 +35,22 @@ struct SmallModel {
         "202": {"content": "<|image_pad|>", "special": true}, "203": {"content": "<|vision_end|>", "special": true},
         "204": {"content": "<image>", "special": true}, "205": {"content": "<|video_pad|>", "special": true}}})");
     folder.write("config.json", R"({"model_type": ")" + type + R"(", "scale_factor": 4,
-        "vision_config": {"patch_size": 16, "spatial_merge_size": 2, "temporal_patch_size": 2}})");
+        "vision_config": {"patch_size": 16, "image_size": 512, "spatial_merge_size": 2, "temporal_patch_size": 2,
+                          "out_hidden_size": 4096}})");
     folder.write("preprocessor_config.json", R"({"image_mean": 0.5, "image_std": 0.5, "min_pixels": 65536,
         "max_pixels": 16777216, "size": {"longest_edge": 2048}, "max_image_size": {"longest_edge": 512}})");
     if (!chat_template.empty()) folder.write("chat_template.jinja", chat_template);
   }
 
-  Settings config() const { return read_settings(folder.path() / "config.json"); }
+  Processor processor(const Tokenizer& tokenizer) const {
+    const Settings config = folder.files().settings("config.json");
+    const Family& family = family_of(config);
+    return load_processor(family, family.read_config(config), folder.files(), tokenizer);
+  }
 
   Prompt build(const Request& request, int context = 100'000) const {
     const Tokenizer tokenizer(folder.files());
-    return PromptBuilder(folder.files(), config(), tokenizer).build(request, context);
+    return PromptBuilder(folder.files(), processor(tokenizer), tokenizer).build(request, context);
   }
 
   auto building(const Request& request, int context = 100'000) const {

@@ -6,6 +6,7 @@
 
 #include "backend/devices.h"
 #include "engine/tiny_model.h"
+#include "parallel/solo.h"
 #include "runtime/loader.h"
 
 namespace {
@@ -29,10 +30,11 @@ namespace {
 
 TEST(Step, AllocatesNothingOnceOneOfItsSizeHasRun) {
   const TinyModel tiny;
-  const ModelConfig config = ModelConfig::read(tiny.folder.path());
+  const ModelPlan plan(tiny.folder.path(), {});
   const auto backend = make_backend(Device::kCpu, Precision::kInt4, 2);
-  const auto model = load_model(tiny.folder.path(), config, *backend, {.cache_weights = false});
-  const auto cache = backend->make_kv_cache(config.decoder.kv_shape(640));
+  std::vector<std::string> notices;
+  const auto model = load_model(plan, *backend, solo(), {.cache_weights = false}, notices);
+  const auto cache = backend->make_kv_cache(plan.decoder().kv_shape(640));
   std::vector<int> numbers(640);
   std::iota(numbers.begin(), numbers.end(), 0);
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "checkpoint/orbax/names.h"
+
+namespace foveal {
+
+/// Another start that a tensor's name may have in a checkpoint.
+struct PrefixAlias {
+  std::string usual;
+  std::string stored;
+};
+
+/// What a family says of its checkpoints, beyond the names under which its model asks for tensors.
+struct TensorNames {
+  std::vector<PrefixAlias> aliases;
+  std::vector<std::string> unused_modules;  ///< Published with the model, though foveal does not run them.
+  orbax::Names orbax;
+};
+
+}  // namespace foveal

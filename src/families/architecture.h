@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/settings.h"
+#include "base/sound_windows.h"
+#include "foveal/positions.h"
+#include "nn/model.h"
+
+namespace foveal {
+
+/// The encoders' inputs, for callers of the model level, who run transformers' processor themselves.
+struct EncoderInputs {
+  Placeholders placeholders;
+  int patch_values = 0;  ///< 0 if the tower takes no grid of patches.
+  int mel_bins = 0;      ///< 0 if the model does not hear.
+  SoundWindows sound_windows;
+};
+
+/// What a family makes of one config.json.
+struct Architecture {
+  Settings config;  ///< The part that describes the model, with transformers' defaults filled in.
+  ModelConfig model;
+  EncoderInputs inputs;
+  std::vector<TokenId> end_tokens;  ///< For a model whose generation_config.json names none.
+  std::vector<std::string> notices;
+};
+
+}  // namespace foveal

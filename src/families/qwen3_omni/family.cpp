@@ -1,0 +1,24 @@
+// Qwen3-Omni's thinker (arXiv 2509.17765): Qwen3-VL with experts and an audio encoder. The positions of frames and of
+// sound tell their time.
+#include "families/family.h"
+
+#include "families/qwen3_omni/config.h"
+#include "families/qwen3_omni/orbax_names.h"
+#include "families/qwen3_omni/processor/processor.h"
+
+namespace foveal {
+
+extern const Family kQwen3Omni = {
+    .name = "Qwen3-Omni",
+    .model_types = {"qwen3_omni_moe", "qwen3_omni_moe_thinker"},
+    .read_config = qwen3_omni::read_config,
+    // Fine-tuning saves the thinker alone.
+    .tensor_names = {.aliases = {{"thinker.", ""}},
+                     .unused_modules = {"talker", "code2wav"},
+                     .orbax = qwen3_omni::orbax_names()},
+    .load_processor = qwen3_omni::load_processor,
+    .suggested_model = "Qwen/Qwen3-Omni-30B-A3B-Instruct",
+    .suggested_for = {MediaKind::kAudio},
+};
+
+}  // namespace foveal

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "checkpoint/orbax/names.h"
+
+namespace foveal::qwen3_vl {
+
+/// The tower without its mergers, as MaxText names it.
+std::span<const orbax::Module> orbax_tower();
+
+orbax::Names orbax_names();
+
+}  // namespace foveal::qwen3_vl

@@ -1,0 +1,84 @@
+#include "families/registry.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+
+// Declares a family where it is listed, so that a new one takes a single line.
+#define FOVEAL_FAMILY(name)   \
+  [] {                        \
+    extern const Family name; \
+    return &(name);           \
+  }()
+
+namespace foveal {
+namespace {
+
+Processor load_own_processor(const Family& family, const Architecture& architecture, const ModelFiles& files,
+                             const Tokenizer& tokenizer) {
+  using enum MediaKind;
+  Processor processor;
+  // A fine-tune on text is often saved with only its tokenizer.
+  if (!files.has("preprocessor_config.json") && !files.has("processor_config.json")) {
+    const std::string obstacle = fmt::format(
+        "{} has no preprocessor_config.json; copy the processor's files from the model that it was made from",
+        files.name());
+    processor.obstacles = {{kImage, obstacle}, {kVideo, obstacle}};
+    if (architecture.model.audio) processor.obstacles[kAudio] = obstacle;
+    return processor;
+  }
+
+  processor = family.load_processor(files, architecture, tokenizer);
+  const auto leave_out = [&](auto& part, MediaKind kind) {
+    if (std::exchange(part, nullptr)) processor.obstacles[kind] = "its encoder was left out; load the whole model";
+  };
+  if (!architecture.model.vision) {
+    leave_out(processor.images, kImage);
+    leave_out(processor.video, kVideo);
+  }
+  if (!architecture.model.audio) leave_out(processor.audio, kAudio);
+  return processor;
+}
+
+}  // namespace
+
+std::span<const Family* const> all_families() {
+  // clang-format off
+  static const Family* const kFamilies[] = {
+      FOVEAL_FAMILY(kQwen3),
+      FOVEAL_FAMILY(kQwen3Vl),
+      FOVEAL_FAMILY(kQwen3Omni),
+      FOVEAL_FAMILY(kLlama),
+      FOVEAL_FAMILY(kIdefics3),
+  };
+  // clang-format on
+  return kFamilies;
+}
+
+const Family& family_of(const Settings& config) {
+  const auto type = config.get<std::string>("model_type");
+  std::vector<std::string_view> names;
+  for (const Family* family : all_families()) {
+    if (std::ranges::count(family->model_types, type) > 0) return *family;
+    names.push_back(family->name);
+  }
+  refuse("{} has the architecture \"{}\", which foveal cannot run; use {} or {}", config.file(), type,
+         fmt::join(names.begin(), names.end() - 1, ", "), names.back());
+}
+
+Processor load_processor(const Family& family, const Architecture& architecture, const ModelFiles& files,
+                         const Tokenizer& tokenizer) {
+  Processor processor;
+  if (family.load_processor != nullptr) processor = load_own_processor(family, architecture, files, tokenizer);
+  for (const Family* other : all_families()) {
+    for (const MediaKind kind : other->suggested_for) {
+      processor.suggestions.try_emplace(kind, Processor::Suggestion{other->name, other->suggested_model});
+    }
+  }
+  return processor;
+}
+
+}  // namespace foveal

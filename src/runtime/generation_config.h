@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/model_plan.h"
+#include "text/tokenizer.h"
+
+namespace foveal {
+
+/// What a model's generation_config.json asks of every answer. Without that file, config.json does.
+struct GenerationConfig {
+  /// Adds a notice for the fields that would change the answer and that foveal does not have.
+  GenerationConfig(const ModelPlan& plan, const Tokenizer& tokenizer, std::vector<std::string>& notices);
+
+  Settings fields;  ///< With transformers' defaults, where they differ from foveal's.
+  std::vector<TokenId> end_tokens;
+  std::optional<int> max_new_tokens;
+};
+
+}  // namespace foveal

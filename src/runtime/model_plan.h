@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "checkpoint/sources/model_source.h"
+#include "families/family.h"
+#include "foveal/options.h"
+#include "nn/parameter_counts.h"
+
+namespace foveal {
+
+/// All that is known of a model before its weights are read, or even downloaded.
+struct ModelPlan {
+  /// Refuses a model that foveal cannot run, and ranks or threads that cannot be.
+  ModelPlan(const std::filesystem::path& folder, const EngineOptions& options);
+
+  const ModelConfig& model() const { return architecture.model; }
+  const DecoderConfig& decoder() const { return architecture.model.decoder; }
+
+  std::shared_ptr<const ModelSource> source;
+  const Family* family;
+  std::vector<std::string> skipped_modules;  ///< Those that the checkpoint may hold, and that are not loaded.
+  Architecture architecture;
+  ParameterCounts parameters;
+  int threads;  ///< Of each rank.
+};
+
+}  // namespace foveal

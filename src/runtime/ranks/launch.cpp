@@ -1,0 +1,34 @@
+#include "runtime/ranks/launch.h"
+
+#include <algorithm>
+
+#include "foveal/ranks.h"
+#include "platform/machine.h"
+#include "platform/variables.h"
+
+namespace foveal {
+
+bool uses_mpi(const EngineOptions& options) { return options.tensor_parallel > 1 && describe_launch().ranks > 1; }
+
+int threads_per_rank(const DecoderConfig& decoder, const EngineOptions& options) {
+  constexpr int kMostThreads = 1024;
+  const int narrowest = std::min(decoder.mlp_width, decoder.moe ? decoder.moe->expert_width : decoder.mlp_width);
+  const int ranks = options.tensor_parallel;
+  if (const int most = std::min({decoder.heads, narrowest, decoder.vocabulary}); ranks < 1 || ranks > most) {
+    refuse("{} ranks were asked for, but this model can be divided among 1 to {}; change --tensor-parallel", ranks,
+           most);
+  }
+  const int asked = options.threads;
+  if (asked < 0 || asked > kMostThreads) refuse("threads is {}, but must be from 0 to {}", asked, kMostThreads);
+  int sharing = ranks;
+  if (uses_mpi(options)) {
+    const Launch launch = describe_launch();
+    if (launch.ranks != ranks)
+      refuse("mpirun started {} processes for {} ranks; make -n and --tensor-parallel equal", launch.ranks, ranks);
+    const bool has_own_cores = asked == 0 && !variable({"OMPI_MCA_orte_bound_at_launch"}).empty();
+    sharing = has_own_cores ? 1 : launch.ranks_on_this_machine;
+  }
+  return std::max(1, (asked > 0 ? asked : usable_cores()) / sharing);
+}
+
+}  // namespace foveal

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "foveal/options.h"
+#include "nn/decoder_config.h"
+
+namespace foveal {
+
+/// Whether the ranks are `mpirun`'s processes, and not threads.
+bool uses_mpi(const EngineOptions& options);
+
+/// The threads of each rank in this process. Refuses a number of ranks or threads that cannot be.
+int threads_per_rank(const DecoderConfig& decoder, const EngineOptions& options);
+
+}  // namespace foveal
