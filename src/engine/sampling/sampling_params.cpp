@@ -16,22 +16,13 @@ Sampling read_sampler_numbers(const Settings& generation) {
   return sampling;
 }
 
-std::vector<TokenId> read_end_tokens(const Settings& config, const Settings& generation) {
-  constexpr std::string_view kKey = "eos_token_id";
-  if (generation.has(kKey)) return generation.get<std::vector<int>>(kKey);
-  // Omni names no such token, and its reference stops at this one.
-  if (!config.has(kKey) && config.has("thinker_config")) return config.get<std::vector<int>>("im_end_token_id");
-  const bool nested = !config.has(kKey) && config.has("text_config");
-  return (nested ? config.section("text_config") : config).get<std::vector<int>>(kKey, {});
-}
-
 }  // namespace
 
-GenerationDefaults::GenerationDefaults(const ModelFiles& files, const Settings& config) {
-  const Settings file = files.settings_if_present("generation_config.json");
+GenerationDefaults::GenerationDefaults(const GenerationConfig& config) {
+  const Settings& file = config.fields;
   samples_ = file.get("do_sample", false);
   rules_ = read_sampler_numbers(file);
-  end_tokens_ = read_end_tokens(config, file);
+  end_tokens_ = config.end_tokens;
 }
 
 SamplingParams GenerationDefaults::resolve(const Sampling& asked) const {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "nn/model.h"
+
+namespace foveal {
+
+/// How many numbers a model holds. They are counted by building it from blank tensors, so no shape is written twice.
+struct ParameterCounts {
+  explicit ParameterCounts(const ModelConfig& config);
+
+  std::int64_t in_matrices(WeightRole role) const { return matrices.contains(role) ? matrices.at(role) : 0; }
+  std::int64_t in_matrices() const;
+  /// In the matrices that one rank holds whole.
+  std::int64_t undivided() const { return in_matrices(WeightRole::kTower) + in_matrices(WeightRole::kRouter); }
+
+  std::int64_t total = 0;                       ///< A tied table counts once.
+  std::map<WeightRole, std::int64_t> matrices;  ///< What a backend packs.
+  std::int64_t embeddings = 0;
+  std::int64_t others = 0;  ///< Gains, biases and position tables.
+};
+
+}  // namespace foveal
