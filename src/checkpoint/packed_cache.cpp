@@ -72,7 +72,7 @@ std::optional<std::string> PackedCache::save() {
   } catch (const std::system_error& error) {
     return fmt::format(
         "the next start will be no quicker, as {} cannot keep the packed weights: {}; "
-        "set FOVEAL_CACHE to a folder on a local disk, or use --no-cache",
+        "set FOVEAL_CACHE to a folder on a local disk, or use `cache_weights=false`",
         packed_cache_folder().string(), error.code().message());
   }
 }

@@ -43,8 +43,8 @@ std::vector<PlacedFile> attach_files(Attaching to) {
       page_tokens += files.back().attachment->tokens().images;
       if (page_tokens < to.context) continue;
       throw ContextError(
-          fmt::format("the pages up to {} fill the context of {} tokens; choose some with --pages, lower "
-                      "--max-image-tokens, or use `foveal batch`",
+          fmt::format("the pages up to {} fill the context of {} tokens; choose some with `pages`, lower "
+                      "`max_image_tokens`, or use `foveal batch`",
                       file->name, to.context));
     }
   }
@@ -101,7 +101,7 @@ struct PromptBuilder::Parts {
 
 std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, const std::vector<PlacedFile>& files,
                                                       int context, Prompt& prompt) const {
-  if (request.think) prompt.notices.emplace_back("--think and --no-think make no difference with --raw");
+  if (request.think) prompt.notices.emplace_back("`think` makes no difference with `raw`");
   std::string text = joined_text(request.messages.front());
   require_utf8(text, "the prompt");
   const auto lacks = [&](std::string_view mark) { return text.find(mark) == std::string::npos; };
@@ -143,7 +143,7 @@ std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, c
                mark.plural, role, placed.file->name);
       }
     }
-    refuse("this model's chat template writes {} of {} for {} {}; use a template that marks each file once, or --raw",
+    refuse("this model's chat template writes {} of {} for {} {}; use a template that marks each file once, or `raw`",
            marked, mark.placeholder, count_of(mark, files), mark.plural);
   }
   return tokens;

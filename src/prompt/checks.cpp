@@ -24,19 +24,19 @@ bool is_empty(const Message& message) {
 void check_clip_options(const ClipOptions& clips) {
   const auto is_time = [](double seconds) { return seconds >= 0 && seconds <= kMostSeconds; };
   if (!is_time(clips.start) || !is_time(clips.end.value_or(0))) {
-    refuse("--start and --end must be from 0 to {:.0f} seconds", kMostSeconds);
+    refuse("`start` and `end` must be from 0 to {:.0f} seconds", kMostSeconds);
   }
   if (clips.end && *clips.end <= clips.start)
-    refuse("--end is {}, but must be after --start, {}", *clips.end, clips.start);
+    refuse("`end` is {}, but must be after `start`, {}", *clips.end, clips.start);
   const bool is_rate = clips.fps.value_or(1) >= 1e-6 && clips.fps.value_or(1) <= 1e6;
-  if (!is_rate) refuse("--fps is {}, but must be from 0.000001 to 1000000", clips.fps.value_or(0));
+  if (!is_rate) refuse("`fps` is {}, but must be from 0.000001 to 1000000", clips.fps.value_or(0));
   if (const int frames = clips.max_frames.value_or(1); frames < 1 || frames > kMostTakenFrames) {
-    refuse("--max-frames is {}, but must be from 1 to {}", frames, kMostTakenFrames);
+    refuse("`max_frames` is {}, but must be from 1 to {}", frames, kMostTakenFrames);
   }
   if (clips.max_video_tokens < 0) {
-    refuse("--max-video-tokens is {}; give a positive number, or 0 for the model's own limit", clips.max_video_tokens);
+    refuse("`max_video_tokens` is {}; give a positive number, or 0 for the model's own limit", clips.max_video_tokens);
   }
-  if (!clips.audio && !clips.video) refuse("--no-audio and --no-video would leave nothing of a video; give one");
+  if (!clips.audio && !clips.video) refuse("`audio=false` and `video=false` would leave nothing of a video; give one");
 }
 
 }  // namespace
@@ -52,10 +52,10 @@ void check_request(const Request& request) {
     refuse("the prompt is empty; give some text or an image");
   }
   if (request.raw && (request.messages.size() > 1 || last.reasoning_content || !last.tool_calls.empty())) {
-    refuse("--raw takes one text and its files, not a system prompt or a conversation; write it all into that text");
+    refuse("`raw` takes one text and its files, not a system prompt or a conversation; write it all into that text");
   }
   if (request.max_image_tokens < 0) {
-    refuse("--max-image-tokens is {}; give a positive number, or 0 for the model's own limit",
+    refuse("`max_image_tokens` is {}; give a positive number, or 0 for the model's own limit",
            request.max_image_tokens);
   }
   if (request.min_pixels.value_or(1) < 1 || request.max_pixels.value_or(kMostPixels) < request.min_pixels.value_or(1)) {
@@ -66,7 +66,7 @@ void check_request(const Request& request) {
 
 void check_source_pixels(const std::string& name, Size size, const Request& request) {
   if (!request.max_source_pixels || size.area() <= *request.max_source_pixels) return;
-  refuse("{} is {}x{}, past the limit of {} pixels; scale it down, or raise --max-source-pixels", name, size.width,
+  refuse("{} is {}x{}, past the limit of {} pixels; scale it down, or raise `max_source_pixels`", name, size.width,
          size.height, *request.max_source_pixels);
 }
 
@@ -75,7 +75,7 @@ void check_text_size(std::int64_t bytes, int context) {
   constexpr std::int64_t kQuickBytes = 1 << 20;
   if (bytes <= std::max(kQuickBytes, kBytesPerToken * context)) return;
   throw ContextError(fmt::format(
-      "the prompt has {} of text, which is too much for a context of {} tokens; shorten it or raise --context",
+      "the prompt has {} of text, which is too much for a context of {} tokens; shorten it or raise `context`",
       format_bytes(bytes), context));
 }
 
@@ -85,7 +85,7 @@ void check_room(const TokenCounts& prompt, int context) {
   if (prompt.media() == 0) {
     throw ContextError(fmt::format(
         "the prompt has {} tokens, which leaves no room for an answer in a context of {}; shorten it or raise "
-        "--context",
+        "`context`",
         length, context));
   }
   std::vector<std::string_view> kinds;
@@ -95,12 +95,12 @@ void check_room(const TokenCounts& prompt, int context) {
     kinds.push_back(kind);
     remedies.push_back(remedy);
   };
-  consider(prompt.images, "images", "lower --max-image-tokens");
-  consider(prompt.video, "video", "lower --max-video-tokens or --max-frames");
-  consider(prompt.sound, "sound", "take less sound with --start and --end");
+  consider(prompt.images, "images", "lower `max_image_tokens`");
+  consider(prompt.video, "video", "lower `max_video_tokens` or `max_frames`");
+  consider(prompt.sound, "sound", "take less sound with `start` and `end`");
   throw ContextError(fmt::format(
       "the prompt has {} tokens, {} of them for {}, which leaves no room for an answer in a context of {}; {}, shorten "
-      "the prompt or raise --context",
+      "the prompt or raise `context`",
       length, prompt.media(), fmt::join(kinds, " and "), context, fmt::join(remedies, ", ")));
 }
 

@@ -206,7 +206,7 @@ ConversationWriter::ConversationWriter(const ModelFiles& files, const Tokenizer&
 }
 
 std::string ConversationWriter::write(const Request& request, const FileParts& files, Prompt& prompt) const {
-  if (!template_) refuse("this model has no chat template; use --raw to continue a text, or an instruct model to chat");
+  if (!template_) refuse("this model has no chat template; use `raw` to continue a text, or an instruct model to chat");
   Json variables = own_variables(request, tokenizer_);
   Json& messages = variables["messages"];
   for (const Message& message : request.messages) {
@@ -222,7 +222,7 @@ std::string ConversationWriter::write(const Request& request, const FileParts& f
   variables["enable_thinking"] = is_off;
   const bool has_switch = template_->render(variables) != text;
   if (request.think && !has_switch) {
-    prompt.notices.emplace_back("--think and --no-think make no difference to this model's chat template");
+    prompt.notices.emplace_back("`think` makes no difference to this model's chat template");
   }
   if (has_switch && !is_off) prompt.reasoning = Reasoning::kMayOpen;
   if (trim(text).ends_with(kReasoningStart)) prompt.reasoning = Reasoning::kOpen;

@@ -24,11 +24,11 @@ std::optional<Request> with_pages_apart(const Request& request, std::vector<std:
       for (const int page : choose_pages(request.pages, pages, file->name)) chosen.emplace_back(page_of(*file, page));
       total += chosen.size();
       if (total > kMostPagesInAPrompt) {
-        refuse("{} brings the prompt past the limit of {} pages; choose some with --pages", file->name,
+        refuse("{} brings the prompt past the limit of {} pages; choose some with `pages`", file->name,
                kMostPagesInAPrompt);
       }
       if (!request.pages.empty())
-        notices.push_back(fmt::format("of the {} pages of {}, --pages takes {}", pages, file->name, chosen.size()));
+        notices.push_back(fmt::format("of the {} pages of {}, `pages` takes {}", pages, file->name, chosen.size()));
       if (!apart) apart = request;
       std::vector<Part>& content = apart->messages[turn].content;
       content.insert(content.erase(content.end() - (parts.end() - part)), chosen.begin(), chosen.end());

@@ -81,7 +81,7 @@ std::int64_t memory_of_all_ranks(const EngineOptions& options) {
 int fit_context(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
   const int limit = plan.decoder().context;
   if (options.context < 0 || options.context > limit) {
-    refuse("a context of {} tokens was asked for, but this model's limit is {}; lower --context", options.context,
+    refuse("a context of {} tokens was asked for, but this model's limit is {}; lower `context`", options.context,
            limit);
   }
   const std::int64_t token_bytes = kv_bytes_of_all_ranks(plan, options);
@@ -95,9 +95,9 @@ int fit_context(const ModelPlan& plan, const EngineOptions& options, std::int64_
     return static_cast<int>(std::clamp<std::int64_t>(spare_tokens(plan, options, available_bytes), needed, limit));
 
   std::string remedy = "close other programs, or use a smaller model";
-  if (tokens >= kLeastContext / 8) remedy = fmt::format("use --context {} or less", tokens);
+  if (tokens >= kLeastContext / 8) remedy = fmt::format("use `context={}` or less", tokens);
   for (const Precision precision : {Precision::kInt4, Precision::kInt8}) {
-    if (room(precision) >= needed) remedy = fmt::format("use --precision {}, which fits", name_of(precision));
+    if (room(precision) >= needed) remedy = fmt::format("use `precision={}`, which fits", name_of(precision));
   }
   fail("too little {}: this model needs {} with a context of {} tokens, and {} is available; {}",
        options.device == Device::kCuda ? "GPU memory" : "memory",

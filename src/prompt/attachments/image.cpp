@@ -57,9 +57,9 @@ class ImageAttachment final : public Attachment {
   void note_shrinking(Prompt& prompt) const {
     const int most = processor_.lay_out(file_.name, source_, {}).tokens();
     std::string remedy = most > layout_.tokens()
-                             ? fmt::format("raise --max-image-tokens, up to {}, for more detail", most)
+                             ? fmt::format("raise `max_image_tokens`, up to {}, for more detail", most)
                              : "the model takes no more, so crop it for more detail";
-    if (asked_for_less_) remedy = "its detail, max_pixels and --max-image-tokens set the limit";
+    if (asked_for_less_) remedy = "its detail, max_pixels and `max_image_tokens` set the limit";
     prompt.notices.push_back(fmt::format("{} is shrunk from {}x{} to {}x{} ({} tokens); {}", file_.name, source_.width,
                                          source_.height, layout_.size.width, layout_.size.height, layout_.tokens(),
                                          remedy));

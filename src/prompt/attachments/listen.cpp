@@ -15,10 +15,10 @@ constexpr double kNegligibleOffset = 0.05;
 [[noreturn]] void refuse_long_sound(const Recording& recording, double room_seconds, const Attaching& to) {
   const bool has_frames = recording.video && to.request.clips.video;
   refuse(
-      "{} has more sound than the {:.0f} s for which a context of {} tokens has room; take a part with --start and "
-      "--end{}",
+      "{} has more sound than the {:.0f} s for which a context of {} tokens has room; take a part with `start` and "
+      "`end`{}",
       recording.name(), std::floor(room_seconds), to.context,
-      has_frames ? ", or leave it out with --no-audio" : ", or raise --context");
+      has_frames ? ", or leave it out with `audio=false`" : ", or raise `context`");
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ std::optional<Sound> listen(const Recording& recording, const SoundTrack& track,
   if (seconds > 60 * processor.vouched_minutes) {
     to.report.notices.push_back(fmt::format(
         "{} has {:.1f} minutes of sound, and the model's makers vouch for {}; if the answer is poor, take parts with "
-        "--start and --end",
+        "`start` and `end`",
         recording.name(), seconds / 60, processor.vouched_minutes));
   }
   return Sound(processor, samples);

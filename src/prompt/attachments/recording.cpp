@@ -13,7 +13,7 @@ Excerpt excerpt_of(const Timeline& timeline, const std::string& name, const Clip
   const auto ticks = static_cast<double>(timeline.ticks());
   const double first = std::floor(options.start * timeline.rate() + kRounding);
   if (first >= ticks)
-    refuse("--start is {}, but {} ends at {:.1f} s; lower it", options.start, name, timeline.seconds());
+    refuse("`start` is {}, but {} ends at {:.1f} s; lower it", options.start, name, timeline.seconds());
   const double end =
       std::clamp(std::ceil(options.end.value_or(INFINITY) * timeline.rate() - kRounding), first + 1, ticks);
   return {static_cast<std::int64_t>(first), static_cast<std::int64_t>(end - first), timeline.rate()};
@@ -83,7 +83,7 @@ class VideoAttachment final : public Attachment {
         "{} is seen from {:.1f} to {:.1f} s as {} frame{} of {}x{} ({:.3g} a second, {} tokens){}", name(), start,
         start + excerpt.seconds(), frames, frames == 1 ? "" : "s", size.width, size.height,
         static_cast<double>(frames) / excerpt.seconds(), layout_.tokens(),
-        layout_.over_budget ? "; for more detail, raise --max-video-tokens or take a part with --start and --end" : "");
+        layout_.over_budget ? "; for more detail, raise `max_video_tokens` or take a part with `start` and `end`" : "");
   }
 
   Recording recording_;
@@ -118,13 +118,13 @@ class SoundAttachment final : public Attachment {
 std::unique_ptr<Attachment> attach_sound(const Recording& recording, const Attaching& to) {
   const std::string& name = recording.name();
   const ClipOptions& options = to.request.clips;
-  if (!recording.sound) refuse("{} has no sound, so --no-video leaves nothing of it; drop that option", name);
+  if (!recording.sound) refuse("{} has no sound, so `video=false` leaves nothing of it; drop that option", name);
   if (!to.processor.audio) {
     refuse_kind(MediaKind::kAudio, (recording.video ? "only the sound of " : "the sound file ") + name, to.processor);
   }
   std::optional<Sound> sound = listen(recording, *recording.sound, recording.sound->start, to);
   const bool is_cut = options.start > 0 || options.end;
-  if (!sound && is_cut) refuse("{} has no sound between --start and --end; move them", name);
+  if (!sound && is_cut) refuse("{} has no sound between `start` and `end`; move them", name);
   if (!sound) refuse("{} has no sound, or too little to hear; record or export it again", name);
   if (is_cut) {
     to.report.notices.push_back(
@@ -143,7 +143,7 @@ std::unique_ptr<Attachment> attach_recording(const Media& file, const Attaching&
   check_source_pixels(file.name, track.size, to.request);
   if (file.low_detail || to.request.min_pixels || to.request.max_pixels) {
     to.report.notices.push_back(fmt::format(
-        "detail, min_pixels and max_pixels are for images; --max-video-tokens sets the size of {}", file.name));
+        "detail, min_pixels and max_pixels are for images; `max_video_tokens` sets the size of {}", file.name));
   }
   return std::make_unique<VideoAttachment>(std::move(recording), std::move(track), to);
 }

@@ -40,7 +40,7 @@ void Executor::start_others(const ModelPlan& plan, const EngineOptions& options)
     }
   } catch (const std::system_error& error) {
     ranks().abandon();
-    fail("cannot start {} ranks: {}; lower --tensor-parallel", options.tensor_parallel, error.what());
+    fail("cannot start {} ranks: {}; lower `tensor_parallel`", options.tensor_parallel, error.what());
   }
 }
 

@@ -15,7 +15,7 @@ int threads_per_rank(const DecoderConfig& decoder, const EngineOptions& options)
   const int narrowest = std::min(decoder.mlp_width, decoder.moe ? decoder.moe->expert_width : decoder.mlp_width);
   const int ranks = options.tensor_parallel;
   if (const int most = std::min({decoder.heads, narrowest, decoder.vocabulary}); ranks < 1 || ranks > most) {
-    refuse("{} ranks were asked for, but this model can be divided among 1 to {}; change --tensor-parallel", ranks,
+    refuse("{} ranks were asked for, but this model can be divided among 1 to {}; change `tensor_parallel`", ranks,
            most);
   }
   const int asked = options.threads;
@@ -24,7 +24,7 @@ int threads_per_rank(const DecoderConfig& decoder, const EngineOptions& options)
   if (uses_mpi(options)) {
     const Launch launch = describe_launch();
     if (launch.ranks != ranks)
-      refuse("mpirun started {} processes for {} ranks; make -n and --tensor-parallel equal", launch.ranks, ranks);
+      refuse("mpirun started {} processes for {} ranks; make -n and `tensor_parallel` equal", launch.ranks, ranks);
     const bool has_own_cores = asked == 0 && !variable({"OMPI_MCA_orte_bound_at_launch"}).empty();
     sharing = has_own_cores ? 1 : launch.ranks_on_this_machine;
   }

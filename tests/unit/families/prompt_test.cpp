@@ -41,7 +41,7 @@ TEST_F(Builder, AnImageTakesAGridOfPositions) {
                                             Position{4, 4, 4}, Position{5, 5, 5}));
   EXPECT_EQ(prompt.next_position, 6);
   EXPECT_THAT(prompt.notices,
-              ElementsAre(AllOf(HasSubstr("305x30 to 64x32"), HasSubstr("--max-image-tokens, up to 78"))));
+              ElementsAre(AllOf(HasSubstr("305x30 to 64x32"), HasSubstr("`max_image_tokens`, up to 78"))));
 }
 
 TEST_F(Builder, SpansOutliveTheRequestAndTheBuilder) {
@@ -73,12 +73,12 @@ TEST_F(Builder, ARawPromptPlacesItsFiles) {
   EXPECT_THAT(vision.building(raw({strip(), strip(), "<|image_pad|>"})), Refuses("number of images is 2"));
   EXPECT_THAT(vision.building(raw({"<|image_pad|>"})), Refuses("number of images is 0"));
   EXPECT_THAT(text.building({.messages = {{"system", {"a"}}, {"user", {"b"}}}, .raw = true}),
-              Refuses("--raw takes one"));
+              Refuses("`raw` takes one"));
 }
 
 TEST_F(Builder, AModelWithoutATemplateNeedsRaw) {
   const SmallModel base("llama", "");
-  EXPECT_THAT(base.building(asking({"a"})), Refuses("--raw"));
+  EXPECT_THAT(base.building(asking({"a"})), Refuses("`raw`"));
   EXPECT_EQ(spelled(base.build(raw({"a"}))), "a");
 }
 
@@ -128,7 +128,7 @@ TEST_F(Builder, TheContextIsCheckedBeforeAnyImageIsDecoded) {
   Media cut = strip();
   cut.bytes = std::make_shared<const std::string>(cut.bytes->substr(0, cut.bytes->size() / 2));
   EXPECT_THAT(vision.building(asking({cut})), Refuses("cut-off"));
-  EXPECT_THAT(vision.building(asking({cut}), 4), Refuses("--max-image-tokens"));
+  EXPECT_THAT(vision.building(asking({cut}), 4), Refuses("`max_image_tokens`"));
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ class TiledImages final : public ImageProcessor {
   ImageLayout lay_out(std::string_view name, Size source, const ImageBounds& bounds) const override {
     const int max_tokens = bounds.max_tokens;
     if (max_tokens > 0 && max_tokens < tiler_.tokens()) {
-      refuse("{} takes at least {} tokens in this model, but --max-image-tokens is {}; raise it", name, tiler_.tokens(),
+      refuse("{} takes at least {} tokens in this model, but `max_image_tokens` is {}; raise it", name, tiler_.tokens(),
              max_tokens);
     }
     for (int tiles = splits_ ? ceil_div(edge_, tiler_.side()) : 1;; --tiles) {

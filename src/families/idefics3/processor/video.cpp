@@ -69,7 +69,7 @@ class TiledVideo final : public VideoProcessor {
                       const ClipOptions& options) const override {
     const int budget = options.max_video_tokens;
     if (budget > 0 && budget < tiler_.tokens()) {
-      refuse("a frame of {} takes {} tokens in this model, but --max-video-tokens is {}; raise it", name,
+      refuse("a frame of {} takes {} tokens in this model, but `max_video_tokens` is {}; raise it", name,
              tiler_.tokens(), budget);
     }
     const double fps = options.fps.value_or(usual_fps_);
