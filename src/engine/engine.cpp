@@ -4,8 +4,7 @@
 #include <limits>
 
 #include "backend/devices.h"
-#include "engine/output/terms.h"
-#include "engine/runner.h"
+#include "engine/engine_core.h"
 #include "platform/folder_files.h"
 #include "prompt/builder.h"
 #include "runtime/loader.h"
@@ -16,7 +15,7 @@ namespace {
 
 constexpr int kMostRunning = 64;
 
-Runner::Limits limits_for(const ModelConfig& config, const EngineOptions& options, int context) {
+EngineCore::Limits limits_for(const ModelConfig& config, const EngineOptions& options, int context) {
   if (options.prefill_chunk < 0) refuse("prefill_chunk is {}, but must be 0 or more", options.prefill_chunk);
   if (options.kv_contexts < 1) refuse("kv_contexts is {}, but must be 1 or more", options.kv_contexts);
   if (options.step_ms < 0 || options.prefix_cache_bytes < 0 || options.encoder_cache_bytes < 0) {
@@ -57,14 +56,14 @@ struct Engine::Parts {
         team(folder, config, options),
         model(load_model(folder, config, *backend, LoadOptions::of(options, threads, on_progress, notices),
                          team.ranks_on(options.device, *backend))),
-        runner(*model, *backend, team, limits) {}
+        core(*model, *backend, team, limits) {}
 
   Settings settings;
   ModelConfig config;
   int threads;  ///< Of each rank.
   int ranks_here;
   int context;
-  Runner::Limits limits;
+  EngineCore::Limits limits;
   bool uses_caches;
   GenerationDefaults defaults;
   Tokenizer tokenizer;
@@ -74,7 +73,7 @@ struct Engine::Parts {
   std::unique_ptr<Backend> backend;
   Team team;
   std::unique_ptr<Model> model;
-  Runner runner;
+  EngineCore core;
 };
 
 Engine::Engine(const std::filesystem::path& folder, const EngineOptions& options,
@@ -96,9 +95,9 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
   const Stopwatch since_submit;
   Parts& parts = *parts_;
   const int logits = parts.config.decoder.vocabulary;
-  Answer::Terms terms = terms_of(request, {parts.defaults, parts.tokenizer, logits, context()});
+  GenerationParams params = resolve_params(request, {parts.defaults, parts.tokenizer, logits, context()});
   std::vector<std::string> notices;
-  const std::shared_ptr<const AnswerGrammar> form = AnswerGrammar::of(request, notices);
+  const std::shared_ptr<const AnswerGrammar> grammar = AnswerGrammar::of(request, notices);
 
   Prompt prompt = parts.prompts.build(request, context(), on_decoding);
   if (const TokenId last = std::ranges::max(prompt.tokens); last >= logits) {
@@ -106,7 +105,7 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
            logits);
   }
   prompt.notices.insert(prompt.notices.end(), notices.begin(), notices.end());
-  terms.expects.starts_in_reasoning = prompt.reasoning == Reasoning::kOpen;
+  params.expects.starts_in_reasoning = prompt.reasoning == Reasoning::kOpen;
   std::optional<PromptKeys> keys;
   const auto after_span = [&] {
     if (on_decoding) on_decoding(1);
@@ -114,12 +113,14 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
   if (parts.uses_caches) keys.emplace(prompt, kBlockUnit, after_span);
 
   std::vector<Stream> streams;
-  for (int i = 0; i < answers; ++i, ++terms.seed) {
-    auto constraint =
-        form ? std::make_unique<Constraint>(form, parts.vocabulary, prompt.reasoning, terms.end_tokens) : nullptr;
-    Answer answer(terms, std::move(constraint), prompt, parts.tokenizer, since_submit);
-    streams.emplace_back(answer.channel());
-    parts.runner.add(std::make_unique<Generation>(prompt, keys, std::move(answer)));
+  for (int i = 0; i < answers; ++i, ++params.seed) {
+    auto constraint = grammar
+                          ? std::make_unique<Constraint>(grammar, parts.vocabulary, prompt.reasoning, params.end_tokens)
+                          : nullptr;
+    auto generation =
+        std::make_unique<Generation>(prompt, keys, params, std::move(constraint), parts.tokenizer, since_submit);
+    streams.emplace_back(generation->channel());
+    parts.core.add(std::move(generation));
   }
   return streams;
 }
@@ -135,7 +136,7 @@ Result Engine::generate(const Request& request) {
 
 int Engine::context() const { return parts_->context; }
 int Engine::threads() const { return parts_->threads * parts_->ranks_here; }
-Statistics Engine::statistics() const { return parts_->runner.statistics(); }
+Statistics Engine::statistics() const { return parts_->core.statistics(); }
 const std::vector<std::string>& Engine::notices() const { return parts_->notices; }
 Profile Engine::profile() const { return parts_->backend->profile(); }
 

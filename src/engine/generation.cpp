@@ -1,115 +1,152 @@
 #include "engine/generation.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace foveal {
 
-Generation::Generation(Prompt prompt, std::optional<PromptKeys> prompt_keys, Answer new_answer)
-    : answer(std::move(new_answer)),
-      prompt_(std::move(prompt)),
-      keys_(std::move(prompt_keys)),
-      encodings_(prompt_.spans.size()) {
-  length = static_cast<int>(prompt_.tokens.size());
-  for (const MediaSpan& span : prompt_.spans) spans.push_back({span.offset(), span.runs.back().end()});
-  if (keys_) keys = keys_->blocks();
-  if (answer.scores_prompt()) unscored = 0;
+Generation::Generation(Prompt prompt, std::optional<PromptKeys> keys, GenerationParams params,
+                       std::unique_ptr<Constraint> constraint, const Tokenizer& tokenizer, Stopwatch since_submit)
+    : prompt_(std::move(prompt)),
+      keys_(std::move(keys)),
+      params_(std::move(params)),
+      since_submit_(since_submit),
+      encodings_(prompt_.spans.size()),
+      events_(Result{.prompt_token_ids = prompt_.tokens, .media = prompt_.media}),
+      chooser_(params_, std::move(constraint), prompt_.tokens, tokenizer),
+      output_(params_, prompt_, tokenizer, events_) {
+  timings().preprocess_ms = since_submit_.milliseconds();
+  for (const std::string& notice : prompt_.notices) events_.send_notice(notice);
 }
 
-std::shared_ptr<Encoding> Generation::start_encoding(Model& model, Backend& backend, EncoderCache& cache) {
-  if (std::shared_ptr<Encoding> known = keys_ ? cache.find(keys_->spans()[encoded]) : nullptr) return known;
+PromptLayout Generation::layout() const {
+  PromptLayout layout{.tokens = prompt_length(), .is_scored = params_.scores_prompt()};
+  for (const MediaSpan& span : prompt_.spans) layout.spans.push_back({span.offset(), span.runs.back().end()});
+  if (keys_) layout.keys = keys_->blocks();
+  return layout;
+}
+
+std::span<const ContentKey> Generation::block_keys() const {
+  return keys_ ? keys_->blocks() : std::span<const ContentKey>();
+}
+
+TokenId Generation::token_at(int index) const {
+  return index < prompt_length() ? prompt_.tokens[index] : generated()[index - prompt_length()];
+}
+
+Position Generation::position_at(int index) const {
+  if (index < prompt_length()) return prompt_.positions[index];
+  const float position = prompt_.next_position + static_cast<float>(index - prompt_length());
+  return {position, position, position};
+}
+
+std::shared_ptr<Encoding> Generation::find_or_start_encoding(int span, ModelRunner& runner, EncoderCache& cache) {
+  if (std::shared_ptr<Encoding> known = keys_ ? cache.find(keys_->spans()[span]) : nullptr) return known;
   const Stopwatch cutting;
-  const MediaSpan& span = prompt_.spans[encoded];
-  auto encoding = std::make_shared<Encoding>(model, backend, span.cut(), span.tokens);
-  if (keys_) cache.add(keys_->spans()[encoded], encoding);
-  answer.timings().preprocess_ms += cutting.milliseconds();
+  std::shared_ptr<Encoding> encoding = runner.start_encoding(prompt_.spans[span]);
+  if (keys_) cache.add(keys_->spans()[span], encoding);
+  timings().preprocess_ms += cutting.milliseconds();
   return encoding;
 }
 
-bool Generation::encode(Model& model, Backend& backend, EncoderCache& cache) {
-  std::shared_ptr<Encoding>& encoding = encodings_[encoded];
-  if (!encoding) encoding = start_encoding(model, backend, cache);
+bool Generation::encode(const ScheduledEncoding& work, ModelRunner& runner, EncoderCache& cache) {
+  std::shared_ptr<Encoding>& encoding = encodings_[work.span];
+  if (!encoding) encoding = find_or_start_encoding(work.span, runner, cache);
   if (!encoding->done()) {
     const Stopwatch stopwatch;
-    encoding->advance();
-    backend.wait();
-    answer.timings().encode_ms += stopwatch.milliseconds();
+    runner.encode_slice(*encoding);
+    timings().encode_ms += stopwatch.milliseconds();
   }
-  if (encoding->done()) ++encoded;
-  report_progress();
+  report_progress(work.computed_tokens, work.span + (encoding->done() ? 1 : 0));
   return encoding->done();
 }
 
-Position Generation::position_of(int index) const {
-  const int generated = index - static_cast<int>(prompt_.tokens.size());
-  const float position = prompt_.next_position + static_cast<float>(generated);
-  return generated < 0 ? prompt_.positions[index] : Position{position, position, position};
+void Generation::drop_encodings() { std::ranges::fill(encodings_, nullptr); }
+
+void Generation::add_to(Batch& batch, const ScheduledTokens& work) const {
+  const int first_row = batch.rows();
+  for (int index = work.first; index < work.end(); ++index) {
+    if (index >= work.first_with_logits()) batch.wanted_rows.push_back(batch.rows());
+    batch.tokens.push_back(token_at(index));
+    batch.positions.push_back(position_at(index));
+    batch.slots.push_back(work.blocks[index / batch.block_size] * batch.block_size + index % batch.block_size);
+  }
+  batch.sequences.push_back({first_row, work.count, work.end(), work.blocks});
+  add_media_to(batch, first_row, work);
 }
 
-int Generation::add_to(Batch& batch, int tokens) const {
-  const int first_row = batch.rows();
-  const int end = computed + tokens;
-  for (int index = computed; index < end; ++index) {
-    const int generated = index - static_cast<int>(prompt_.tokens.size());
-    if (index >= first_wanted()) batch.wanted_rows.push_back(batch.rows());
-    batch.tokens.push_back(generated < 0 ? prompt_.tokens[index] : answer.tokens()[generated]);
-    batch.positions.push_back(position_of(index));
-    batch.slots.push_back(blocks[index / batch.block_size] * batch.block_size + index % batch.block_size);
-  }
-  batch.sequences.push_back({first_row, tokens, end, blocks});
-
-  for (int i = 0; i < encoded; ++i) {
+void Generation::add_media_to(Batch& batch, int first_row, const ScheduledTokens& work) const {
+  for (int span = 0; span < work.encoded_spans; ++span) {
     int row = 0;
-    for (const TokenRun run : prompt_.spans[i].runs) {
-      const int from = std::max(computed, run.offset);
-      if (const int rows = std::min(end, run.end()) - from; rows > 0) {
-        const Tensor encoded_rows = encodings_[i]->rows().slice_rows(row + from - run.offset, rows);
-        batch.media.push_back({first_row + from - computed, encoded_rows});
+    for (const TokenRun run : prompt_.spans[span].runs) {
+      const int from = std::max(work.first, run.offset);
+      if (const int rows = std::min(work.end(), run.end()) - from; rows > 0) {
+        const Tensor encoded_rows = encodings_[span]->rows().slice_rows(row + from - run.offset, rows);
+        batch.media.push_back({first_row + from - work.first, encoded_rows});
       }
       row += run.tokens;
     }
   }
-  return std::max(0, end - first_wanted());
 }
 
-void Generation::advance(int tokens, std::span<float> logits, std::size_t vocabulary) {
-  int index = first_wanted();
-  computed += tokens;
-  for (int i = 0; i < encoded; ++i) {
-    if (spans[i].end <= computed) encodings_[i].reset();
+bool Generation::take_logits(const ScheduledTokens& work, std::span<float> logits, double step_ms) {
+  for (int span = 0; span < work.encoded_spans; ++span) {
+    if (prompt_.spans[span].runs.back().end() <= work.end()) encodings_[span].reset();
   }
-  report_progress();
-  for (; index < std::min(computed, length - 1); logits = logits.subspan(vocabulary)) {
-    unscored = ++index;
-    answer.score_prompt_token(prompt_.tokens[index], logits.first(vocabulary));
+  report_progress(work.end(), work.encoded_spans);
+  if (generated().empty()) {
+    timings().prefill_ms += step_ms;
+    if (work.end() == prompt_length()) events_.result().cached_tokens = work.cached_tokens;
   }
-  if (computed == length) add_token(logits);
+
+  // Each row of logits predicts the token after its own, which is either in the prompt or still to be chosen.
+  for (int row = 0; row < work.logit_rows; ++row) {
+    const std::size_t vocabulary = logits.size() / work.logit_rows;
+    const std::span<float> predicted = logits.subspan(row * vocabulary, vocabulary);
+    const int next = work.first_with_logits() + row + 1;
+    if (next == length()) return generate_token(predicted);
+    output_.add_prompt_score(chooser_.score_prompt_token(prompt_.tokens[next], predicted));
+  }
+  return false;
 }
 
-void Generation::add_token(std::span<float> logits) {
-  if (answer.tokens().empty()) answer.set_cached_tokens(reused);
-  unscored = kAllScored;
-  answer.add_token(logits);
-  if (answer.ended()) return;
-  if (keys_) {
-    keys_->append(answer.tokens().back(), position_of(length));
-    keys = keys_->blocks();
+bool Generation::generate_token(std::span<float> logits) {
+  // A request may want only its prompt's scores.
+  if (params_.max_tokens == 0) {
+    finish(FinishReason::kLength);
+    return false;
   }
-  ++length;
+  ChosenToken token = chooser_.choose(logits);
+  record_token_time();
+  if (const std::optional<FinishReason> reason = output_.add_token(std::move(token))) {
+    finish(*reason);
+    return false;
+  }
+  if (keys_) keys_->append(generated().back(), position_at(length() - 1));
+  return true;
 }
 
-void Generation::forget_media() { std::ranges::fill(encodings_, nullptr); }
+void Generation::record_token_time() {
+  const double now = since_submit_.milliseconds();
+  if (generated().empty()) {
+    timings().first_token_ms = now;
+  } else {
+    timings().decode_tokens_per_s = 1000 * static_cast<double>(generated().size()) / (now - timings().first_token_ms);
+  }
+}
 
 // Encoding a token costs about as much as prefilling it.
-void Generation::report_progress() {
-  if (!answer.tokens().empty()) return;
-  double done = computed;
-  double total = length;
-  for (int i = 0; i < std::ssize(prompt_.spans); ++i) {
-    const double share = i == encoded && encodings_[i] ? encodings_[i]->progress() : static_cast<double>(i < encoded);
-    done += share * prompt_.spans[i].tokens;
-    total += prompt_.spans[i].tokens;
+void Generation::report_progress(int computed_tokens, int encoded_spans) {
+  if (!generated().empty()) return;
+  double done = computed_tokens;
+  double total = prompt_length();
+  for (int span = 0; span < std::ssize(prompt_.spans); ++span) {
+    const bool is_under_way = span == encoded_spans && encodings_[span];
+    const double share = is_under_way ? encodings_[span]->progress() : static_cast<double>(span < encoded_spans);
+    done += share * prompt_.spans[span].tokens;
+    total += prompt_.spans[span].tokens;
   }
-  answer.channel()->send(Progress{done / total});
+  events_.send_progress(done / total);
 }
 
 }  // namespace foveal

@@ -1,44 +1,71 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "engine/output/answer.h"
+#include "base/units.h"
+#include "engine/model_runner.h"
+#include "engine/output/output_processor.h"
+#include "engine/sampling/token_chooser.h"
 #include "engine/scheduler.h"
-#include "engine/state/encoder_cache.h"
 #include "engine/state/prompt_keys.h"
 
 namespace foveal {
 
-/// A request inside the engine: its prompt, what the encoder has made of its media, and its answer so far.
-class Generation : public Sequence {
+/// A request inside the engine: its prompt, what the encoders have made of its media, and its answer so far. Only the
+/// scheduler knows how much of it is in the KV cache, and says so with each piece of work.
+class Generation {
  public:
-  /// Without keys it uses neither cache.
-  Generation(Prompt prompt, std::optional<PromptKeys> prompt_keys, Answer new_answer);
+  /// Without `keys` it uses neither cache, and without `constraint` its answer is free. `since_submit` has been running
+  /// since before the prompt was built.
+  Generation(Prompt prompt, std::optional<PromptKeys> keys, GenerationParams params,
+             std::unique_ptr<Constraint> constraint, const Tokenizer& tokenizer, Stopwatch since_submit);
+  // The stages refer to `params_` and `events_`, so it must stay where it is.
+  Generation(const Generation&) = delete;
+  Generation& operator=(const Generation&) = delete;
 
-  /// Does a slice of the first span that is not yet encoded, and says whether that span is done.
-  bool encode(Model& model, Backend& backend, EncoderCache& cache);
+  const std::shared_ptr<Channel>& channel() const { return events_.channel(); }
+  bool has_ended() const { return events_.is_closed(); }
+  PromptLayout layout() const;
+  std::span<const ContentKey> block_keys() const;
 
-  /// Appends its next `tokens` tokens, and gives how many of them want logits.
-  int add_to(Batch& batch, int tokens) const;
-  /// Notes that a step has computed them, and takes those logits.
-  void advance(int tokens, std::span<float> logits, std::size_t vocabulary);
+  /// Does a slice of the span's encoding, and says whether the span is done.
+  bool encode(const ScheduledEncoding& work, ModelRunner& runner, EncoderCache& cache);
+  /// Lets go of its encodings, since a preempted request may wait long before it needs them again.
+  void drop_encodings();
 
-  /// After preemption.
-  void forget_media();
+  void add_to(Batch& batch, const ScheduledTokens& work) const;
+  /// Takes the logits of a step that has computed `work`, and overwrites them. Says whether the sequence has grown by
+  /// a token that a later step must compute.
+  bool take_logits(const ScheduledTokens& work, std::span<float> logits, double step_ms);
 
-  Answer answer;
+  void finish(FinishReason reason) { output_.finish(reason, chooser_.is_grammar_unfinished()); }
+  void fail_with(std::exception_ptr failure) { events_.send_failure(std::move(failure)); }
 
  private:
-  std::shared_ptr<Encoding> start_encoding(Model& model, Backend& backend, EncoderCache& cache);
-  Position position_of(int index) const;
-  int first_wanted() const { return std::max(computed, std::min(unscored, length - 1)); }
-  void add_token(std::span<float> logits);
-  void report_progress();
+  const std::vector<TokenId>& generated() const { return events_.result().token_ids; }
+  Timings& timings() { return events_.result().timings; }
+  int prompt_length() const { return static_cast<int>(prompt_.tokens.size()); }
+  int length() const { return prompt_length() + static_cast<int>(generated().size()); }
+  TokenId token_at(int index) const;
+  Position position_at(int index) const;
+
+  std::shared_ptr<Encoding> find_or_start_encoding(int span, ModelRunner& runner, EncoderCache& cache);
+  void add_media_to(Batch& batch, int first_row, const ScheduledTokens& work) const;
+  bool generate_token(std::span<float> logits);
+  void record_token_time();
+  void report_progress(int computed_tokens, int encoded_spans);
 
   Prompt prompt_;
   std::optional<PromptKeys> keys_;
+  GenerationParams params_;
+  Stopwatch since_submit_;
   std::vector<std::shared_ptr<Encoding>> encodings_;  ///< One for each span, held from its encoding to its prefill.
+  EventSender events_;
+  TokenChooser chooser_;
+  OutputProcessor output_;
 };
 
 }  // namespace foveal

@@ -1,53 +1,62 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <limits>
+#include <map>
+#include <optional>
+#include <span>
 #include <vector>
 
-#include "engine/state/block_pool.h"
+#include "engine/state/block_manager.h"
 
 namespace foveal {
 
-/// A request, as far as the scheduler needs to know it.
-struct Sequence {
+using RequestId = std::int64_t;
+
+/// What the scheduler needs to know of a request's prompt.
+struct PromptLayout {
   /// From the first token of one pass of an encoder to the end of its last.
   struct Span {
     int offset;
     int end;
   };
 
-  static constexpr int kAllScored = std::numeric_limits<int>::max();
-
-  bool is_decoding() const { return computed == length - 1 && encoded == std::ssize(spans); }
-
-  int length = 0;  ///< Its prompt and the tokens generated so far.
+  int tokens = 0;
   std::vector<Span> spans;
-  std::span<const ContentKey> keys;  ///< Of its full blocks. Without them it shares nothing.
-  /// The first token before the last whose logits are still wanted, so that it cannot come from the prefix cache.
-  int unscored = kAllScored;
-
-  int computed = 0;  ///< Its tokens in the cache.
-  int encoded = 0;   ///< Its spans that need nothing more from the encoder.
-  int reused = 0;    ///< Its tokens that came from the prefix cache.
-  int published = 0;
-  std::vector<int> blocks;
+  std::vector<ContentKey> keys;  ///< Of its full blocks. Without them it shares nothing.
+  bool is_scored = false;        ///< Every token's logits are wanted, so none can come from the prefix cache.
 };
 
-/// The next `tokens` tokens of a sequence.
-struct Piece {
-  Sequence* sequence;
-  int tokens;
+/// The tokens of one request that a step computes.
+struct ScheduledTokens {
+  int end() const { return first + count; }
+  int first_with_logits() const { return end() - logit_rows; }
+
+  RequestId request = 0;
+  int first = 0;
+  int count = 0;
+  int logit_rows = 0;           ///< So many of the last tokens give logits.
+  std::span<const int> blocks;  ///< Its blocks of the KV cache.
+  int encoded_spans = 0;        ///< Its spans that need nothing more from the encoder.
+  int cached_tokens = 0;        ///< Its tokens that came from the prefix cache.
 };
 
-/// One step's work: a token of each sequence that is decoding, and either prefill or encoding.
-struct Plan {
-  std::vector<Piece> pieces;
-  Sequence* to_encode = nullptr;     ///< Its next span gets some of the encoder's time.
-  std::vector<Sequence*> preempted;  ///< They have lost their blocks, and will start over.
+/// The span that gets some of the encoder's time in a step.
+struct ScheduledEncoding {
+  RequestId request = 0;
+  int span = 0;
+  int computed_tokens = 0;  ///< The request's tokens that are already in the KV cache.
 };
 
-/// Decides what each step computes. It only keeps books: the caller does the work, and then advances each sequence's
-/// `computed`, `encoded`, `length` and `keys`.
+/// One step's work: a token of each request that is decoding, and either prefill or encoding.
+struct StepPlan {
+  std::vector<ScheduledTokens> tokens;
+  std::optional<ScheduledEncoding> encoding;
+  std::vector<RequestId> preempted;  ///< They have lost their blocks, and will start over.
+};
+
+/// Decides what each step computes. It only keeps books: the caller does the work, and reports what was done.
 class Scheduler {
  public:
   struct Limits {
@@ -58,19 +67,49 @@ class Scheduler {
     int idle_blocks = 0;  ///< The prefix cache's budget.
   };
 
-  explicit Scheduler(const Limits& limits) : limits_(limits), pool_(limits.blocks, limits.idle_blocks) {}
+  explicit Scheduler(const Limits& limits) : limits_(limits), blocks_(limits.blocks, limits.idle_blocks) {}
 
-  void add(Sequence& sequence) { waiting_.push_back(&sequence); }
-  void remove(Sequence& sequence);
+  void add(RequestId request, PromptLayout prompt);
+  void remove(RequestId request);
 
-  /// Has some work unless there is no sequence. It lasts until the next call.
-  const Plan& plan(int most_prefill = std::numeric_limits<int>::max());
+  /// Has some work unless there is no request. It lasts until the next call, or until one of its requests is removed.
+  const StepPlan& plan(int most_prefill = std::numeric_limits<int>::max());
+
+  void mark_encoded(const ScheduledEncoding& encoding);
+  void mark_computed(const ScheduledTokens& tokens);
+  /// The request has grown by a token. `keys` are those of all its full blocks.
+  void append_token(RequestId request, std::span<const ContentKey> keys);
 
   int running() const { return static_cast<int>(running_.size()); }
   int waiting() const { return static_cast<int>(waiting_.size()); }
-  const BlockPool& pool() const { return pool_; }
+  const BlockManager& blocks() const { return blocks_; }
 
  private:
+  static constexpr int kAllScored = std::numeric_limits<int>::max();
+
+  /// The scheduler's own record of a request.
+  struct Sequence {
+    bool is_decoding() const { return computed == length - 1 && encoded == std::ssize(spans); }
+    /// The first token whose logits are still wanted. The prefix cache may give only tokens before it.
+    int first_wanted() const;
+    /// The tokens that wait for nothing from the encoder.
+    int ready_tokens() const;
+    ScheduledTokens next_tokens(int count) const;
+
+    RequestId request = 0;
+    int length = 0;  ///< Its prompt and the tokens generated so far.
+    std::vector<PromptLayout::Span> spans;
+    std::vector<ContentKey> keys;
+    int unscored = kAllScored;  ///< The first token of a scored prompt that has not given its logits.
+
+    // Preemption resets these.
+    int computed = 0;   ///< Its tokens in the KV cache.
+    int encoded = 0;    ///< Its spans that need nothing more from the encoder.
+    int reused = 0;     ///< Its tokens that came from the prefix cache.
+    int published = 0;  ///< Its blocks that the prefix cache has been offered.
+    std::vector<int> blocks;
+  };
+
   void admit();
   bool reserve(Sequence& sequence);
   void publish(Sequence& sequence);
@@ -80,12 +119,13 @@ class Scheduler {
   void plan_prompts(int budget);
 
   Limits limits_;
-  BlockPool pool_;
+  BlockManager blocks_;
+  std::map<RequestId, Sequence> sequences_;
   std::deque<Sequence*> waiting_;
   std::vector<Sequence*> running_;
   std::vector<Sequence*> prompts_;
   bool shortest_first_ = true;
-  Plan plan_;
+  StepPlan plan_;
 };
 
 }  // namespace foveal

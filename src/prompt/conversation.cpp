@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "text/chat_template.h"
-#include "text/reply_parser.h"
+#include "text/output_parser.h"
 #include "text/tokenizer.h"
 
 namespace foveal {

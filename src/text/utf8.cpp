@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <array>
+#include <utility>
 
 #include "base/error.h"
 
@@ -28,6 +29,23 @@ Utf8Character first_character(std::string_view text) {
   }
   return {Utf8Character::kWhole, code, size};
 }
+
+std::string Utf8Decoder::push(std::string_view bytes) {
+  const std::string joined = std::exchange(cut_off_, {}).append(bytes);
+  std::string text;
+  for (std::string_view rest = joined; !rest.empty();) {
+    const Utf8Character character = first_character(rest);
+    if (character.status == Utf8Character::kCutOff) {
+      cut_off_ = rest;
+    } else {
+      append_utf8(text, character.code);
+    }
+    rest.remove_prefix(character.size);
+  }
+  return text;
+}
+
+std::string Utf8Decoder::finish() { return std::exchange(cut_off_, {}).empty() ? "" : "\uFFFD"; }
 
 void append_utf8(std::string& text, char32_t code) {
   std::array<utf8proc_uint8_t, 4> bytes{};

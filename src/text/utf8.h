@@ -20,6 +20,17 @@ struct Utf8Character {
 /// `text` must not be empty.
 Utf8Character first_character(std::string_view text);
 
+/// Turns bytes into whole characters, however they are split into pushes. Bytes that are not UTF-8 become U+FFFD.
+class Utf8Decoder {
+ public:
+  std::string push(std::string_view bytes);
+  /// Gives U+FFFD if the last character was cut off.
+  std::string finish();
+
+ private:
+  std::string cut_off_;  ///< The start of a character.
+};
+
 void append_utf8(std::string& text, char32_t code);
 
 /// Refuses text that is not UTF-8, naming `source` and the offset of the first bad byte.

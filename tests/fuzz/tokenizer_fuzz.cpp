@@ -11,7 +11,7 @@
 #include "../unit/support/temp_folder.h"
 #include "base/error.h"
 #include "text/bpe/nfc.h"
-#include "text/text_stream.h"
+#include "text/stop_strings.h"
 #include "text/tokenizer.h"
 #include "text/utf8.h"
 
@@ -52,13 +52,15 @@ void check_round_trip(std::string_view text) {
 }
 
 std::string streamed(std::string_view bytes, std::size_t step) {
-  TextStream stream({"aab", "abab", "é\uFFFD"});
+  Utf8Decoder decoder;
+  StopStrings stream({"aab", "abab", "é\uFFFD"});
   std::string text;
   for (std::size_t at = 0; at < bytes.size(); at += step) {
-    const std::string piece = stream.push(bytes.substr(at, step));
+    const std::string piece = stream.push(decoder.push(bytes.substr(at, step)));
     require_utf8(piece, "a streamed piece");
     text += piece;
   }
+  text += stream.push(decoder.finish());
   return text + stream.finish();
 }
 

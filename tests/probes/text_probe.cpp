@@ -6,9 +6,10 @@
 #include "base/error.h"
 #include "platform/folder_files.h"
 #include "text/chat_template.h"
+#include "text/detokenizer.h"
 #include "text/jinja/render.h"
 #include "text/quoted_text.h"
-#include "text/text_stream.h"
+#include "text/stop_strings.h"
 #include "text/tokenizer.h"
 
 namespace foveal {
@@ -60,21 +61,21 @@ class Probe {
     Json texts = Json::array();
     Json controls = Json::array();
     for (TokenId id = 0; id < tokenizer().size(); ++id) {
-      TextStream stream({});
-      const std::string text = stream.push(tokenizer().bytes(id));
-      texts.push_back(text + stream.finish());
+      texts.push_back(detokenize({&id, 1}, tokenizer()));
       if (tokenizer().is_control(id)) controls.push_back(id);
     }
     return {{"texts", texts}, {"controls", controls}};
   }
 
   static Json stream(const Json& stops, const Json& chunks) {
-    TextStream stream(stops.get<std::vector<std::string>>());
+    Utf8Decoder decoder;
+    StopStrings stream(stops.get<std::vector<std::string>>());
     std::string text;
     for (const Json& chunk : chunks) {
       const auto bytes = chunk.get<std::vector<unsigned char>>();
-      text += stream.push(std::string(bytes.begin(), bytes.end()));
+      text += stream.push(decoder.push(std::string(bytes.begin(), bytes.end())));
     }
+    text += stream.push(decoder.finish());
     text += stream.finish();
     return {text, stream.stopped()};
   }

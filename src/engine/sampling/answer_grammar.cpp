@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "text/reply_parser.h"
+#include "text/output_parser.h"
 #include "text/schema/compile.h"
 
 namespace foveal {
@@ -70,13 +70,13 @@ std::shared_ptr<const AnswerGrammar> AnswerGrammar::of(const Request& request, s
   const bool may_call = !tools.offered.empty() && tools.choice != ToolUse::Choice::kNone;
   if (!may_call && request.schema.empty()) return nullptr;
 
-  auto form = std::make_shared<AnswerGrammar>();
-  Grammar& grammar = form->grammar;
+  auto answer = std::make_shared<AnswerGrammar>();
+  Grammar& grammar = answer->rules;
   if (tools.choice == ToolUse::Choice::kAuto && request.schema.empty()) {
-    form->rule = call_rule(tools, grammar, notices);
-    form->is_for_chosen_calls = true;
-    form->ends_with_rule = !tools.parallel;
-    return form;
+    answer->rule = call_rule(tools, grammar, notices);
+    answer->is_for_chosen_calls = true;
+    answer->ends_with_rule = !tools.parallel;
+    return answer;
   }
   std::vector<RuleId> ways;
   if (may_call) {
@@ -87,9 +87,9 @@ std::shared_ptr<const AnswerGrammar> AnswerGrammar::of(const Request& request, s
   if (tools.choice != ToolUse::Choice::kRequired) {
     ways.push_back(schema::compile(parse_json(request.schema, "the schema"), grammar));
   }
-  form->rule = grammar.choice(ways);
-  form->rule_after_reasoning = grammar.sequence({grammar.optional(grammar.literal("\n\n")), form->rule});
-  return form;
+  answer->rule = grammar.choice(ways);
+  answer->rule_after_reasoning = grammar.sequence({grammar.optional(grammar.literal("\n\n")), answer->rule});
+  return answer;
 }
 
 }  // namespace foveal

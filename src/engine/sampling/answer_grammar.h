@@ -12,7 +12,7 @@ struct AnswerGrammar {
   /// Null if the answers are free. Refuses what cannot be enforced, save in a tool that is not strict.
   static std::shared_ptr<const AnswerGrammar> of(const Request& request, std::vector<std::string>& notices);
 
-  schema::Grammar grammar;
+  schema::Grammar rules;
   schema::RuleId rule = 0;
   schema::RuleId rule_after_reasoning = 0;
   /// The rule is for what follows the tag of a call. Around calls the answer is free.

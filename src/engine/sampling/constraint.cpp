@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "text/reply_parser.h"
+#include "text/output_parser.h"
 
 namespace foveal {
 
@@ -14,21 +14,21 @@ const schema::TokenIndex& ConstraintVocabulary::index() {
   return *index_;
 }
 
-Constraint::Constraint(std::shared_ptr<const AnswerGrammar> form, ConstraintVocabulary& vocabulary, Reasoning reasoning,
-                       std::vector<TokenId> end_tokens)
-    : form_(std::move(form)),
+Constraint::Constraint(std::shared_ptr<const AnswerGrammar> grammar, ConstraintVocabulary& vocabulary,
+                       Reasoning reasoning, std::vector<TokenId> end_tokens)
+    : grammar_(std::move(grammar)),
       tokenizer_(vocabulary.tokenizer),
       index_(vocabulary.index()),
       end_tokens_(std::move(end_tokens)),
       reasoning_end_(tokenizer_.find_added(kReasoningEnd)),
       call_start_(tokenizer_.find_added(kCallStart)),
-      matcher_(form_->grammar) {
+      matcher_(grammar_->rules) {
   if (reasoning_end_ && reasoning == Reasoning::kMayOpen) reasoning_start_ = tokenizer_.find_added(kReasoningStart);
   if (reasoning_start_ >= index_.logits()) reasoning_start_.reset();
   if (reasoning_end_ && reasoning == Reasoning::kOpen) {
     phase_ = kReasoning;
-  } else if (!form_->is_for_chosen_calls) {
-    bind(form_->rule);
+  } else if (!grammar_->is_for_chosen_calls) {
+    bind(grammar_->rule);
   }
 }
 
@@ -38,7 +38,7 @@ void Constraint::bind(schema::RuleId rule) {
 }
 
 bool Constraint::is_unfinished() const {
-  return phase_ == kBound ? !matcher_.may_end(state_) : !form_->is_for_chosen_calls;
+  return phase_ == kBound ? !matcher_.may_end(state_) : !grammar_->is_for_chosen_calls;
 }
 
 const std::vector<bool>& Constraint::allowed() {
@@ -73,12 +73,12 @@ void Constraint::accept(TokenId token) {
     phase_ = kReasoning;
   } else if (phase_ == kReasoning) {
     if (token != reasoning_end_) return;
-    form_->is_for_chosen_calls ? void(phase_ = kFree) : bind(form_->rule_after_reasoning);
+    grammar_->is_for_chosen_calls ? void(phase_ = kFree) : bind(grammar_->rule_after_reasoning);
   } else if (phase_ == kFree) {
-    if (token == call_start_) bind(form_->rule);
+    if (token == call_start_) bind(grammar_->rule);
   } else {
     state_ = matcher_.next(state_, tokenizer_.bytes(token));
-    if (!form_->ends_with_rule && matcher_.may_end(state_)) phase_ = kFree;
+    if (!grammar_->ends_with_rule && matcher_.may_end(state_)) phase_ = kFree;
   }
 }
 

@@ -27,10 +27,10 @@ class ConstraintVocabulary {
   std::unique_ptr<schema::TokenIndex> index_;
 };
 
-/// Keeps one answer to its form, which starts after any reasoning.
+/// Keeps one answer to its grammar, which starts after any reasoning.
 class Constraint {
  public:
-  Constraint(std::shared_ptr<const AnswerGrammar> form, ConstraintVocabulary& vocabulary, Reasoning reasoning,
+  Constraint(std::shared_ptr<const AnswerGrammar> grammar, ConstraintVocabulary& vocabulary, Reasoning reasoning,
              std::vector<TokenId> end_tokens);
 
   /// Sets the logits of the tokens that cannot come next to minus infinity.
@@ -38,7 +38,7 @@ class Constraint {
   void accept(TokenId token);
 
   /// Whether nothing can follow.
-  bool is_over() const { return phase_ == kBound && form_->ends_with_rule && matcher_.must_end(state_); }
+  bool is_over() const { return phase_ == kBound && grammar_->ends_with_rule && matcher_.must_end(state_); }
   bool is_unfinished() const;
 
  private:
@@ -47,7 +47,7 @@ class Constraint {
   void bind(schema::RuleId rule);
   const std::vector<bool>& allowed();
 
-  std::shared_ptr<const AnswerGrammar> form_;
+  std::shared_ptr<const AnswerGrammar> grammar_;
   const Tokenizer& tokenizer_;
   const schema::TokenIndex& index_;
   std::vector<TokenId> end_tokens_;

@@ -9,60 +9,67 @@
 namespace foveal {
 namespace {
 
+constexpr Scheduler::Limits kRoomy{.blocks = 100, .block_size = 4, .prefill_chunk = 8, .running = 9};
+
 TEST(Scheduler, DecodesBesideAChunkOfPrefill) {
-  Scheduler scheduler({.blocks = 100, .block_size = 4, .prefill_chunk = 8, .running = 9});
-  Sequence first{.length = 5};
-  Sequence second{.length = 20};
-  Sequence decoding{.length = 7, .computed = 6};
-  for (Sequence* sequence : {&first, &second, &decoding}) scheduler.add(*sequence);
-  std::vector<int> tokens;
-  for (const Piece& piece : scheduler.plan().pieces) tokens.push_back(piece.tokens);
-  EXPECT_EQ(tokens, (std::vector{1, 5, 3}));
+  Scheduler scheduler(kRoomy);
+  scheduler.add(0, {.tokens = 6});
+  scheduler.mark_computed(scheduler.plan().tokens.at(0));
+  scheduler.append_token(0, {});
+  scheduler.add(1, {.tokens = 5});
+  scheduler.add(2, {.tokens = 20});
+  std::vector<int> counts;
+  for (const ScheduledTokens& work : scheduler.plan().tokens) counts.push_back(work.count);
+  EXPECT_EQ(counts, (std::vector{1, 5, 3}));
 }
 
 TEST(Scheduler, EncodesAnImageBeforeTheChunkThatHoldsIt) {
-  Scheduler scheduler({.blocks = 100, .block_size = 4, .prefill_chunk = 8, .running = 9});
-  Sequence sequence{.length = 20, .spans = {{10, 14}}};
-  scheduler.add(sequence);
-  EXPECT_EQ(scheduler.plan().to_encode, nullptr);
-  sequence.computed = 8;
-  const Plan& plan = scheduler.plan();
-  EXPECT_EQ(plan.to_encode, &sequence);
-  EXPECT_TRUE(plan.pieces.empty());
+  Scheduler scheduler(kRoomy);
+  scheduler.add(7, {.tokens = 20, .spans = {{10, 14}}});
+  const StepPlan& first = scheduler.plan();
+  EXPECT_FALSE(first.encoding);
+  scheduler.mark_computed(first.tokens.at(0));
+  const StepPlan& second = scheduler.plan();
+  EXPECT_EQ(second.encoding.value_or(ScheduledEncoding()).request, 7);
+  EXPECT_TRUE(second.tokens.empty());
 }
 
 TEST(Scheduler, LetsAShortPromptPassALongOneWithoutStarvingIt) {
-  Scheduler scheduler({.blocks = 100, .block_size = 4, .prefill_chunk = 8, .running = 9});
-  Sequence page{.length = 200, .spans = {{2, 190}}};
-  Sequence question{.length = 30};
-  scheduler.add(page);
-  scheduler.add(question);
+  constexpr RequestId kPage = 1;
+  constexpr RequestId kQuestion = 2;
+  Scheduler scheduler(kRoomy);
+  scheduler.add(kPage, {.tokens = 200, .spans = {{2, 190}}});
+  scheduler.add(kQuestion, {.tokens = 30});
   for (int turn = 0; turn < 2; ++turn) {
-    EXPECT_EQ(scheduler.plan().to_encode, &page);
-    const Plan& plan = scheduler.plan();
-    ASSERT_EQ(plan.pieces.size(), 1);
-    EXPECT_EQ(plan.pieces[0].sequence, &question);
+    EXPECT_EQ(scheduler.plan().encoding.value_or(ScheduledEncoding()).request, kPage);
+    const StepPlan& plan = scheduler.plan();
+    ASSERT_EQ(plan.tokens.size(), 1);
+    EXPECT_EQ(plan.tokens[0].request, kQuestion);
   }
 }
 
 /// A sequence whose tokens are letters. A slot of the cache should hold all the letters up to its own.
-struct Lettered : Sequence {
+struct Lettered {
   static constexpr int kBlock = 4;
 
+  static int slot(const ScheduledTokens& work, int index) {
+    return work.blocks[index / kBlock] * kBlock + index % kBlock;
+  }
+  int length() const { return static_cast<int>(text.size()); }
   void append(char letter) {
     text += letter;
-    if (++length % kBlock == 0) own_keys.push_back(key_of({std::as_bytes(std::span(text))}));
-    keys = own_keys;
+    if (length() % kBlock == 0) keys.push_back(key_of({std::as_bytes(std::span(text))}));
   }
-  int slot(int index) const { return blocks.at(index / kBlock) * kBlock + index % kBlock; }
 
   std::string text;
-  std::vector<ContentKey> own_keys;
+  std::vector<ContentKey> keys;
+  std::vector<PromptLayout::Span> spans;
+  int next_with_logits = 0;
   int final_length = 0;
   bool is_over = false;
 };
 
-TEST(Scheduler, GivesEverySequenceItsOwnPastUnderAnyLoad) {
+TEST(Scheduler, GivesEverySequenceItsOwnPastAndEachRowOfLogitsOnceUnderAnyLoad) {
   constexpr int kLongest = 48;
   constexpr int kSequences = 10;
   int preemptions = 0;
@@ -79,41 +86,52 @@ TEST(Scheduler, GivesEverySequenceItsOwnPastUnderAnyLoad) {
     std::vector<Lettered> sequences(kSequences);
     int added = 0;
     int left = kSequences;
-    const auto end = [&](Lettered& sequence) {
-      scheduler.remove(sequence);
-      left -= std::exchange(sequence.is_over, true) ? 0 : 1;
+    const auto end = [&](RequestId request) {
+      if (std::exchange(sequences[request].is_over, true)) return;
+      scheduler.remove(request);
+      --left;
     };
     for (int steps = 0; left > 0; ++steps) {
       ASSERT_LT(steps, 5000);
       if (added < kSequences && (below(4) == 0 || left + added == kSequences)) {
-        Lettered& fresh = sequences[added++];
+        Lettered& fresh = sequences[added];
         for (int i = below(30); i >= 0; --i) fresh.append(letter());
-        fresh.final_length = fresh.length + below(kLongest - fresh.length + 1);
-        if (const int offset = below(fresh.length); below(2) == 0)
-          fresh.spans = {{offset, offset + 1 + below(fresh.length - offset)}};
-        scheduler.add(fresh);
+        fresh.final_length = fresh.length() + below(kLongest - fresh.length() + 1);
+        if (const int offset = below(fresh.length()); below(2) == 0)
+          fresh.spans = {{offset, offset + 1 + below(fresh.length() - offset)}};
+        const bool is_scored = below(3) == 0;
+        fresh.next_with_logits = is_scored ? 0 : fresh.length() - 1;
+        scheduler.add(added++, {fresh.length(), fresh.spans, fresh.keys, is_scored});
       }
-      const Plan& plan = scheduler.plan();
-      ASSERT_TRUE(!plan.pieces.empty() || plan.to_encode != nullptr);
-      ASSERT_LE(scheduler.pool().idle(), limits.idle_blocks);
+      const StepPlan& plan = scheduler.plan();
+      ASSERT_TRUE(!plan.tokens.empty() || plan.encoding);
+      ASSERT_LE(scheduler.blocks().idle(), limits.idle_blocks);
       preemptions += static_cast<int>(plan.preempted.size());
-      for (const auto& [sequence, tokens] : plan.pieces) {
-        auto& lettered = static_cast<Lettered&>(*sequence);
-        for (int i = 0; i < tokens; ++i, ++lettered.computed)
-          cache[lettered.slot(lettered.computed)] = lettered.text.substr(0, lettered.computed + 1);
-        ASSERT_TRUE(lettered.encoded == std::ssize(lettered.spans) || lettered.computed <= lettered.spans[0].offset);
+      for (const ScheduledTokens& work : plan.tokens) {
+        const Lettered& own = sequences[work.request];
+        ASSERT_GE(std::ssize(work.blocks) * Lettered::kBlock, work.end());
+        for (int i = work.first; i < work.end(); ++i) cache[Lettered::slot(work, i)] = own.text.substr(0, i + 1);
+        ASSERT_TRUE(work.encoded_spans == std::ssize(own.spans) || work.end() <= own.spans[0].offset);
       }
-      for (const auto& [sequence, tokens] : plan.pieces) {
-        auto& lettered = static_cast<Lettered&>(*sequence);
-        for (int i = 0; i < lettered.computed; ++i) ASSERT_EQ(cache[lettered.slot(i)], lettered.text.substr(0, i + 1));
-        reused += lettered.reused;
-        if (lettered.computed == lettered.length)
-          lettered.length == lettered.final_length ? end(lettered) : lettered.append(letter());
+      for (const ScheduledTokens& work : plan.tokens) {
+        Lettered& own = sequences[work.request];
+        for (int i = 0; i < work.end(); ++i) ASSERT_EQ(cache[Lettered::slot(work, i)], own.text.substr(0, i + 1));
+        for (int i = work.first_with_logits(); i < work.end(); ++i) ASSERT_EQ(i, own.next_with_logits++);
+        reused += work.cached_tokens;
+        scheduler.mark_computed(work);
+        if (work.end() < own.length()) continue;
+        ASSERT_EQ(own.next_with_logits, own.length());
+        if (own.length() == own.final_length) {
+          end(work.request);
+        } else {
+          own.append(letter());
+          scheduler.append_token(work.request, own.keys);
+        }
       }
-      if (plan.to_encode != nullptr) ++plan.to_encode->encoded;
-      if (below(60) == 0) end(sequences[below(added)]);
+      if (plan.encoding) scheduler.mark_encoded(*plan.encoding);
+      if (below(60) == 0) end(below(added));
     }
-    EXPECT_EQ(scheduler.pool().free(), limits.blocks);
+    EXPECT_EQ(scheduler.blocks().free(), limits.blocks);
   }
   EXPECT_GT(preemptions, 0);
   EXPECT_GT(reused, 0);

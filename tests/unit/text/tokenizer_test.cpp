@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "support/refusal.h"
 #include "support/temp_folder.h"
+#include "text/detokenizer.h"
 
 namespace foveal {
 namespace {
@@ -39,6 +40,16 @@ TEST_F(TokenizerTest, QuotingDisarmsOnlyControlTokens) {
   EXPECT_THAT(tokenizer.encode("<a>" + tokenizer.quote("<a><b>") + "<a>"), ElementsAre(10, 3, 0, 4, 11, 10));
   EXPECT_THAT(tokenizer.encode(tokenizer.quote("<") + tokenizer.quote("a>")), ElementsAre(3, 0, 4));
   EXPECT_THAT(tokenizer.encode("a" + tokenizer.quote("b")), ElementsAre(6));
+}
+
+TEST_F(TokenizerTest, AnAnswerLosesItsControlTokensAndAnEchoKeepsThem) {
+  const Tokenizer tokenizer = load();
+  const std::vector<TokenId> tokens = {10, 7, 11};
+  Detokenizer detokenizer(tokenizer);
+  std::string answer;
+  for (const TokenId token : tokens) answer += detokenizer.push(token);
+  EXPECT_EQ(answer, " ab<b>");
+  EXPECT_EQ(detokenize(tokens, tokenizer), "<a> ab<b>");
 }
 
 TEST_F(TokenizerTest, DescribesItsTokens) {

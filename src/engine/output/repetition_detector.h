@@ -8,7 +8,7 @@
 namespace foveal {
 
 /// Tells when an answer has fallen into repeating one run of tokens.
-class LoopWatch {
+class RepetitionDetector {
  public:
   /// Call it after each token, with all of them so far.
   bool is_looping(std::span<const TokenId> tokens, const Tokenizer& tokenizer);

@@ -1,4 +1,4 @@
-#include "text/text_stream.h"
+#include "text/stop_strings.h"
 
 #include <algorithm>
 #include <utility>
@@ -7,13 +7,8 @@
 #include "text/utf8.h"
 
 namespace foveal {
-namespace {
 
-constexpr std::string_view kReplacement = "\uFFFD";
-
-}  // namespace
-
-TextStream::Stop::Stop(std::string stop_text) : text(std::move(stop_text)), fallback(text.size()) {
+StopStrings::Stop::Stop(std::string stop_text) : text(std::move(stop_text)), fallback(text.size()) {
   for (std::size_t i = 1; i < text.size(); ++i) {
     advance(text[i]);
     fallback[i] = matched;
@@ -21,12 +16,12 @@ TextStream::Stop::Stop(std::string stop_text) : text(std::move(stop_text)), fall
   matched = 0;
 }
 
-void TextStream::Stop::advance(char byte) {
+void StopStrings::Stop::advance(char byte) {
   while (matched > 0 && text[matched] != byte) matched = fallback[matched - 1];
   if (text[matched] == byte) ++matched;
 }
 
-TextStream::TextStream(std::vector<std::string> stop_strings) {
+StopStrings::StopStrings(std::vector<std::string> stop_strings) {
   for (std::string& text : stop_strings) {
     if (text.empty()) refuse("a stop string is empty, so it would stop every answer at once; leave it out");
     require_utf8(text, "a stop string");
@@ -34,35 +29,23 @@ TextStream::TextStream(std::vector<std::string> stop_strings) {
   }
 }
 
-std::string TextStream::push(std::string_view bytes) {
-  const std::string joined = std::exchange(cut_off_, {}).append(bytes);
-  for (std::string_view rest = joined; !rest.empty() && !stopped_;) {
-    const Utf8Character character = first_character(rest);
-    if (character.status == Utf8Character::kCutOff) {
-      cut_off_ = rest;
-    } else {
-      add_character(character.status == Utf8Character::kWhole ? rest.substr(0, character.size) : kReplacement);
-    }
-    rest.remove_prefix(character.size);
-  }
+std::string StopStrings::push(std::string_view text) {
+  for (std::size_t i = 0; i < text.size() && !stopped_; ++i) add_byte(text[i]);
   std::size_t unsettled = 0;
   for (const Stop& stop : stops_) unsettled = std::max(unsettled, stop.matched);
   return release(held_.size() - unsettled);
 }
 
-std::string TextStream::finish() {
-  if (!std::exchange(cut_off_, {}).empty()) add_character(kReplacement);
+std::string StopStrings::finish() {
   for (Stop& stop : stops_) stop.matched = 0;
   return release(held_.size());
 }
 
-bool TextStream::stopped() const { return stopped_; }
-
-void TextStream::add_character(std::string_view character) {
-  held_ += character;
+void StopStrings::add_byte(char byte) {
+  held_ += byte;
   std::size_t longest = 0;
   for (Stop& stop : stops_) {
-    for (const char byte : character) stop.advance(byte);
+    stop.advance(byte);
     if (stop.matched == stop.text.size()) longest = std::max(longest, stop.matched);
   }
   if (longest == 0) return;
@@ -71,7 +54,7 @@ void TextStream::add_character(std::string_view character) {
   stopped_ = true;
 }
 
-std::string TextStream::release(std::size_t size) {
+std::string StopStrings::release(std::size_t size) {
   std::string settled = held_.substr(0, size);
   held_.erase(0, size);
   return settled;

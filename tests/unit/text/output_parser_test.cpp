@@ -1,4 +1,4 @@
-#include "text/reply_parser.h"
+#include "text/output_parser.h"
 
 #include <gtest/gtest.h>
 
@@ -9,11 +9,11 @@
 namespace foveal {
 namespace {
 
-constexpr ReplyParser::Expects kEverything{.reasoning = true, .calls = true, .calls_after_text = true};
+constexpr OutputParser::Expects kEverything{.reasoning = true, .calls = true, .calls_after_text = true};
 
 /// The reasoning, the text and each call, between bars.
-std::string parsed(const std::vector<std::string>& pieces, ReplyParser::Expects expects = kEverything) {
-  ReplyParser parser(expects);
+std::string parsed(const std::vector<std::string>& pieces, OutputParser::Expects expects = kEverything) {
+  OutputParser parser(expects);
   Text out;
   for (const std::string& piece : pieces) parser.push(piece, out);
   parser.finish(out);
@@ -24,14 +24,14 @@ std::string parsed(const std::vector<std::string>& pieces, ReplyParser::Expects 
 
 std::string call(const std::string& json) { return "<tool_call>\n" + json + "\n</tool_call>"; }
 
-TEST(ReplyParser, TakesOutReasoningAtTheStartAlone) {
+TEST(OutputParser, TakesOutReasoningAtTheStartAlone) {
   EXPECT_EQ(parsed({"<think>\nIs 1 < 2?\n</think>\n\nYes <think> \n"}), "Is 1 < 2?|Yes <think> \n");
   EXPECT_EQ(parsed({"Hm.\n</think>\n\nNo"}, {.reasoning = true, .starts_in_reasoning = true}), "Hm.|No");
   EXPECT_EQ(parsed({"<think>\nCut </thi"}), "Cut </thi|");
   EXPECT_EQ(parsed({" <think>a</think>"}, {}), "| <think>a</think>");
 }
 
-TEST(ReplyParser, TakesOutCallsAndLeavesBrokenOnesAsText) {
+TEST(OutputParser, TakesOutCallsAndLeavesBrokenOnesAsText) {
   const std::string tricky = call(R"({"name": "say", "arguments": {"text": "\"</tool_call>\\"}})");
   EXPECT_EQ(parsed({"Well.\n" + tricky + "\n" + call(R"({"name": "nod"})")}),
             R"(|Well.|say{"text":"\"</tool_call>\\"}|nod{})");
@@ -42,7 +42,7 @@ TEST(ReplyParser, TakesOutCallsAndLeavesBrokenOnesAsText) {
   EXPECT_EQ(parsed({"[" + tricky}, {.calls = true}), "|[" + tricky);
 }
 
-TEST(ReplyParser, GivesTheSameWhereverTheTextIsSplit) {
+TEST(OutputParser, GivesTheSameWhereverTheTextIsSplit) {
   const std::vector<std::string> words = {
       "<think>", "</think>", "<tool_call>",      "</tool_call>",          "<", "</t", "\n", " ",
       "\"",      "é",        R"({"name": "f"})", call(R"({"name": "g"})")};

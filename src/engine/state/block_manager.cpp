@@ -1,10 +1,10 @@
-#include "engine/state/block_pool.h"
+#include "engine/state/block_manager.h"
 
 #include "base/error.h"
 
 namespace foveal {
 
-int BlockPool::take() {
+int BlockManager::take() {
   invariant(free() > 0);
   if (empty_.empty() && std::ssize(blocks_) < capacity_) {
     empty_.push(static_cast<int>(blocks_.size()));
@@ -17,25 +17,25 @@ int BlockPool::take() {
   return block;
 }
 
-void BlockPool::give_back(int block) {
+void BlockManager::give_back(int block) {
   if (--blocks_[block].holders > 0) return;
   if (!blocks_[block].key) return empty_.push(block);
   blocks_[block].place_in_idle = idle_.insert(idle_.end(), block);
   if (idle() > most_idle_) evict_oldest();
 }
 
-void BlockPool::publish(int block, const ContentKey& key) {
+void BlockManager::publish(int block, const ContentKey& key) {
   if (published_.try_emplace(key, block).second) blocks_[block].key = key;
 }
 
-std::optional<int> BlockPool::share(const ContentKey& key) {
+std::optional<int> BlockManager::share(const ContentKey& key) {
   const auto found = published_.find(key);
   if (found == published_.end()) return {};
   if (Block& block = blocks_[found->second]; block.holders++ == 0) idle_.erase(block.place_in_idle);
   return found->second;
 }
 
-void BlockPool::evict_oldest() {
+void BlockManager::evict_oldest() {
   const int oldest = idle_.front();
   idle_.pop_front();
   published_.erase(blocks_[oldest].key.value_or(ContentKey()));

@@ -13,9 +13,9 @@ namespace foveal {
 
 /// Hands out the KV cache's blocks, and is the prefix cache: a full block has a key for all the tokens up to its end,
 /// under which others can share it. Once nobody holds it, it stays until it is the oldest and its room is needed.
-class BlockPool {
+class BlockManager {
  public:
-  BlockPool(int blocks, int most_idle) : capacity_(blocks), most_idle_(most_idle) {}
+  BlockManager(int blocks, int most_idle) : capacity_(blocks), most_idle_(most_idle) {}
 
   /// With those that only the prefix cache keeps.
   int free() const { return capacity_ - static_cast<int>(blocks_.size() - empty_.size() - idle_.size()); }

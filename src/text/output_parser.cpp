@@ -1,4 +1,4 @@
-#include "text/reply_parser.h"
+#include "text/output_parser.h"
 
 #include <optional>
 
@@ -22,29 +22,29 @@ std::optional<ToolCall> parse_call(std::string_view text) {
 
 }  // namespace
 
-ReplyParser::ReplyParser(Expects expects)
+OutputParser::OutputParser(Expects expects)
     : expects_(expects),
       place_(!expects.reasoning            ? kInText
              : expects.starts_in_reasoning ? kInReasoning
                                            : kOpening),
       drops_space_(place_ == kInReasoning) {}
 
-void ReplyParser::push(std::string_view text, Text& out) {
+void OutputParser::push(std::string_view text, Text& out) {
   for (const char byte : text) place_ == kInCall ? take_in_call(byte, out) : take(byte, out);
 }
 
-void ReplyParser::finish(Text& out) {
+void OutputParser::finish(Text& out) {
   if (place_ == kInReasoning && held_.empty()) return;
   release(out);
 }
 
-bool ReplyParser::may_start_tag(std::string_view text) const {
+bool OutputParser::may_start_tag(std::string_view text) const {
   if (place_ == kInReasoning) return kReasoningEnd.starts_with(text);
   if (place_ == kOpening && kReasoningStart.starts_with(text)) return true;
   return expects_.calls && (expects_.calls_after_text || !has_text_) && kCallStart.starts_with(text);
 }
 
-void ReplyParser::take(char byte, Text& out) {
+void OutputParser::take(char byte, Text& out) {
   if (!held_.empty() && !may_start_tag(held_ + byte)) release(out);
   if (held_.empty() && (byte == ' ' || byte == '\n')) {
     if (!drops_space_) space_ += byte;
@@ -58,7 +58,7 @@ void ReplyParser::take(char byte, Text& out) {
   if (held_ == kCallStart) place_ = kInCall;
 }
 
-void ReplyParser::take_in_call(char byte, Text& out) {
+void OutputParser::take_in_call(char byte, Text& out) {
   held_ += byte;
   if (byte == '"' && !after_backslash_) in_string_ = !in_string_;
   after_backslash_ = in_string_ && byte == '\\' && !after_backslash_;
@@ -70,14 +70,14 @@ void ReplyParser::take_in_call(char byte, Text& out) {
   enter(kInText);
 }
 
-void ReplyParser::enter(Place place) {
+void OutputParser::enter(Place place) {
   place_ = place;
   space_.clear();
   held_.clear();
   drops_space_ = true;
 }
 
-void ReplyParser::release(Text& out) {
+void OutputParser::release(Text& out) {
   (place_ == kInReasoning ? out.reasoning : out.text).append(space_).append(held_);
   if (place_ != kInReasoning) {
     place_ = kInText;

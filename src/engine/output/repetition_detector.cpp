@@ -1,4 +1,4 @@
-#include "engine/output/loop_watch.h"
+#include "engine/output/repetition_detector.h"
 
 #include <algorithm>
 
@@ -24,7 +24,7 @@ bool may_be_row(std::span<const TokenId> tokens, const Tokenizer& tokenizer) {
 
 }  // namespace
 
-bool LoopWatch::is_looping(std::span<const TokenId> tokens, const Tokenizer& tokenizer) {
+bool RepetitionDetector::is_looping(std::span<const TokenId> tokens, const Tokenizer& tokenizer) {
   const int last = static_cast<int>(tokens.size()) - 1;
   for (int period = 1; period <= std::min(last, kLongestPeriod); ++period) {
     repeated_[period] = tokens[last] == tokens[last - period] ? repeated_[period] + 1 : 0;

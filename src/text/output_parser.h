@@ -14,7 +14,7 @@ inline constexpr std::string_view kCallEnd = "</tool_call>";
 
 /// Takes Qwen's reasoning and tool calls out of an answer, with the white space around their tags. A call that is
 /// malformed or cut off stays text. How the answer is split into pushes changes nothing.
-class ReplyParser {
+class OutputParser {
  public:
   struct Expects {
     bool reasoning = false;
@@ -23,7 +23,7 @@ class ReplyParser {
     bool calls_after_text = false;
   };
 
-  explicit ReplyParser(Expects expects);
+  explicit OutputParser(Expects expects);
 
   /// Each adds what is settled to `out`.
   void push(std::string_view text, Text& out);

@@ -1,0 +1,135 @@
+#include "engine/engine_core.h"
+
+namespace foveal {
+namespace {
+
+/// A failure ends this request alone.
+template <class Work>
+void attempt(Generation& generation, const Work& work) {
+  try {
+    work();
+  } catch (...) {
+    generation.fail_with(std::current_exception());
+  }
+}
+
+}  // namespace
+
+EngineCore::EngineCore(Model& model, Backend& backend, Team& team, const Limits& limits)
+    : limits_(limits),
+      runner_(model, backend, team, limits.schedule.blocks, limits.schedule.block_size),
+      scheduler_(limits.schedule),
+      pacer_(limits.step_ms, limits.schedule.prefill_chunk),
+      encoder_cache_(limits.encoder_cache_bytes),
+      batch_{.block_size = limits.schedule.block_size},
+      statistics_{.kv_capacity_bytes = limits.schedule.blocks * limits.block_bytes},
+      thread_([this](const std::stop_token& stop) { loop(stop); }) {}
+
+Statistics EngineCore::statistics() const {
+  const std::scoped_lock lock(mutex_);
+  Statistics now = statistics_;
+  now.waiting += static_cast<int>(arrivals_.size());
+  return now;
+}
+
+void EngineCore::add(std::unique_ptr<Generation> generation) {
+  const std::scoped_lock lock(mutex_);
+  arrivals_.push_back(std::move(generation));
+  arrived_.notify_one();
+}
+
+void EngineCore::loop(const std::stop_token& stop) {
+  for (bool stopping = false; !stopping;) {
+    stopping = stop.stop_requested();
+    await_work(stop);
+    for (const auto& [request, generation] : generations_) {
+      if (stopping || generation->channel()->cancelled()) generation->finish(FinishReason::kCancelled);
+    }
+    drop_ended();
+    step();
+    drop_ended();
+    encoder_cache_.trim();
+    update_statistics();
+  }
+}
+
+void EngineCore::await_work(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  arrived_.wait(lock, stop, [&] { return !arrivals_.empty() || !generations_.empty(); });
+  for (auto& generation : arrivals_) {
+    const RequestId request = next_request_++;
+    scheduler_.add(request, generation->layout());
+    generations_.emplace(request, std::move(generation));
+  }
+  statistics_.waiting += static_cast<int>(arrivals_.size());
+  arrivals_.clear();
+}
+
+void EngineCore::drop_ended() {
+  for (const auto& [request, generation] : generations_) {
+    if (generation->has_ended()) scheduler_.remove(request);
+  }
+  std::erase_if(generations_, [](const auto& entry) { return entry.second->has_ended(); });
+}
+
+void EngineCore::step() {
+  const StepPlan& plan = scheduler_.plan(pacer_.most_tokens());
+  for (const RequestId request : plan.preempted) generations_.at(request)->drop_encodings();
+  preemptions_ += std::ssize(plan.preempted);
+  if (plan.encoding) encode(*plan.encoding);
+  if (!plan.tokens.empty()) compute(plan);
+}
+
+// It goes on for a whole step's time, since a step for the others after every slice would cost more than the slices do.
+void EngineCore::encode(const ScheduledEncoding& work) {
+  Generation& generation = *generations_.at(work.request);
+  const Stopwatch stopwatch;
+  attempt(generation, [&] {
+    while (!generation.encode(work, runner_, encoder_cache_)) {
+      if (generation.channel()->cancelled() || stopwatch.milliseconds() >= limits_.step_ms) return;
+    }
+    scheduler_.mark_encoded(work);
+  });
+}
+
+void EngineCore::compute(const StepPlan& plan) {
+  const Stopwatch stopwatch;
+  std::span<float> logits;
+  try {
+    batch_.clear();
+    for (const ScheduledTokens& work : plan.tokens) generations_.at(work.request)->add_to(batch_, work);
+    logits = runner_.forward(batch_);
+  } catch (...) {
+    for (const ScheduledTokens& work : plan.tokens) generations_.at(work.request)->fail_with(std::current_exception());
+    return;
+  }
+  const double milliseconds = stopwatch.milliseconds();
+  pacer_.record(plan, milliseconds);
+
+  for (const ScheduledTokens& work : plan.tokens) {
+    Generation& generation = *generations_.at(work.request);
+    const std::span<float> own = logits.first(work.logit_rows * runner_.vocabulary());
+    logits = logits.subspan(own.size());
+    scheduler_.mark_computed(work);
+    attempt(generation, [&] {
+      if (generation.take_logits(work, own, milliseconds))
+        scheduler_.append_token(work.request, generation.block_keys());
+    });
+  }
+}
+
+void EngineCore::update_statistics() {
+  const BlockManager& blocks = scheduler_.blocks();
+  const std::scoped_lock lock(mutex_);
+  statistics_ = {.running = scheduler_.running(),
+                 .waiting = scheduler_.waiting(),
+                 .kv_bytes = (limits_.schedule.blocks - blocks.free()) * limits_.block_bytes,
+                 .kv_capacity_bytes = statistics_.kv_capacity_bytes,
+                 .prefix_cache_bytes = blocks.idle() * limits_.block_bytes,
+                 .encoder_cache_bytes = encoder_cache_.idle_bytes(),
+                 .preemptions = preemptions_,
+                 .encoder_cache_hits = encoder_cache_.hits(),
+                 .encoder_cache_misses = encoder_cache_.misses()};
+}
+
+}  // namespace foveal

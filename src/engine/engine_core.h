@@ -1,0 +1,64 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "engine/generation.h"
+#include "engine/model_runner.h"
+#include "engine/prefill_pacer.h"
+#include "engine/scheduler.h"
+#include "foveal/statistics.h"
+
+namespace foveal {
+
+/// The engine's thread. In each step it asks the scheduler for a plan, has the model runner compute it, and hands each
+/// request its logits. Destroying it cancels the requests that are left.
+class EngineCore {
+ public:
+  struct Limits {
+    Scheduler::Limits schedule;
+    std::int64_t block_bytes = 0;
+    std::int64_t encoder_cache_bytes = 0;
+    int step_ms = 0;
+  };
+
+  EngineCore(Model& model, Backend& backend, Team& team, const Limits& limits);
+
+  // These are safe from any thread.
+  void add(std::unique_ptr<Generation> generation);
+  Statistics statistics() const;
+
+ private:
+  void loop(const std::stop_token& stop);
+  void await_work(const std::stop_token& stop);
+  void drop_ended();
+  void step();
+  void encode(const ScheduledEncoding& work);
+  void compute(const StepPlan& plan);
+  void update_statistics();
+
+  Limits limits_;
+  ModelRunner runner_;
+  Scheduler scheduler_;
+  PrefillPacer pacer_;
+  EncoderCache encoder_cache_;
+  std::map<RequestId, std::unique_ptr<Generation>> generations_;
+  RequestId next_request_ = 0;
+  std::int64_t preemptions_ = 0;
+  Batch batch_;
+
+  // Other threads touch only these.
+  mutable std::mutex mutex_;
+  std::condition_variable_any arrived_;
+  std::vector<std::unique_ptr<Generation>> arrivals_;
+  Statistics statistics_;
+
+  std::jthread
+      thread_;  ///< It comes last, so that it starts after the rest is built and ends before that is destroyed.
+};
+
+}  // namespace foveal

@@ -1,0 +1,47 @@
+#include "engine/generation_params.h"
+
+#include "base/error.h"
+
+namespace foveal {
+namespace {
+
+void check_numbers(const Request& request, int logits) {
+  if (request.logprobs < 0) refuse("logprobs is {}, but must be 0 or more", request.logprobs);
+  if (const int most = request.sampling.max_tokens.value_or(1); most < (request.echo ? 0 : 1)) {
+    refuse("max_tokens is {}, but must be 1 or more", most);
+  }
+  const auto check_token = [&](TokenId id, const char* source) {
+    if (id < 0 || id >= logits)
+      refuse("{} has the token {}, but this model's run from 0 to {}", source, id, logits - 1);
+  };
+  for (const TokenId id : request.prompt_token_ids) check_token(id, "the prompt");
+  for (const auto& [id, bias] : request.sampling.logit_bias) check_token(id, "logit_bias");
+}
+
+}  // namespace
+
+GenerationParams resolve_params(const Request& request, const ModelDefaults& model) {
+  check_numbers(request, model.logits);
+  const Sampling& sampling = request.sampling;
+  const bool has_tools = !request.tools.offered.empty();
+  const bool may_call = has_tools && request.tools.choice != ToolUse::Choice::kNone;
+  GenerationParams params{.sampling = model.generation.resolve(sampling),
+                          .seed = seed_of(sampling),
+                          .end_tokens = sampling.ignore_eos ? std::vector<TokenId>() : model.generation.end_tokens(),
+                          .stop_strings = sampling.stop,
+                          .max_tokens = sampling.max_tokens,
+                          .context = model.context,
+                          .stop_loops = sampling.stop_loops,
+                          .logprobs = request.logprobs,
+                          .scores = request.scores,
+                          .echo = request.echo,
+                          .expects = {.reasoning = request.split_reasoning || !request.schema.empty(),
+                                      .calls = may_call,
+                                      .calls_after_text = request.schema.empty()}};
+  if (has_tools && !may_call) params.banned_token = model.tokenizer.find_added(kCallStart);
+  if (params.banned_token >= model.logits) params.banned_token.reset();
+  std::erase_if(params.end_tokens, [&](TokenId id) { return id < 0 || id >= model.logits; });
+  return params;
+}
+
+}  // namespace foveal

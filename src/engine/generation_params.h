@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/sampling/sampling_params.h"
+#include "text/output_parser.h"
+#include "text/tokenizer.h"
+
+namespace foveal {
+
+/// How one answer is sampled, parsed and ended: what the request asks for, with the model's defaults filled in.
+struct GenerationParams {
+  bool scores_prompt() const { return scores && echo; }
+
+  SamplingParams sampling;
+  std::uint64_t seed = 0;
+  std::optional<TokenId> banned_token;
+
+  std::vector<TokenId> end_tokens;
+  std::vector<std::string> stop_strings;
+  std::optional<int> max_tokens;
+  int context = 0;
+  bool stop_loops = false;
+
+  int logprobs = 0;
+  bool scores = false;
+  bool echo = false;
+  OutputParser::Expects expects;
+  bool finds_boxes = true;
+};
+
+/// What a model brings to every answer.
+struct ModelDefaults {
+  const GenerationDefaults& generation;
+  const Tokenizer& tokenizer;
+  int logits;
+  int context;
+};
+
+/// Fills in what a request leaves open, and refuses values that are out of range.
+GenerationParams resolve_params(const Request& request, const ModelDefaults& model);
+
+}  // namespace foveal

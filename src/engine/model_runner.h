@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/state/encoder_cache.h"
+#include "prompt/prompt.h"
+#include "runtime/ranks/team.h"
+
+namespace foveal {
+
+/// Runs the model for the engine, and owns the KV cache. It knows nothing of requests.
+class ModelRunner {
+ public:
+  ModelRunner(Model& model, Backend& backend, Team& team, int blocks, int block_size);
+
+  /// The number of logits in a row.
+  std::size_t vocabulary() const { return model_.config().decoder.vocabulary; }
+
+  /// Cuts the span's patches or frames, and computes nothing yet.
+  std::shared_ptr<Encoding> start_encoding(const MediaSpan& span);
+  /// Returns once one more slice of the encoding is done.
+  void encode_slice(Encoding& encoding);
+
+  /// Gives the logits of the batch's wanted rows, end to end. They last until the next call.
+  std::span<float> forward(const Batch& batch);
+
+ private:
+  Model& model_;
+  Backend& backend_;
+  Team& team_;
+  std::unique_ptr<KvCache> kv_cache_;
+  std::vector<float> logits_;
+};
+
+}  // namespace foveal

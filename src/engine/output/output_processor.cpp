@@ -1,0 +1,73 @@
+#include "engine/output/output_processor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "text/boxes.h"
+
+namespace foveal {
+
+OutputProcessor::OutputProcessor(const GenerationParams& params, const Prompt& prompt, const Tokenizer& tokenizer,
+                                 EventSender& events)
+    : params_(params),
+      detokenizer_(tokenizer),
+      parser_(params.expects),
+      stop_strings_(params.stop_strings),
+      stop_checker_(params, static_cast<int>(prompt.tokens.size()), tokenizer),
+      events_(events) {
+  if (params.echo) echo(prompt.tokens, tokenizer);
+}
+
+void OutputProcessor::echo(const std::vector<TokenId>& prompt, const Tokenizer& tokenizer) {
+  unsent_.text = detokenize(prompt, tokenizer);
+  // No logits come before the first token, so it has no log-probability.
+  if (params_.scores) add_prompt_score({{prompt[0], std::string(tokenizer.bytes(prompt[0])), NAN}});
+}
+
+std::optional<FinishReason> OutputProcessor::add_token(ChosenToken token) {
+  Result& result = events_.result();
+  result.token_ids.push_back(token.id);
+  if (token.score && params_.logprobs > 0) result.logprobs.push_back(token.score->likeliest);
+  if (token.score && params_.scores) unsent_.scores.push_back(*std::move(token.score));
+  if (token.is_end_token) return FinishReason::kStop;
+
+  parse(detokenizer_.push(token.id), false);
+  if (stop_strings_.stopped() || token.ends_grammar) return FinishReason::kStop;
+  if (std::optional<StopChecker::Stop> stop = stop_checker_.check(result.token_ids)) {
+    if (!stop->notice.empty()) events_.send_notice(std::move(stop->notice));
+    return stop->reason;
+  }
+  events_.send_text(std::exchange(unsent_, {}));
+  return {};
+}
+
+// Stop strings apply to the answer's text alone, and not to an echoed prompt, reasoning or tool calls.
+void OutputProcessor::parse(std::string_view text, bool is_last) {
+  const std::string echoed = std::exchange(unsent_.text, {});
+  parser_.push(text, unsent_);
+  if (is_last) parser_.finish(unsent_);
+  unsent_.text = echoed + stop_strings_.push(unsent_.text);
+  if (is_last) unsent_.text += stop_strings_.finish();
+}
+
+void OutputProcessor::finish(FinishReason reason, bool is_grammar_unfinished) {
+  parse(detokenizer_.finish(), true);
+  events_.send_text(std::exchange(unsent_, {}));
+  // What the parser held back may have completed a stop string.
+  if (reason == FinishReason::kLength && stop_strings_.stopped()) reason = FinishReason::kStop;
+  if (is_grammar_unfinished && reason != FinishReason::kCancelled) {
+    events_.send_notice("the answer was cut off before its JSON was whole");
+  }
+  if (params_.finds_boxes) add_boxes();
+  events_.send_result(reason);
+}
+
+void OutputProcessor::add_boxes() {
+  Result& result = events_.result();
+  const auto last_image = std::ranges::find(result.media.rbegin(), result.media.rend(), "image", &MediaInfo::kind);
+  if (last_image == result.media.rend()) return;
+  result.boxes = find_boxes(result.text, last_image->source_width, last_image->source_height);
+}
+
+}  // namespace foveal

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "engine/generation_params.h"
+#include "engine/output/event_sender.h"
+#include "engine/output/stop_checker.h"
+#include "engine/sampling/token_chooser.h"
+#include "text/detokenizer.h"
+#include "text/output_parser.h"
+#include "text/stop_strings.h"
+
+namespace foveal {
+
+/// Passes one request's tokens through the stages that make its answer:
+///
+///     Detokenizer -> OutputParser -> StopStrings -> StopChecker -> EventSender
+class OutputProcessor {
+ public:
+  OutputProcessor(const GenerationParams& params, const Prompt& prompt, const Tokenizer& tokenizer,
+                  EventSender& events);
+
+  /// It goes out with the answer's first piece.
+  void add_prompt_score(TokenScore score) { unsent_.scores.push_back(std::move(score)); }
+
+  /// Gives a reason if the answer ends with this token. The caller must then call `finish`.
+  std::optional<FinishReason> add_token(ChosenToken token);
+
+  /// Sends what the stages still hold, and then the `Result`.
+  void finish(FinishReason reason, bool is_grammar_unfinished);
+
+ private:
+  void echo(const std::vector<TokenId>& prompt, const Tokenizer& tokenizer);
+  void parse(std::string_view text, bool is_last);
+  void add_boxes();
+
+  const GenerationParams& params_;
+  Detokenizer detokenizer_;
+  OutputParser parser_;
+  StopStrings stop_strings_;
+  StopChecker stop_checker_;
+  EventSender& events_;
+  Text unsent_;
+};
+
+}  // namespace foveal

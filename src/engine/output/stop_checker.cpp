@@ -1,0 +1,17 @@
+#include "engine/output/stop_checker.h"
+
+#include <fmt/core.h>
+
+namespace foveal {
+
+std::optional<StopChecker::Stop> StopChecker::check(std::span<const TokenId> tokens) {
+  if (params_.stop_loops && repetitions_.is_looping(tokens, tokenizer_)) {
+    return Stop{FinishReason::kRepetition, "the answer was stopped, as it kept repeating itself"};
+  }
+  if (std::ssize(tokens) == params_.max_tokens) return Stop{FinishReason::kLength};
+  if (prompt_tokens_ + std::ssize(tokens) < params_.context) return {};
+  return Stop{FinishReason::kLength,
+              fmt::format("the answer was cut off where it filled the context of {} tokens", params_.context)};
+}
+
+}  // namespace foveal

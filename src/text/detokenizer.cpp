@@ -1,0 +1,16 @@
+#include "text/detokenizer.h"
+
+namespace foveal {
+
+std::string Detokenizer::push(TokenId token) {
+  return tokenizer_.is_control(token) ? std::string() : decoder_.push(tokenizer_.bytes(token));
+}
+
+std::string detokenize(std::span<const TokenId> tokens, const Tokenizer& tokenizer) {
+  Utf8Decoder decoder;
+  std::string text;
+  for (const TokenId token : tokens) text += decoder.push(tokenizer.bytes(token));
+  return text + decoder.finish();
+}
+
+}  // namespace foveal

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "text/tokenizer.h"
+#include "text/utf8.h"
+
+namespace foveal {
+
+/// Turns an answer's tokens into text as they come. A token may end in the middle of a character, which then waits for
+/// the next one. Control tokens give no text.
+class Detokenizer {
+ public:
+  explicit Detokenizer(const Tokenizer& tokenizer) : tokenizer_(tokenizer) {}
+
+  /// Gives the characters that this token completes.
+  std::string push(TokenId token);
+  /// Gives U+FFFD if the last character was cut off.
+  std::string finish() { return decoder_.finish(); }
+
+ private:
+  const Tokenizer& tokenizer_;
+  Utf8Decoder decoder_;
+};
+
+/// The text of all these tokens, with control tokens spelled out.
+std::string detokenize(std::span<const TokenId> tokens, const Tokenizer& tokenizer);
+
+}  // namespace foveal
