@@ -1,20 +1,19 @@
 #include "backend/cuda_module.h"
 
-#include <dlfcn.h>
-
 #include "base/error.h"
+#include "platform/shared_library.h"
 
 namespace foveal {
 
 void* find_in_cuda_module(const char* name) {
-  void* module = dlopen("libfoveal_cuda.so", RTLD_NOW);
-  if (module == nullptr) {
+  const SharedLibrary module("libfoveal_cuda.so");
+  if (!module.is_loaded()) {
     fail(
         "--device cuda cannot load its module ({}); install the CUDA toolkit and build foveal again, or use --device "
         "cpu",
-        dlerror());
+        module.error());
   }
-  return dlsym(module, name);
+  return module.find(name);
 }
 
 }  // namespace foveal

@@ -1,16 +1,14 @@
 #include "checkpoint/packed_files.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <fstream>
-#include <memory>
+#include <system_error>
 
 #include "base/error.h"
 #include "base/hash.h"
 #include "foveal/packed.h"
 #include "platform/variables.h"
+#include "platform/writable_file.h"
 
 namespace foveal {
 namespace {
@@ -22,8 +20,8 @@ constexpr std::string_view kExtension = ".packed";
 /// A cache is not worth filling the disk for.
 constexpr std::uintmax_t kSpareBytes = 500'000'000;
 
-void check(bool succeeded) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category());
+void check(std::error_code failure) {
+  if (failure) throw std::system_error(failure);
 }
 
 fs::path model_of(const fs::path& file) {
@@ -52,21 +50,14 @@ void write_packed_file(const fs::path& file, const fs::path& model,
   for (const auto piece : pieces) bytes += piece.size();
   if (fs::space(file.parent_path()).available < bytes) throw std::system_error(ENOSPC, std::generic_category());
 
-  const int descriptor = open(file.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-  check(descriptor >= 0);
-  const std::unique_ptr<FILE, int (*)(FILE*)> stream(fdopen(descriptor, "w"), std::fclose);
-  check(stream != nullptr);
-  const auto append = [&](auto piece) {
-    check(std::fwrite(piece.data(), 1, piece.size(), stream.get()) == piece.size());
-  };
+  WritableFile output;
+  check(output.open_unnamed(file.parent_path()));
   std::string header = std::string(kMagic) + model.native();
   header.resize(kPackedHeaderBytes);
-  append(header);
-  std::ranges::for_each(pieces, append);
-  // There is no need to sync: what a power cut loses fails its checksum.
-  check(std::fflush(stream.get()) == 0);
-  const std::string unnamed = fmt::format("/proc/self/fd/{}", descriptor);
-  check(linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, file.c_str(), AT_SYMLINK_FOLLOW) == 0 || errno == EEXIST);
+  check(output.append(header));
+  for (const auto piece : pieces) check(output.append({reinterpret_cast<const char*>(piece.data()), piece.size()}));
+  // There is no need to sync: what a power cut loses fails its checksum. If the name is taken, a second writer has won.
+  if (const std::error_code failure = output.give_name(file); failure != std::errc::file_exists) check(failure);
 }
 
 std::vector<PackedWeights> list_packed_weights() {

@@ -1,12 +1,9 @@
 #include "hub/disk.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
+#include <thread>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -26,47 +23,43 @@ void fail_to_write(const fs::path& path, std::error_code cause) {
 
 CacheFile::CacheFile(fs::path path) : path_(std::move(path)) { open(); }
 
-CacheFile::~CacheFile() { close(descriptor_); }
-
 void CacheFile::open() {
   fs::create_directories(path_.parent_path());
-  descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
-  check(descriptor_ >= 0);
+  check(file_.open(path_, WritableFile::Symlink::kRefuse));
 }
 
-void CacheFile::check(bool succeeded) const {
-  if (!succeeded) fail_to_write(path_, {errno, std::generic_category()});
+void CacheFile::check(std::error_code failure) const {
+  if (failure) fail_to_write(path_, failure);
 }
 
-void CacheFile::append(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor_, bytes.data(), bytes.size()));
-    check(written >= 0);
-    bytes.remove_prefix(written);
-  }
-}
+void CacheFile::append(std::string_view bytes) { check(file_.append(bytes)); }
 
-void CacheFile::clear() { check(ftruncate(descriptor_, 0) == 0); }
+void CacheFile::clear() { check(file_.truncate(0)); }
 
 void CacheFile::move_to(const fs::path& target) {
-  check(fsync(descriptor_) == 0 && std::rename(path_.c_str(), target.c_str()) == 0);
+  check(file_.sync());
+  std::error_code failure;
+  fs::rename(path_, target, failure);
+  check(failure);
 }
 
 void CacheFile::lock(const std::function<void()>& on_wait) {
   while (true) {
-    if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
-      check(errno == EWOULDBLOCK);
+    std::error_code failure = file_.try_lock();
+    if (failure == std::errc::operation_would_block) {
       on_wait();
-      check(TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX)) == 0);
+      failure = file_.lock();
     }
-    // Some versions of filelock delete the file as they release it, and a lock on a deleted file excludes nobody.
-    struct stat status{};
-    check(fstat(descriptor_, &status) == 0);
-    if (status.st_nlink > 0) return;
-    close(descriptor_);
-    descriptor_ = -1;
+    check(failure);
+    // Some versions of filelock delete the file as they release it.
+    if (!file_.is_deleted()) return;
     open();
   }
+}
+
+std::int64_t size_on_disk(const fs::path& path) {
+  std::error_code missing;
+  return static_cast<std::int64_t>(fs::file_size(path, missing));
 }
 
 void check_space(const fs::path& folder, std::int64_t bytes, std::string_view variable) {
@@ -80,7 +73,8 @@ void check_space(const fs::path& folder, std::int64_t bytes, std::string_view va
 }
 
 void write_whole(const fs::path& path, std::string_view content) {
-  CacheFile file(fmt::format("{}.{}.{}.tmp", path.string(), getpid(), gettid()));
+  const std::size_t thread = std::hash<std::thread::id>()(std::this_thread::get_id());
+  CacheFile file(fmt::format("{}.{}.{}.tmp", path.string(), getpid(), thread));
   file.clear();
   file.append(content);
   file.move_to(path);

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string_view>
 #include <system_error>
+
+#include "platform/writable_file.h"
 
 namespace foveal {
 
@@ -14,9 +17,6 @@ namespace foveal {
 class CacheFile {
  public:
   explicit CacheFile(std::filesystem::path path);
-  CacheFile(const CacheFile&) = delete;
-  CacheFile& operator=(const CacheFile&) = delete;
-  ~CacheFile();
 
   void append(std::string_view bytes);
   void clear();
@@ -29,11 +29,14 @@ class CacheFile {
 
  private:
   void open();
-  void check(bool succeeded) const;
+  void check(std::error_code failure) const;
 
   std::filesystem::path path_;
-  int descriptor_ = -1;
+  WritableFile file_;
 };
+
+/// Negative if there is no such file.
+std::int64_t size_on_disk(const std::filesystem::path& path);
 
 /// Fails if the folder's disk lacks room, naming the variable that moves it.
 void check_space(const std::filesystem::path& folder, std::int64_t bytes, std::string_view variable);

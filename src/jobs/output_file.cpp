@@ -1,11 +1,5 @@
 #include "jobs/output_file.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstring>
 #include <utility>
 
 #include "base/error.h"
@@ -16,57 +10,43 @@ OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
   if (std::error_code missing; exists(path_, missing) && !is_regular_file(path_)) {
     refuse("{} is not an ordinary file; name one that can be written and read again", path_.string());
   }
-  descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) refuse("cannot write {}: {}", path_.string(), std::strerror(errno));
-  const bool is_held = flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  struct stat status{};
-  fstat(descriptor_, &status);
-  size_ = status.st_size;
-  // Without a link, its last holder replaced it just before we had the lock.
-  if (is_held || status.st_nlink == 0) {
-    close(descriptor_);
+  if (const std::error_code failure = file_.open(path_, WritableFile::Symlink::kFollow)) {
+    refuse("cannot write {}: {}", path_.string(), failure.message());
+  }
+  // A file system without locks is no reason to refuse. A deleted file was replaced by its last holder just now.
+  if (file_.try_lock() == std::errc::operation_would_block || file_.is_deleted()) {
     refuse("another job is writing {}; wait for it, or name another file", path_.string());
   }
-  sync_folder();
+  size_ = file_.size();
+  sync_folder(absolute(path_).parent_path());
 }
 
-OutputFile::~OutputFile() { close(descriptor_); }
-
-void OutputFile::check(bool succeeded) const {
-  if (succeeded) return;
+void OutputFile::check(std::error_code failure) const {
+  if (!failure) return;
   fail("cannot write {}: {}; what is done is kept, so make room and run the same command again", path_.string(),
-       std::strerror(errno));
+       failure.message());
 }
 
 void OutputFile::append(std::string_view bytes) {
-  for (std::string_view rest = bytes; !rest.empty();) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor_, rest.data(), rest.size()));
-    if (const int cause = errno; written < 0) {
-      truncate(size_);
-      errno = cause;
-    }
-    check(written >= 0);
-    rest.remove_prefix(written);
-  }
+  const std::error_code failure = file_.append(bytes);
+  if (failure) truncate(size_);
+  check(failure);
   size_ += std::ssize(bytes);
 }
 
-void OutputFile::truncate(std::int64_t size) { check(ftruncate(descriptor_, size_ = size) == 0); }
+void OutputFile::truncate(std::int64_t size) { check(file_.truncate(size_ = size)); }
 
-void OutputFile::sync() { check(fdatasync(descriptor_) == 0); }
-
-void OutputFile::sync_folder() const {
-  const int folder = open(absolute(path_).parent_path().c_str(), O_RDONLY | O_CLOEXEC);
-  fsync(folder);
-  close(folder);
-}
+void OutputFile::sync() { check(file_.sync()); }
 
 void OutputFile::move_to(const std::filesystem::path& target) {
-  if (struct stat old{}; stat(target.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode);
+  std::error_code ignored;
+  if (const auto old = status(target, ignored); exists(old)) permissions(path_, old.permissions(), ignored);
   sync();
-  check(rename(path_.c_str(), target.c_str()) == 0);
+  std::error_code failure;
+  rename(path_, target, failure);
+  check(failure);
   path_ = target;
-  sync_folder();
+  sync_folder(absolute(path_).parent_path());
 }
 
 Replacement::Replacement(const std::filesystem::path& target)
@@ -76,7 +56,7 @@ Replacement::Replacement(const std::filesystem::path& target)
 }
 
 Replacement::~Replacement() {
-  if (file_.path() != target_) unlink(file_.path().c_str());
+  if (std::error_code ignored; file_.path() != target_) remove(file_.path(), ignored);
 }
 
 void Replacement::append(std::string_view bytes) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "platform/writable_file.h"
+
 namespace foveal::jobs {
 
 /// A file that only this process writes, by appending. It is created if need be.
@@ -12,9 +14,6 @@ class OutputFile {
  public:
   /// Refuses one that another process holds.
   explicit OutputFile(std::filesystem::path path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
 
   const std::filesystem::path& path() const { return path_; }
   std::int64_t size() const { return size_; }
@@ -28,11 +27,10 @@ class OutputFile {
   void move_to(const std::filesystem::path& target);
 
  private:
-  void check(bool succeeded) const;
-  void sync_folder() const;
+  void check(std::error_code failure) const;
 
   std::filesystem::path path_;
-  int descriptor_ = -1;
+  WritableFile file_;
   std::int64_t size_ = 0;
 };
 

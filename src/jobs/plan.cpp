@@ -1,7 +1,6 @@
 #include "jobs/plan.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +14,7 @@
 #include "media/format.h"
 #include "media/pages.h"
 #include "platform/file.h"
+#include "platform/file_status.h"
 
 namespace foveal::jobs {
 namespace {
@@ -88,11 +88,9 @@ class Lister {
 
   /// Fills in the stamp, and says whether the file is media.
   bool examine(const std::string& id, Source& source) {
-    struct stat status{};
-    const bool is_there = stat(source.path.c_str(), &status) == 0;
-    if (S_ISDIR(status.st_mode)) refuse("cannot list the folder {}; check its permissions", id);
-    if (is_there && !S_ISREG(status.st_mode)) return false;
-    const std::int64_t changed_ns = status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
+    const auto [kind, changed_ns] = status_of(source.path);
+    if (kind == FileStatus::kFolder) refuse("cannot list the folder {}; check its permissions", id);
+    if (kind == FileStatus::kOther) return false;
     if (const Stamp* known = results_.stamp_of(id)) {
       const bool is_untouched = known->changed_ns == changed_ns;
       // A disk that is not mounted must not cost its results.

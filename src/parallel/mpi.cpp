@@ -1,8 +1,7 @@
 #include "parallel/mpi.h"
 
-#include <dlfcn.h>
-
 #include "foveal/ranks.h"
+#include "platform/shared_library.h"
 #include "platform/variables.h"
 
 namespace foveal {
@@ -18,9 +17,9 @@ Launch describe_launch() {
 
 std::unique_ptr<Communicator> join_mpi() {
   // Open MPI's own plugins look for its symbols globally.
-  void* module = dlopen("libfoveal_mpi.so", RTLD_NOW | RTLD_GLOBAL);
-  if (module == nullptr) fail("cannot use MPI: {}; install libopenmpi-dev and build foveal again", dlerror());
-  return std::unique_ptr<Communicator>(reinterpret_cast<Communicator* (*)()>(dlsym(module, "foveal_join_mpi"))());
+  const SharedLibrary module("libfoveal_mpi.so", SharedLibrary::Symbols::kGlobal);
+  if (!module.is_loaded()) fail("cannot use MPI: {}; install libopenmpi-dev and build foveal again", module.error());
+  return std::unique_ptr<Communicator>(reinterpret_cast<Communicator* (*)()>(module.find("foveal_join_mpi"))());
 }
 
 }  // namespace foveal

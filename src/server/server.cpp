@@ -1,8 +1,5 @@
 #include "server/server.h"
 
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include <csignal>
 #include <future>
 #include <list>
@@ -32,12 +29,9 @@ Server::Server(Options options)
     : options_(std::move(options)),
       port_(std::make_unique<Socket>(Socket::bind(options_.host, options_.port))),
       access_(options_, port_->is_loopback()),
-      media_(options_),
-      stop_event_(eventfd(0, EFD_CLOEXEC)) {
-  if (stop_event_ < 0) fail("cannot start the server, as no more files can be opened; raise ulimit -n");
+      media_(options_) {
+  if (stop_event_.descriptor() < 0) fail("cannot start the server, as no more files can be opened; raise ulimit -n");
 }
-
-Server::~Server() { close(stop_event_); }
 
 std::string Server::listen() {
   port_->listen();
@@ -46,7 +40,7 @@ std::string Server::listen() {
 
 void Server::stop() noexcept {
   stopping_ = true;
-  eventfd_write(stop_event_, 1);
+  stop_event_.set();
 }
 
 void Server::run(Engine& engine, const Request& defaults, const Log& log) {
@@ -54,7 +48,7 @@ void Server::run(Engine& engine, const Request& defaults, const Log& log) {
   Allowance connections(options_.max_connections);
   std::list<std::future<void>> threads;
   while (!stopping_) {
-    const bool has_caller = port_->await_input(Clock::now() + std::chrono::seconds(1), stop_event_);
+    const bool has_caller = port_->await_input(Clock::now() + std::chrono::seconds(1), stop_event_.descriptor());
     threads.remove_if(
         [](const auto& thread) { return thread.wait_for(Clock::duration()) == std::future_status::ready; });
     std::optional<Socket> socket = has_caller ? port_->accept() : std::nullopt;
@@ -78,7 +72,7 @@ void Server::converse(Socket socket, Routes& routes, bool is_one_too_many) {
                         is_one_too_many ? kPatienceWithTurnedAway : std::chrono::seconds(options_.idle_seconds));
   try {
     try {
-      while (connection.await_request(stop_event_)) {
+      while (connection.await_request(stop_event_.descriptor())) {
         if (stopping_ || is_one_too_many) connection.close_after_response();
         if (is_one_too_many) {
           throw HttpError(503, "overloaded",

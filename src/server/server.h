@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platform/poll_event.h"
 #include "server/routes.h"
 
 namespace foveal::server {
@@ -11,7 +12,6 @@ class Server {
   explicit Server(Options options);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
-  ~Server();
 
   /// Connections wait from now on. Gives the address.
   std::string listen();
@@ -30,7 +30,7 @@ class Server {
   std::unique_ptr<Socket> port_;
   Access access_;
   MediaSources media_;
-  int stop_event_;
+  PollEvent stop_event_;
   std::atomic<bool> stopping_ = false;
 };
 

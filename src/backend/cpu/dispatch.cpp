@@ -1,9 +1,6 @@
 #include "backend/cpu/dispatch.h"
 
 #include <strings.h>
-#include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -13,6 +10,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "platform/cpu_features.h"
 
 namespace foveal::cpu {
 namespace {
@@ -33,13 +31,6 @@ bool has_avx_vnni() {
   unsigned unused = 0;
   return __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) != 0 && (eax & bit_AVXVNNI) != 0;
 }
-
-/// Linux lends the tile registers only to a process that asks, and refuses on a CPU without them.
-bool may_use_amx() {
-  constexpr int kRequestPermission = 0x1023;
-  constexpr int kTileData = 18;
-  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
-}
 #endif
 
 std::vector<Candidate> candidates() {
@@ -54,12 +45,11 @@ std::vector<Candidate> candidates() {
   all.push_back({{"avx512bw", &kAvx512BwKernels}, avx512bw});
   all.push_back({{"avx512", &kAvx512Kernels}, avx512});
   // Opt-in until it has run on a CPU that has it.
-  all.push_back({{"amx", &kAmxKernels}, avx512 && is_asked_for("amx") && may_use_amx()});
+  all.push_back({{"amx", &kAmxKernels}, avx512 && is_asked_for("amx") && request_amx_tiles()});
 #elif defined(__aarch64__)
-  constexpr unsigned long kMatrixInstructions = HWCAP2_I8MM | HWCAP2_BF16;
-  const bool neon = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  const bool neon = has_arm_dot_product();
   all.push_back({{"neon", &kNeonKernels}, neon});
-  all.push_back({{"i8mm", &kI8mmKernels}, neon && (getauxval(AT_HWCAP2) & kMatrixInstructions) == kMatrixInstructions});
+  all.push_back({{"i8mm", &kI8mmKernels}, neon && has_arm_matrix_instructions()});
 #endif
   return all;
 }

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "platform/sockets.h"
 
 namespace foveal::server {
 namespace {
@@ -47,7 +48,7 @@ Socket Socket::bind(const std::string& host, int port) {
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses(found, freeaddrinfo);
   int error = 0;
   for (; found != nullptr; found = found->ai_next) {
-    Socket bound(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    Socket bound(open_stream_socket(found->ai_family));
     switch_on(bound.descriptor_, SOL_SOCKET, SO_REUSEADDR);
     if (::bind(bound.descriptor_, found->ai_addr, found->ai_addrlen) == 0) return bound;
     error = errno;
@@ -62,7 +63,7 @@ void Socket::listen() {
 }
 
 std::optional<Socket> Socket::accept() {
-  const int accepted = accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
+  const int accepted = accept_connection(descriptor_);
   if (accepted < 0) {
     // Without a descriptor to spare the connection stays queued, and waiting for it would spin.
     if (errno == EMFILE || errno == ENFILE) std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -99,7 +100,7 @@ std::size_t Socket::read(std::span<char> out) {
 
 void Socket::write(std::string_view bytes, Clock::duration patience) {
   while (!bytes.empty()) {
-    if (const ssize_t count = send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL); count >= 0) {
+    if (const ssize_t count = send_without_signal(descriptor_, bytes); count >= 0) {
       bytes.remove_prefix(count);
       continue;
     }
@@ -108,10 +109,7 @@ void Socket::write(std::string_view bytes, Clock::duration patience) {
   }
 }
 
-bool Socket::has_hung_up() const {
-  pollfd wanted{descriptor_, POLLRDHUP};
-  return poll(&wanted, 1, 0) > 0;
-}
+bool Socket::has_hung_up() const { return has_peer_closed(descriptor_); }
 
 void Socket::linger(Clock::time_point deadline) {
   shutdown(descriptor_, SHUT_WR);
