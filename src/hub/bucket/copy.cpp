@@ -1,10 +1,10 @@
 // A local copy of a checkpoint in Cloud Storage. A file gets its name only once it is whole and checked.
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
-#include "base/crc32c.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "checkpoint/orbax/locate.h"
@@ -12,6 +12,7 @@
 #include "foveal/packed.h"
 #include "hub/bucket/client.h"
 #include "hub/disk.h"
+#include "hub/resumable_download.h"
 #include "hub/retry.h"
 #include "platform/file.h"
 #include "platform/json_file.h"
@@ -22,63 +23,16 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kScheme = "gs://";
-constexpr const char* kPartial = ".incomplete";
 constexpr const char* kRecord = ".copy.json";
 
-/// One object on its way to the disk. What an earlier run left is kept.
-class ObjectDownload {
- public:
-  ObjectDownload(const BucketObject& object, const fs::path& target)
-      : object_(object), target_(target), output_(partial()) {
-    const File left(partial());
-    if (left.size() > 0)
-      add({reinterpret_cast<const char*>(left.map(0, left.size()).get()), static_cast<std::size_t>(left.size())});
-  }
-
-  void run(BucketClient& client, const FetchOptions& options, const std::function<void(std::int64_t)>& on_progress) {
-    const auto store = [&](std::int64_t offset, std::string_view piece) {
-      if (offset != bytes_) start_over();
-      if (bytes_ + std::ssize(piece) > object_.bytes)
-        fail("{} is longer than Cloud Storage said; check the proxy", object_.name);
-      output_.append(piece);
-      add(piece);
-      on_progress(bytes_);
-    };
-    const auto attempt = [&] {
-      if (bytes_ < object_.bytes) client.read(object_, bytes_, store);
-      if (bytes_ < object_.bytes)
-        throw TransientError(fmt::format("{} arrived cut short; run the command again", object_.name));
-    };
-    for (int tries = 0; tries < 2; ++tries) {
-      persist(attempt, [&] { return furthest_; }, options);
-      if (bytes_ == object_.bytes && crc_ == object_.crc32c.value_or(crc_)) return output_.move_to(target_);
-      start_over();
-    }
-    fail("{} arrived damaged twice: its checksum is not Cloud Storage's; check the proxy", object_.name);
-  }
-
- private:
-  fs::path partial() const { return target_.string() + kPartial; }
-
-  void add(std::string_view piece) {
-    crc_ = crc32c(piece, crc_);
-    bytes_ += std::ssize(piece);
-    furthest_ = std::max(furthest_, bytes_);
-  }
-
-  void start_over() {
-    output_.clear();
-    crc_ = 0;
-    bytes_ = 0;
-  }
-
-  const BucketObject& object_;
-  fs::path target_;
-  CacheFile output_;
-  std::uint32_t crc_ = 0;
-  std::int64_t bytes_ = 0;
-  std::int64_t furthest_ = 0;
-};
+DownloadSource source_of(const BucketObject& object, BucketClient& client) {
+  return {.name = object.name,
+          .bytes = object.bytes,
+          .read = std::bind_front(&BucketClient::read, &client, object),
+          .make_checksum = [crc = object.crc32c] { return std::make_unique<BucketChecksum>(crc); },
+          .server = "Cloud Storage",
+          .suspects = "the proxy"};
+}
 
 class BucketCopy {
  public:
@@ -188,7 +142,7 @@ class BucketCopy {
     for (const auto& [name, version] : known) {
       if ((wanted.contains(name) && wanted.at(name) == version) || !stays_inside(name)) continue;
       fs::remove(folder_ / name);
-      fs::remove(folder_ / (name + kPartial));
+      fs::remove(partial_path(folder_ / name));
     }
     Json listed = Json::object();
     for (const auto& [name, version] : wanted) listed.get_ref<Json::object_t&>().emplace_back(name, version);
@@ -198,23 +152,19 @@ class BucketCopy {
   }
 
   void download_missing(BucketClient& client, std::vector<BucketObject> objects) const {
-    std::error_code missing;
-    std::erase_if(objects, [&](const BucketObject& object) {
-      return file_size(folder_ / relative(object), missing) == static_cast<std::uintmax_t>(object.bytes);
-    });
+    const auto target = [&](const BucketObject& object) { return folder_ / relative(object); };
+    std::erase_if(objects, [&](const BucketObject& object) { return size_on_disk(target(object)) == object.bytes; });
     std::int64_t total = 0;
     std::int64_t left = 0;
     for (const BucketObject& object : objects) {
       total += object.bytes;
-      const auto begun = static_cast<std::int64_t>(file_size(folder_ / (relative(object) + kPartial), missing));
-      left += object.bytes - std::max<std::int64_t>(begun, 0);
+      left += bytes_to_download(target(object), object.bytes);
     }
-    check_space(folder_, std::max<std::int64_t>(left, 0), "FOVEAL_CACHE");
+    check_space(folder_, left, "FOVEAL_CACHE");
     std::int64_t done = 0;
     for (const BucketObject& object : objects) {
-      ObjectDownload(object, folder_ / relative(object)).run(client, options_, [&](std::int64_t bytes) {
-        options_.on_progress(done + bytes, total);
-      });
+      download_resumably(source_of(object, client), target(object), options_,
+                         [&](std::int64_t bytes) { options_.on_progress(done + bytes, total); });
       done += object.bytes;
     }
   }

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "hub/cache.h"
-#include "hub/digest.h"
+#include "hub/checksum.h"
 #include "hub/names.h"
 #include "support/refusal.h"
 #include "support/temp_folder.h"
@@ -26,16 +26,16 @@ TEST(ModelId, IsNeverAPath) {
 }
 
 // The hashes are those that `git hash-object` and `sha256sum` give.
-TEST(Digest, ChecksBothKindsOfHashHoweverTheBytesArrive) {
+TEST(HubChecksum, ChecksBothKindsOfHashHoweverTheBytesArrive) {
   const TempFolder folder;
   for (const char* hash : {"ce013625030ba8dba906f756967f9e9ca394464a",
                            "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"}) {
-    Digest resumed(hash, 6);
+    HubChecksum resumed(hash, 6);
     resumed.add_file(folder.write("start", "hel"));
     resumed.add("lo\n");
     EXPECT_TRUE(resumed.matches()) << hash;
 
-    Digest damaged(hash, 6);
+    HubChecksum damaged(hash, 6);
     damaged.add("hellO\n");
     EXPECT_FALSE(damaged.matches()) << hash;
   }
