@@ -13,8 +13,8 @@ endfunction()
 
 foveal_layer(base fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(foveal_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-foveal_layer(platform foveal_base)
-foveal_layer(backend foveal_platform ${CMAKE_DL_LIBS})
+foveal_layer(platform foveal_base ${CMAKE_DL_LIBS})
+foveal_layer(backend foveal_platform)
 
 # The kernels are compiled once for each instruction set, and chosen at run time.
 function(foveal_instruction_set name)
@@ -53,8 +53,8 @@ file(GLOB orbax_sources CONFIGURE_DEPENDS checkpoint/orbax/*.cpp)
 target_sources(foveal_checkpoint PRIVATE ${orbax_sources})
 target_link_libraries(foveal_checkpoint PUBLIC PkgConfig::zstd)
 
-foveal_layer(text foveal_platform PkgConfig::pcre2 PkgConfig::utf8proc)
-foveal_layer(media foveal_platform PkgConfig::vips)
+foveal_layer(text foveal_platform PkgConfig::pcre2 PkgConfig::simdjson PkgConfig::utf8proc)
+foveal_layer(media foveal_text PkgConfig::vips)
 foveal_layer(prompt foveal_text foveal_media)
 foveal_layer(runtime foveal_models foveal_prompt)
 foveal_layer(engine foveal_runtime OpenSSL::Crypto)

@@ -4,10 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/error.h"
-#include "platform/file.h"
 #include "platform/variables.h"
-#include "text/utf8.h"
 
 namespace foveal {
 namespace {
@@ -37,27 +34,6 @@ bool exists(const std::string& path) {
 }
 
 }  // namespace
-
-void require_text(std::string_view text, std::string_view source) {
-  if (text.find('\0') != std::string_view::npos) {
-    refuse("{} is not UTF-8 text: it holds NUL bytes, as UTF-16 and images do; save text as UTF-8", source);
-  }
-  require_utf8(text, source);
-}
-
-std::string clean_text(std::string_view text, std::string_view source) {
-  require_text(text, source);
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  std::string clean;
-  clean.reserve(text.size());
-  for (const char c : text) {
-    if (c == '\n' && clean.ends_with('\r')) clean.pop_back();
-    clean += c;
-  }
-  return clean;
-}
-
-std::string read_text_file(const std::filesystem::path& path) { return clean_text(read_file(path), path.string()); }
 
 std::vector<std::string> typed_paths(std::string_view text) {
   const std::string whole = expand_home(std::string(trim(text)));

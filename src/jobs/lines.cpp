@@ -4,6 +4,7 @@
 
 #include "base/ascii.h"
 #include "base/error.h"
+#include "text/text_file.h"
 
 namespace foveal::jobs {
 
@@ -17,8 +18,8 @@ bool LineReader::next(Line& line) {
     line.offset = offset_;
     line.is_ended = !file_.eof();
     offset_ += std::ssize(line.text) + 1;
-    if (line.text.starts_with("\xEF\xBB\xBF")) line.text.erase(0, 3);
-    line.text = trim(line.text);
+    // Files that were joined with `cat` have a BOM on any line.
+    line.text = trim(without_bom(line.text));
     if (!line.text.empty()) return true;
   }
   if (file_.bad()) fail("cannot read {}: {}", path_.string(), std::strerror(errno));

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "jobs/lines.h"
+#include "text/text_file.h"
 
 namespace foveal::jobs {
 namespace {
@@ -29,12 +30,10 @@ std::uint64_t with_named_files(const Json& value, const std::filesystem::path& f
 }  // namespace
 
 bool holds_requests(const std::filesystem::path& path, std::string_view start) {
-  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
-  start = trim(start);
+  start = trim(without_bom(start));
   const std::string extension = lowercase(path.extension().string());
   if (extension != ".jsonl" && extension != ".json" && extension != ".ndjson" && !start.starts_with('{')) return false;
-  if (start.find('\0') != std::string_view::npos)
-    refuse("{} is not UTF-8 text, and may be UTF-16; save it as UTF-8", path.string());
+  require_no_nul(start, path.string());
   if (start.starts_with('[') || trim(start.substr(0, start.find('\n'))) == "{") {
     refuse("{} is one JSON value, not JSON Lines; write each request on a line of its own, as with jq -c",
            path.string());

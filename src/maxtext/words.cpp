@@ -8,6 +8,7 @@
 #include "maxtext/keys.h"
 #include "maxtext/yaml.h"
 #include "platform/file.h"
+#include "text/text_file.h"
 
 namespace foveal::maxtext {
 namespace {
@@ -83,7 +84,7 @@ Json read_with_bases(const fs::path& folder, const std::string& name, int depth)
   if (!exists(path, missing) && (is_maxtexts_own(name) || is_maxtexts_own(path))) return Json::object();
   std::string text = read_file(path, kMostConfigBytes);
   // YAML ends a line at a lone CR, and yaml-cpp does not.
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  if (text.find('\n') == std::string::npos) text = with_unix_line_ends(text, LoneReturn::kEndsLine);
   const Json keys = parse_yaml(text, path.string());
   if (keys.is_null()) return Json::object();
   if (!keys.is_object()) refuse("{} must hold keys and their values, as `key: value`", path.string());

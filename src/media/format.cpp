@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/ascii.h"
+#include "text/text_file.h"
 
 namespace foveal {
 namespace {
@@ -87,8 +88,7 @@ Format detect_format(std::string_view bytes) {
     if (matches(bytes, signature.pattern)) return signature.format;
   }
   // The guesses below would take JSON's strings for signatures.
-  if (trim(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0, kSignatureBytes)).starts_with('{'))
-    return Format::kUnknown;
+  if (trim(without_bom(bytes).substr(0, kSignatureBytes)).starts_with('{')) return Format::kUnknown;
   // PDF readers allow other bytes before the header, and mail and web software leaves some.
   if (bytes.substr(0, kSignatureBytes).find("%PDF-") != std::string_view::npos) return Format::kPdf;
   if (starts_with_audio_frame(bytes) || is_transport_stream(bytes)) return Format::kRecording;

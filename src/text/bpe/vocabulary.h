@@ -16,13 +16,10 @@ inline constexpr TokenId kMaxTokens = 1 << 22;
 
 /// Tokens and merges as the files spell them, with a printable character for each byte.
 struct SpelledVocabulary {
-  /// Holds text for the views below to point into.
-  std::string_view keep(std::string text) { return *kept.emplace_back(std::make_unique<std::string>(std::move(text))); }
-
   std::string source;  ///< For messages.
   std::vector<std::pair<std::string_view, TokenId>> tokens;
   std::vector<std::pair<std::string_view, std::string_view>> merges;  ///< Best first.
-  std::vector<std::unique_ptr<std::string>> kept;
+  std::vector<std::shared_ptr<const void>> kept;                      ///< Owns what the views point into.
 };
 
 /// The tokens that merges build from single bytes.

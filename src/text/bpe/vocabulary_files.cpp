@@ -1,33 +1,58 @@
 #include "text/bpe/vocabulary_files.h"
 
-#include <array>
-#include <charconv>
+#include <simdjson.h>
 
 #include "base/error.h"
-#include "text/bpe/json_scanner.h"
+#include "text/text_file.h"
+
+// Qwen's tokenizer.json has 450,000 strings, over which `parse_json` would take most of the start-up time. So simdjson
+// reads the tokens and the merges, and only the small rest becomes `Json`.
 
 namespace foveal {
 namespace {
 
-/// `literal` is a JSON string, quotes included.
-std::string_view unquoted(std::string_view literal, SpelledVocabulary& vocabulary) {
-  if (literal.find('\\') == std::string_view::npos) return literal.substr(1, literal.size() - 2);
-  return vocabulary.keep(parse_json(literal, vocabulary.source).get<std::string>());
+namespace dom = simdjson::dom;
+
+/// The strings of the result stay valid as long as the vocabulary does.
+dom::element parse_into(SpelledVocabulary& vocabulary, std::string file) {
+  file.reserve(file.size() + simdjson::SIMDJSON_PADDING);
+  const std::string_view text = without_bom(file);
+  const auto document = std::make_shared<dom::document>();
+  vocabulary.kept.push_back(document);
+  dom::parser parser;
+  dom::element root;
+  const simdjson::error_code error = parser.parse_into_document(*document, text.data(), text.size(), false).get(root);
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+  if (error == simdjson::DEPTH_ERROR)
+    refuse("{} nests deeper than the limit of {} levels", vocabulary.source, kMaxJsonDepth);
+  if (error != simdjson::SUCCESS) {
+    refuse("{} is not valid JSON ({}); download the model again", vocabulary.source, simdjson::error_message(error));
+  }
+  return root;
 }
 
-TokenId read_id(std::string_view literal, std::string_view source) {
-  TokenId id = -1;
-  const bool whole = std::from_chars(literal.begin(), literal.end(), id).ptr == literal.end();
-  return whole && id >= 0 && id < kMaxTokens ? id : checked_token_id(parse_json(literal, source), source);
+Json to_json(dom::element value, std::string_view source) { return parse_json(simdjson::minify(value), source); }
+
+/// Converts an object, whose members' values `convert` gives.
+template <class Convert>
+Json to_json_with(dom::object object, const Convert& convert) {
+  Json converted = Json::object();
+  // `operator[]` would search all the keys so far for each new one.
+  auto& members = converted.get_ref<Json::object_t&>();
+  members.reserve(object.size());
+  for (const auto [key, value] : object) members.emplace_back(key, convert(key, value));
+  return converted;
 }
 
-void read_tokens(JsonScanner& scanner, SpelledVocabulary& vocabulary) {
-  constexpr std::size_t kUsualMost = 1 << 18;  // Growing by steps would touch twice the memory.
-  vocabulary.tokens.reserve(kUsualMost);
-  vocabulary.merges.reserve(kUsualMost);
-  scanner.each_member([&](std::string_view key) {
-    vocabulary.tokens.emplace_back(unquoted(key, vocabulary), read_id(scanner.value(), vocabulary.source));
-  });
+void read_tokens(dom::object tokens, SpelledVocabulary& vocabulary) {
+  vocabulary.tokens.reserve(tokens.size());
+  for (const auto [token, value] : tokens) {
+    std::uint64_t id = 0;
+    const bool is_valid = value.get(id) == simdjson::SUCCESS && id < kMaxTokens;
+    vocabulary.tokens.emplace_back(token, is_valid
+                                              ? static_cast<TokenId>(id)
+                                              : checked_token_id(to_json(value, vocabulary.source), vocabulary.source));
+  }
 }
 
 [[noreturn]] void refuse_merge(const SpelledVocabulary& vocabulary) {
@@ -42,18 +67,32 @@ void add_merge(std::string_view line, SpelledVocabulary& vocabulary) {
 }
 
 /// Older files write "a b", and newer ones ["a", "b"].
-void read_merge(JsonScanner& scanner, SpelledVocabulary& vocabulary) {
-  if (scanner.at('"')) return add_merge(unquoted(scanner.value(), vocabulary), vocabulary);
-  if (!scanner.at('[')) refuse_merge(vocabulary);
-  std::array<std::string_view, 2> halves;
-  std::size_t count = 0;
-  const auto read_half = [&] {
-    if (count == halves.size() || !scanner.at('"')) refuse_merge(vocabulary);
-    halves[count++] = unquoted(scanner.value(), vocabulary);
-  };
-  scanner.each_item(std::cref(read_half));
-  if (count < halves.size()) refuse_merge(vocabulary);
-  vocabulary.merges.emplace_back(halves[0], halves[1]);
+void read_merges(dom::array merges, SpelledVocabulary& vocabulary) {
+  vocabulary.merges.reserve(merges.size());
+  for (const dom::element merge : merges) {
+    if (merge.is_string()) {
+      add_merge(std::string_view(merge), vocabulary);
+      continue;
+    }
+    const bool is_pair =
+        merge.is_array() && dom::array(merge).size() == 2 && merge.at(0).is_string() && merge.at(1).is_string();
+    if (!is_pair) refuse_merge(vocabulary);
+    vocabulary.merges.emplace_back(std::string_view(merge.at(0)), std::string_view(merge.at(1)));
+  }
+}
+
+/// Gives the model's other members, and null in place of the two long ones.
+Json read_bpe_model(dom::object model, SpelledVocabulary& vocabulary) {
+  return to_json_with(model, [&](std::string_view key, dom::element value) {
+    if (key == "vocab" && value.is_object()) {
+      read_tokens(dom::object(value), vocabulary);
+    } else if (key == "merges" && value.is_array()) {
+      read_merges(dom::array(value), vocabulary);
+    } else {
+      return to_json(value, vocabulary.source);
+    }
+    return Json();
+  });
 }
 
 }  // namespace
@@ -68,44 +107,27 @@ TokenId checked_token_id(const Json& id, std::string_view source) {
 
 Json read_tokenizer_json(const ModelFiles& files, SpelledVocabulary& vocabulary) {
   vocabulary.source = files.name_of("tokenizer.json");
-  const std::string_view text = vocabulary.keep(files.read("tokenizer.json"));
-  JsonScanner scanner(text, vocabulary.source);
-  std::string rest;  // The file, with null in place of the two long lists.
-  std::size_t copied = 0;
-  const auto read_model_member = [&](std::string_view key) {
-    const std::size_t start = scanner.offset();
-    if (key == R"("vocab")" && scanner.at('{')) {
-      read_tokens(scanner, vocabulary);
-    } else if (key == R"("merges")" && scanner.at('[')) {
-      scanner.each_item([&] { read_merge(scanner, vocabulary); });
-    } else {
-      scanner.value();
-      return;
-    }
-    rest.append(text.substr(copied, start - copied)).append("null");
-    copied = scanner.offset();
-  };
-  scanner.each_member([&](std::string_view key) {
-    if (key == R"("model")" && scanner.at('{')) return scanner.each_member(read_model_member);
-    scanner.value();
+  const dom::element root = parse_into(vocabulary, files.read("tokenizer.json"));
+  if (!root.is_object()) refuse("{} must hold a JSON object; download the model again", vocabulary.source);
+  return to_json_with(dom::object(root), [&](std::string_view key, dom::element value) {
+    return key == "model" && value.is_object() ? read_bpe_model(dom::object(value), vocabulary)
+                                               : to_json(value, vocabulary.source);
   });
-  return parse_json(rest.append(text.substr(copied)), vocabulary.source);
 }
 
 SpelledVocabulary read_vocab_and_merges(const ModelFiles& files) {
   SpelledVocabulary vocabulary = {.source = files.name_of("vocab.json")};
-  JsonScanner scanner(vocabulary.keep(files.read("vocab.json")), vocabulary.source);
-  if (!scanner.at('{')) refuse("{} must map tokens to ids; download the model again", vocabulary.source);
-  read_tokens(scanner, vocabulary);
-  scanner.expect_end();
+  const dom::element tokens = parse_into(vocabulary, files.read("vocab.json"));
+  if (!tokens.is_object()) refuse("{} must map tokens to ids; download the model again", vocabulary.source);
+  read_tokens(dom::object(tokens), vocabulary);
 
   vocabulary.source = files.name_of("merges.txt");
-  std::string_view rest = vocabulary.keep(files.read("merges.txt"));
-  if (rest.starts_with("\uFEFF")) rest.remove_prefix(3);
-  while (!rest.empty()) {
-    std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    if (line.ends_with('\r')) line.remove_suffix(1);
+  const auto merges = std::make_shared<const std::string>(files.read("merges.txt"));
+  vocabulary.kept.push_back(merges);
+  // A merge makes a token, so there are about as many of each.
+  vocabulary.merges.reserve(vocabulary.tokens.size());
+  for (std::string_view rest = without_bom(*merges); !rest.empty();) {
+    const std::string_view line = take_line(rest);
     if (!line.empty() && !line.starts_with("#version")) add_merge(line, vocabulary);
   }
   return vocabulary;

@@ -6,6 +6,7 @@
 
 #include "text/jinja/error.h"
 #include "text/jinja/strings.h"
+#include "text/text_file.h"
 #include "text/utf8.h"
 
 namespace foveal::jinja {
@@ -18,8 +19,7 @@ bool is_name_character(char c) { return is_digit(c) || c == '_' || ((c | 0x20) >
 
 /// Jinja reads every line ending as "\n", and drops one at the very end.
 std::string with_plain_newlines(std::string_view source) {
-  if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
-  std::string text = replace(replace(source, "\r\n", "\n", -1), "\r", "\n", -1);
+  std::string text = with_unix_line_ends(without_bom(source), LoneReturn::kEndsLine);
   if (text.ends_with('\n')) text.pop_back();
   return text;
 }

@@ -23,11 +23,6 @@ TEST(Values, NumbersAreDecimalAndWhole) {
   }
 }
 
-TEST(TypedText, LosesOnlyTheBomAndCarriageReturnsOfLineEnds) {
-  EXPECT_EQ(clean_text("\ufeffx\r\ny\rz\ufeff\n", "it"), "x\ny\rz\ufeff\n");
-  EXPECT_THAT([] { clean_text("caf\xe9", "the file"); }, Refuses("the file"));
-}
-
 TEST(TypedText, PathsAreAsATerminalTypesThem) {
   const TempFolder folder;
   const std::string spaced = folder.write("it's a.png", "");
