@@ -11,6 +11,7 @@
 #include "foveal/ranks.h"
 #include "maxtext/output.h"
 #include "maxtext/translate.h"
+#include "platform/folder_files.h"
 #include "platform/json_file.h"
 
 namespace foveal {
@@ -123,7 +124,7 @@ int run_entry(maxtext::Entry entry, const std::vector<std::string>& words, Conso
   const bool is_as_typed = request.raw && result.media.empty();
   print_result(config,
                is_as_typed ? config.get<std::string>("prompt")
-                           : maxtext::spell_prompt(result.prompt_token_ids, Tokenizer(model.folder)),
+                           : maxtext::spell_prompt(result.prompt_token_ids, Tokenizer(FolderFiles(model.folder))),
                result, console);
 
   if (const auto expected = config.get<std::string>("autoregressive_decode_assert");
