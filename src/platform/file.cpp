@@ -40,7 +40,9 @@ std::string File::read_all(std::int64_t max_bytes) {
   };
   check_size(size_);
   std::string content;
-  content.reserve(size_);
+  // simdjson needs some room behind a text, and adding it later would copy the whole file.
+  constexpr std::int64_t kSpareBytes = 64;
+  content.reserve(size_ + kSpareBytes);
   std::array<char, 1 << 16> buffer;
   while (const ssize_t count = read(descriptor_, buffer.data(), buffer.size())) {
     if (count < 0 && errno == EINTR) continue;
