@@ -31,13 +31,19 @@ def routing(model, swapped):
             hook.remove()
 
 
-def with_ties_settled(model, run, errors_of, tolerance):
-    """What `run` gives, with near ties going the other way where that brings its errors within tolerance."""
+def with_ties_settled(model, run, errors_of, tolerance, by_row=False):
+    """What `run` gives, with near ties going the other way where that brings its errors within tolerance. With
+    `by_row`, `run` makes one pass and gives a row for each token, so only the ties of rows that err need a try."""
     swapped, tried = set(), set()
     with routing(model, swapped) as ties:
         best = run()
+
+    def suspects():
+        errors = errors_of(best)
+        return [tie for tie in ties if tie not in tried and (errors[tie[1]] if by_row else errors).max() > tolerance]
+
     # An early swap moves later routers, so the ties are found again after each.
-    while errors_of(best).max() > tolerance and (untried := [tie for tie in ties if tie not in tried]):
+    while untried := suspects():
         tried.add(untried[0])
         with routing(model, swapped | {untried[0]}) as new_ties:
             result = run()

@@ -8,7 +8,9 @@ from chats import SCENE
 from clips import Clip, reference_inputs
 from foveal.network import BatchSequence, Network, Sampler, Splice, log_softmax, mrope_positions
 from reference import reference_of
+from router_ties import with_ties_settled
 
+TOLERANCE = 0.01  # In each hidden value, at `full`.
 CASES = {
     "qwen3": lambda folder: [],
     "moe": lambda folder: [],
@@ -56,22 +58,32 @@ def forward(network, tokens, positions, sources, block_size=16, chunk=10**6):
     return np.concatenate(hidden)
 
 
+def hidden_and_logits(model, inputs):
+    seen = []
+    with torch.no_grad(), model.lm_head.register_forward_pre_hook(lambda _, given: seen.append(given[0][0])):
+        logits = model(**inputs).logits[0]
+    return seen[0].numpy(), logits
+
+
 @pytest.mark.parametrize("family", CASES)
 def test_hidden_states_are_transformers(tiny, tmp_path, family):
     inputs = inputs_of(tiny(family), family, tmp_path)
     model = reference_of(tiny(family)).model
-    seen = []
-    with torch.no_grad(), model.lm_head.register_forward_pre_hook(lambda _, given: seen.append(given[0][0])):
-        logits = model(**inputs).logits[0]
+    expected, logits = hidden_and_logits(model, inputs)
 
     with Network(tiny(family), device="reference") as network:
         hidden = forward(network, *prepare(network, inputs))
-        np.testing.assert_allclose(hidden, seen[0], rtol=0, atol=1e-3)
+        np.testing.assert_allclose(hidden, expected, rtol=0, atol=1e-3)
         np.testing.assert_allclose(network.compute_logits(hidden), logits, rtol=0, atol=1e-3)
     with Network(tiny(family), precision="full") as network:
-        errors = np.abs(forward(network, *prepare(network, inputs)) - seen[0].numpy()).max(axis=1)
-    # Where a router nearly ties, a token may take another expert.
-    assert np.quantile(errors, 1 if family in ("qwen3", "vl") else 0.9) < 0.01
+        hidden = forward(network, *prepare(network, inputs))
+
+    # Another expert moves one row among hundreds, so a swap is judged only by the errors that pass the tolerance.
+    def excess_of(rows):
+        return (np.abs(hidden - rows) - TOLERANCE).clip(min=0)
+
+    settled = with_ties_settled(model, lambda: hidden_and_logits(model, inputs)[0], excess_of, 0, by_row=True)
+    np.testing.assert_allclose(hidden, settled, rtol=0, atol=TOLERANCE)
 
 
 @pytest.mark.parametrize("options", [{"precision": "int8"}, {"precision": "int4", "tensor_parallel": 3}], ids=str)

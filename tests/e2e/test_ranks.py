@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from chats import SCENE, prompt_arguments, question
-from clips import Clip, chat_of
+from clips import Clip, chat_of, reference_inputs
 from hub_models import column
+from reference import reference_of
+from router_ties import with_ties_settled
 from safetensors.torch import load_file, save_file
 from user import PATIENCE, variant_of, wait_for
 
@@ -27,43 +29,66 @@ def under_mpirun(user, ranks, *arguments):
     return subprocess.run(command_of(user, ranks, *arguments), capture_output=True, text=True, **how)
 
 
+def items_of(family, folder):
+    if family == "omni":
+        return [SCENE, Clip.video(folder / "a.mkv", 2, 1, (160, 96), sound=2), "What?"]
+    return ["Why is the sky blue? " * 3]
+
+
 @pytest.fixture
 def asking(tiny, tmp_path):
     """The arguments for every log-probability of three steps."""
 
     def arguments(family, precision="full"):
-        chat = question("Why is the sky blue? " * 3)
-        if family == "omni":
-            chat = chat_of(SCENE, Clip.video(tmp_path / "a.mkv", 4, 2, sound=2), "What?")
+        items = items_of(family, tmp_path)
+        chat = chat_of(*items) if family == "omni" else question(*items)
         options = ["--max-video-tokens", 20, "--max-tokens", 3, "--logprobs", 4000, "--prefill-chunk", 50]
         return ["run", tiny(family), *prompt_arguments(chat, tmp_path), *GREEDY, *options, "--precision", precision]
 
     return arguments
 
 
-def with_every_expert_chosen(model, folder):
-    """Its routers have no near ties, which rounding would decide."""
-    config = (model / "config.json").read_text().replace('"num_experts_per_tok": 3', '"num_experts_per_tok": 8')
-    return variant_of(model, folder, **json.loads(config))
-
-
 def by_token(answer):
     return np.take_along_axis(column(answer, "logprob"), column(answer, "id").argsort(), 1)
 
 
-@pytest.mark.parametrize("device, tolerance", [("reference", 0.001), ("cpu", 0.01)])
+def reference_and_inputs(model, family, folder):
+    reference, items = reference_of(model), items_of(family, folder)
+    if family == "omni":
+        # Under --max-video-tokens, the two frames are not enlarged.
+        size = {"shortest_edge": 1, "longest_edge": 2**20}
+        return reference, reference_inputs(reference.processor, *items, fps=1, size=size)
+    return reference, reference.inputs(question(*items))
+
+
+def routed_like(answer, reference, inputs):
+    """The reference's log-probabilities, with each near tie of a router going the way that it went in the answer."""
+
+    def errors_of(expected):
+        return np.abs(by_token(answer) - expected)
+
+    return with_ties_settled(reference.model, lambda: reference.follow_inputs(inputs, answer), errors_of, tolerance=0)
+
+
+@pytest.mark.parametrize("device, up_to_four, up_to_eight", [("reference", 0.001, 0.001), ("cpu", 0.01, 0.015)])
 @pytest.mark.parametrize("family", ["qwen3", "moe", "omni"])
-def test_any_number_of_ranks_gives_one_ranks_answer(user, asking, tmp_path, family, device, tolerance):
-    """The models have two KV heads, so three ranks are uneven, and with more each head has copies. Seven ranks test
-    the slicing alone: at `full` their rounding can pass the 0.01 that is promised for up to four."""
+def test_any_number_of_ranks_gives_one_ranks_answer(
+    user, tiny, asking, tmp_path, family, device, up_to_four, up_to_eight
+):
+    """The models have two KV heads, so three ranks are uneven, and with more each head has copies. On the CPU each
+    rank rounds its own slice, so more ranks lie further from one."""
     arguments = [*asking(family), "--device", device]
-    if device == "cpu":
-        arguments[1] = with_every_expert_chosen(arguments[1], tmp_path / "model")
-    alone = by_token(user.json(*arguments))
-    for ranks in (2, 3, 4) if device == "cpu" else (2, 3, 4, 7):
-        shared = by_token(user.json(*arguments, "--tensor-parallel", ranks))
-        np.testing.assert_allclose(shared, alone, rtol=0, atol=tolerance, err_msg=f"{ranks} ranks")
-        assert not np.array_equal(shared, alone)
+    alone = user.json(*arguments)
+    for ranks in range(2, 9):
+        tolerance = up_to_four if ranks <= 4 else up_to_eight
+        shared = user.json(*arguments, "--tensor-parallel", ranks)
+        difference = by_token(shared) - by_token(alone)
+        assert difference.any()
+        if np.abs(difference).max() > tolerance:
+            # Rounding may have decided a near tie the other way, and the reference tells how much that changes.
+            reference, inputs = reference_and_inputs(tiny(family), family, tmp_path)
+            difference -= routed_like(shared, reference, inputs) - routed_like(alone, reference, inputs)
+        np.testing.assert_allclose(difference, 0, rtol=0, atol=tolerance, err_msg=f"{ranks} ranks")
 
 
 @pytest.mark.parametrize("family, ranks, precision", [("qwen3", 2, "int4"), ("moe", 3, "int8"), ("omni", 4, "full")])

@@ -18,10 +18,45 @@ Buffer encoded(Model& model, EncoderInput input, int tokens) {
   return rows;
 }
 
-/// The logits after a prompt with a picture and a sound, and after each of some more tokens.
-std::vector<float> logits_on(Backend& backend) {
+/// The weights as `backend` holds them after rounding, which a product with the identity reads back.
+HostTensor rounded_weights(Backend& backend, MatrixSource source) {
+  source.bias.clear();
+  source.gated = false;
+  const int inputs = source.inputs();
+  const int outputs = source.outputs();
+  std::vector<float> identity(inputs * inputs);
+  for (int i = 0; i < inputs; ++i) identity[i * inputs + i] = 1;
+  const Buffer x(backend, inputs, inputs);
+  const Buffer product(backend, inputs, outputs);
+  const auto matrix = backend.pack(source);
+  backend.upload(identity, x.tensor());
+  backend.matmul(x.tensor(), *matrix, Activation::kNone, product.tensor());
+  std::vector<float> transposed(inputs * outputs);
+  backend.download(product.tensor(), transposed);
+
+  std::vector<float> weights(transposed.size());
+  for (int i = 0; i < std::ssize(weights); ++i) weights[i] = transposed[i % inputs * outputs + i / inputs];
+  std::vector<float> exact(weights.size());
+  const LoadedRows loaded = source.load();
+  for (int row = 0; row < outputs; ++row) loaded.read_row(row, &exact[row * inputs]);
+  // The best fixed grid of 16 levels errs by 9.7% (Max, 1960), and a small matrix strays from that by a fifth.
+  EXPECT_LT(relative_error(weights, exact), 1.2 * 0.097);
+  return HostTensor::from_floats(weights, outputs);
+}
+
+/// The logits after a prompt with a picture and a sound, and after each of some more tokens. If there is a `rounder`,
+/// the weights are first rounded as it rounds them.
+std::vector<float> logits_on(Backend& backend, Backend* rounder = nullptr) {
   const TinyOmni checkpoint;
-  const Packer pack = [&](const std::string& /*name*/, const MatrixSource& source) { return backend.pack(source); };
+  const Packer pack = [&](const std::string& /*name*/, const MatrixSource& source) {
+    std::unique_ptr<Matrix> matrix = backend.reserve(source);
+    for (int index = 0; index < source.experts; ++index) {
+      MatrixSource expert = source.expert(index);
+      if (rounder != nullptr) expert.parts = {rounded_weights(*rounder, expert)};
+      backend.fill(*matrix, index, expert);
+    }
+    return matrix;
+  };
   Model model(TinyOmni::config(), Weights(checkpoint, backend, pack, {}), solo());
   const Buffer picture = encoded(model, Patches{6, 8, Rows::random(48, 96, 1).values()}, 12);
   const Buffer sound = encoded(model, MelFrames{16, Rows::random(80, 16, 2).values()}, 9);
@@ -47,12 +82,15 @@ std::vector<float> logits_on(Backend& backend) {
 
 using Omni = EachBackend;
 
-// About twenty roundings lie in a row, so the whole errs by four or five times as much as one product.
+// About twenty roundings lie in a row, so the whole errs by four or five times as much as one product. At int4 that
+// would hide most bugs, so there the reference gets the same rounded weights, and only the activations' rounding is
+// left.
 TEST_P(Omni, MatchesTheReference) {
-  const std::vector<float> expected = logits_on(reference);
   for (const auto& [precision, tolerance] :
-       {std::pair{Precision::kFull, is_cuda() ? 1e-2 : 1e-3}, {Precision::kInt8, 5e-2}, {Precision::kInt4, 0.4}}) {
-    EXPECT_LT(relative_error(logits_on(*GetParam().make(precision, 2)), expected), tolerance) << name_of(precision);
+       {std::pair{Precision::kFull, is_cuda() ? 1e-2 : 1e-3}, {Precision::kInt8, 5e-2}, {Precision::kInt4, 5e-2}}) {
+    const auto tested = GetParam().make(precision, 2);
+    const std::vector<float> expected = logits_on(reference, precision == Precision::kInt4 ? tested.get() : nullptr);
+    EXPECT_LT(relative_error(logits_on(*tested), expected), tolerance) << name_of(precision);
   }
   // Only the shim counts. The first step or two at each precision find the graph.
   if (void* count = is_cuda() ? find_in_cuda_module("foveal_shim_graph_launches") : nullptr) {
