@@ -15,9 +15,9 @@ void attempt(Generation& generation, const Work& work) {
 
 }  // namespace
 
-EngineCore::EngineCore(Model& model, Backend& backend, Team& team, const Limits& limits)
+EngineCore::EngineCore(Executor& executor, const Limits& limits)
     : limits_(limits),
-      runner_(model, backend, team, limits.schedule.blocks, limits.schedule.block_size),
+      runner_(executor, limits.schedule.blocks, limits.schedule.block_size),
       scheduler_(limits.schedule),
       pacer_(limits.step_ms, limits.schedule.prefill_chunk),
       encoder_cache_(limits.encoder_cache_bytes),

@@ -26,7 +26,7 @@ class EngineCore {
     int step_ms = 0;
   };
 
-  EngineCore(Model& model, Backend& backend, Team& team, const Limits& limits);
+  EngineCore(Executor& executor, const Limits& limits);
 
   // These are safe from any thread.
   void add(std::unique_ptr<Generation> generation);

@@ -6,14 +6,14 @@
 
 #include "engine/state/encoder_cache.h"
 #include "prompt/prompt.h"
-#include "runtime/ranks/team.h"
+#include "runtime/ranks/executor.h"
 
 namespace foveal {
 
 /// Runs the model for the engine, and owns the KV cache. It knows nothing of requests.
 class ModelRunner {
  public:
-  ModelRunner(Model& model, Backend& backend, Team& team, int blocks, int block_size);
+  ModelRunner(Executor& executor, int blocks, int block_size);
 
   /// The number of logits in a row.
   std::size_t vocabulary() const { return model_.config().decoder.vocabulary; }
@@ -27,9 +27,9 @@ class ModelRunner {
   std::span<float> forward(const Batch& batch);
 
  private:
+  Executor& executor_;
   Model& model_;
   Backend& backend_;
-  Team& team_;
   std::unique_ptr<KvCache> kv_cache_;
   std::vector<float> logits_;
 };

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "nn/batch.h"
+#include "nn/decoder_config.h"
+#include "nn/linear.h"
+#include "nn/norm.h"
+#include "nn/rope.h"
+
+namespace foveal {
+
+/// A decoder-only transformer, from tokens to final hidden states.
+class Decoder {
+ public:
+  /// `weights` is the whole checkpoint.
+  Decoder(const DecoderConfig& config, const Weights& weights);
+  ~Decoder();
+
+  /// Gives the batch's wanted rows, normalised.
+  Tensor operator()(Step& s, const Batch& batch) const;
+
+ private:
+  struct Layer;
+
+  Tensor embed(Step& s, const Batch& batch) const;
+
+  int width_;
+  int head_size_;
+  std::unique_ptr<Table> embeddings_;
+  Rope rope_;
+  std::vector<Layer> layers_;
+  RmsNorm final_norm_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,30 @@
+#include "prompt/processor/audio_processor.h"
+
+#include <algorithm>
+
+namespace foveal {
+
+double AudioProcessor::tokens_per_second() const {
+  const MelShape& shape = front_end.shape();
+  return windows.tokens_per_frame() * shape.rate / shape.hop;
+}
+
+Sound::Sound(const AudioProcessor& processor, std::span<const float> samples)
+    : processor_(&processor),
+      mel_(std::make_shared<const MelFrames>(processor.front_end(samples))),
+      tokens_(processor.windows.tokens_of(mel_->count())),
+      seconds_(static_cast<double>(samples.size()) / processor.front_end.shape().rate) {}
+
+void Sound::append_until(int end, Prompt& prompt) {
+  const int window_tokens = processor_->windows.window_tokens();
+  for (; appended_ < std::min(end, tokens_); ++appended_) {
+    if (appended_ % window_tokens == 0) span_ = prompt.open_span(window_cutter(appended_ / window_tokens));
+    prompt.extend_span(span_, processor_->token, 1);
+  }
+}
+
+Cutter Sound::window_cutter(int window) const {
+  return [mel = mel_, windows = processor_->windows, window] { return windows.cut(mel->values, mel->bins, window); };
+}
+
+}  // namespace foveal
