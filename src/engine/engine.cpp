@@ -46,10 +46,9 @@ struct Engine::Parts {
         uses_caches(options.prefix_cache_bytes > 0 || options.encoder_cache_bytes > 0),
         tokenizer(plan.source->files()),
         generation(plan, tokenizer, notices),
-        defaults(generation),
         vocabulary(tokenizer, plan.decoder().vocabulary),
         prompts(plan.source->files(), load_processor(*plan.family, plan.architecture, plan.source->files(), tokenizer),
-                tokenizer),
+                plan.family->answer_format, tokenizer),
         executor(plan, options, on_progress),
         core(executor, limits) {
     notices.insert(notices.end(), executor.notices().begin(), executor.notices().end());
@@ -62,7 +61,6 @@ struct Engine::Parts {
   bool uses_caches;
   Tokenizer tokenizer;
   GenerationConfig generation;
-  GenerationDefaults defaults;
   ConstraintVocabulary vocabulary;
   PromptBuilder prompts;
   Executor executor;
@@ -88,9 +86,10 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
   const Stopwatch since_submit;
   Parts& parts = *parts_;
   const int logits = parts.plan.decoder().vocabulary;
-  GenerationParams params = resolve_params(request, {parts.defaults, parts.tokenizer, logits, context()});
+  GenerationParams params =
+      resolve_params(request, {parts.generation, parts.plan.family->answer_format, parts.tokenizer, logits, context()});
   std::vector<std::string> notices;
-  const std::shared_ptr<const AnswerGrammar> grammar = AnswerGrammar::of(request, notices);
+  const std::shared_ptr<const AnswerGrammar> grammar = AnswerGrammar::of(request, params.format, notices);
 
   Prompt prompt = parts.prompts.build(request, context(), on_decoding);
   if (const TokenId last = std::ranges::max(prompt.tokens); last >= logits) {

@@ -1,6 +1,7 @@
 #include "engine/generation_params.h"
 
 #include "base/error.h"
+#include "base/sampling_options.h"
 
 namespace foveal {
 namespace {
@@ -18,6 +19,13 @@ void check_numbers(const Request& request, int logits) {
   for (const auto& [id, bias] : request.sampling.logit_bias) check_token(id, "logit_bias");
 }
 
+SamplingParams resolve_sampling(const Sampling& asked, const GenerationConfig& model) {
+  Sampling defaults = model.sampling;
+  // Filters mean nothing to greedy decoding, so to give one is to ask for sampling.
+  if (!model.do_sample && !has_filter(asked)) defaults.temperature = 0;
+  return SamplingParams(with_defaults(asked, defaults));
+}
+
 }  // namespace
 
 GenerationParams resolve_params(const Request& request, const ModelDefaults& model) {
@@ -25,20 +33,22 @@ GenerationParams resolve_params(const Request& request, const ModelDefaults& mod
   const Sampling& sampling = request.sampling;
   const bool has_tools = !request.tools.offered.empty();
   const bool may_call = has_tools && request.tools.choice != ToolUse::Choice::kNone;
-  GenerationParams params{.sampling = model.generation.resolve(sampling),
+  GenerationParams params{.sampling = resolve_sampling(sampling, model.generation),
                           .seed = seed_of(sampling),
-                          .end_tokens = sampling.ignore_eos ? std::vector<TokenId>() : model.generation.end_tokens(),
+                          .end_tokens = sampling.ignore_eos ? std::vector<TokenId>() : model.generation.end_tokens,
                           .stop_strings = sampling.stop,
-                          .max_tokens = sampling.max_tokens,
+                          .max_tokens = sampling.max_tokens ? sampling.max_tokens : model.generation.max_new_tokens,
+                          .is_models_max_tokens = !sampling.max_tokens,
                           .context = model.context,
                           .stop_loops = sampling.stop_loops,
                           .logprobs = request.logprobs,
                           .scores = request.scores,
                           .echo = request.echo,
+                          .format = model.format,
                           .expects = {.reasoning = request.split_reasoning || !request.schema.empty(),
                                       .calls = may_call,
                                       .calls_after_text = request.schema.empty()}};
-  if (has_tools && !may_call) params.banned_token = model.tokenizer.find_added(kCallStart);
+  if (has_tools && !may_call) params.banned_token = model.tokenizer.find_added(model.format.tool_call.start);
   if (params.banned_token >= model.logits) params.banned_token.reset();
   std::erase_if(params.end_tokens, [&](TokenId id) { return id < 0 || id >= model.logits; });
   return params;

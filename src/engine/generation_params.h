@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/sampling/sampling_params.h"
+#include "runtime/generation_config.h"
 #include "text/output_parser.h"
 #include "text/tokenizer.h"
 
@@ -22,19 +23,21 @@ struct GenerationParams {
   std::vector<TokenId> end_tokens;
   std::vector<std::string> stop_strings;
   std::optional<int> max_tokens;
+  bool is_models_max_tokens = false;  ///< The request did not ask for it, so a notice says when it cuts the answer.
   int context = 0;
   bool stop_loops = false;
 
   int logprobs = 0;
   bool scores = false;
   bool echo = false;
+  AnswerFormat format;
   OutputParser::Expects expects;
-  bool finds_boxes = true;
 };
 
 /// What a model brings to every answer.
 struct ModelDefaults {
-  const GenerationDefaults& generation;
+  const GenerationConfig& generation;
+  const AnswerFormat& format;
   const Tokenizer& tokenizer;
   int logits;
   int context;

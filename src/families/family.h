@@ -7,6 +7,7 @@
 #include "checkpoint/tensor_names.h"
 #include "families/architecture.h"
 #include "prompt/processor/processor.h"
+#include "text/answer_format.h"
 
 namespace foveal {
 
@@ -21,6 +22,7 @@ struct Family {
   /// Null in a family that reads only text. The tokenizer must outlive the result.
   Processor (*load_processor)(const ModelFiles& files, const Architecture& architecture,
                               const Tokenizer& tokenizer) = nullptr;
+  AnswerFormat answer_format;
 
   /// The release that is suggested to someone whose model cannot take a file of one of these kinds.
   std::string_view suggested_model;

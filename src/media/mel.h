@@ -15,7 +15,7 @@ struct MelShape {
   int bins = 0;
 };
 
-/// Whisper's log-mel spectrogram, which Omni takes at any length.
+/// Whisper's log-mel spectrogram, of a sound of any length.
 class MelFrontEnd {
  public:
   explicit MelFrontEnd(const MelShape& shape);

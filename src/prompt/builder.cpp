@@ -62,8 +62,9 @@ float position_after(const std::vector<Position>& positions) {
 }  // namespace
 
 struct PromptBuilder::Parts {
-  Parts(const ModelFiles& files, Processor model_processor, const Tokenizer& model_tokenizer)
-      : tokenizer(model_tokenizer), processor(std::move(model_processor)), writer(files, tokenizer) {
+  Parts(const ModelFiles& files, Processor model_processor, const AnswerFormat& format,
+        const Tokenizer& model_tokenizer)
+      : tokenizer(model_tokenizer), processor(std::move(model_processor)), writer(files, format, tokenizer) {
     const auto add = [&](MediaKind kind, std::string_view plural, std::string_view placeholder,
                          std::string_view marker) {
       marks.push_back({kind, plural, placeholder, marker, tokenizer.added(placeholder)});
@@ -129,6 +130,11 @@ std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, co
 
 std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, const std::vector<PlacedFile>& files,
                                                        int context, Prompt& prompt) const {
+  // A text that is far too long would also take long to render.
+  std::int64_t bytes = 0;
+  for (const Message& message : request.messages) bytes += std::ssize(joined_text(message));
+  check_text_size(bytes, context);
+
   FileParts parts;
   for (const PlacedFile& placed : files)
     parts[placed.file] = {name_of(placed.attachment->kind()), placed.attachment->as_text()};
@@ -149,8 +155,9 @@ std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, c
   return tokens;
 }
 
-PromptBuilder::PromptBuilder(const ModelFiles& files, Processor processor, const Tokenizer& tokenizer)
-    : parts_(std::make_unique<const Parts>(files, std::move(processor), tokenizer)) {}
+PromptBuilder::PromptBuilder(const ModelFiles& files, Processor processor, const AnswerFormat& format,
+                             const Tokenizer& tokenizer)
+    : parts_(std::make_unique<const Parts>(files, std::move(processor), format, tokenizer)) {}
 
 PromptBuilder::~PromptBuilder() = default;
 
@@ -174,6 +181,12 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
   std::vector<TokenId> tokens = request.raw ? parts.encode_raw(request, files, context, prompt)
                                             : parts.encode_chat(request, files, context, prompt);
   if (tokens.empty()) refuse("the prompt comes to no tokens; give other text, or check the model's chat template");
+  // transformers adds these to a plain text, and to what a processor's template wrote. A tokenizer's template must
+  // write them itself.
+  if (const std::vector<TokenId>& start = parts.tokenizer.start_tokens(); request.raw || parts.processor.images) {
+    const bool has_them = std::ranges::mismatch(start, tokens).in1 == start.end();
+    if (!has_them) tokens.insert(tokens.begin(), start.begin(), start.end());
+  }
   if (parts.processor.video) parts.processor.video->edit_markers(tokens);
 
   TokenCounts counts{.text = std::ssize(tokens) - std::ssize(files)};

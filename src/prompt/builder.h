@@ -6,6 +6,7 @@
 #include "foveal/request.h"
 #include "prompt/processor/processor.h"
 #include "prompt/prompt.h"
+#include "text/answer_format.h"
 
 namespace foveal {
 
@@ -13,7 +14,7 @@ namespace foveal {
 class PromptBuilder {
  public:
   /// Reads the chat template. The tokenizer must outlive this.
-  PromptBuilder(const ModelFiles& files, Processor processor, const Tokenizer& tokenizer);
+  PromptBuilder(const ModelFiles& files, Processor processor, const AnswerFormat& format, const Tokenizer& tokenizer);
   ~PromptBuilder();
 
   /// Refuses a prompt that leaves no room for an answer in `context` tokens. Safe from several threads.

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "text/chat_template.h"
-#include "text/output_parser.h"
 #include "text/tokenizer.h"
 
 namespace foveal {
@@ -200,7 +199,8 @@ std::string joined_text(const Message& message) {
   return joined;
 }
 
-ConversationWriter::ConversationWriter(const ModelFiles& files, const Tokenizer& tokenizer) : tokenizer_(tokenizer) {
+ConversationWriter::ConversationWriter(const ModelFiles& files, const AnswerFormat& format, const Tokenizer& tokenizer)
+    : format_(format), tokenizer_(tokenizer) {
   if (auto loaded = ChatTemplate::load(files)) template_ = std::make_shared<const ChatTemplate>(*std::move(loaded));
   needs_lists_ = template_ && needs_lists(*template_);
 }
@@ -225,7 +225,7 @@ std::string ConversationWriter::write(const Request& request, const FileParts& f
     prompt.notices.emplace_back("`think` makes no difference to this model's chat template");
   }
   if (has_switch && !is_off) prompt.reasoning = Reasoning::kMayOpen;
-  if (trim(text).ends_with(kReasoningStart)) prompt.reasoning = Reasoning::kOpen;
+  if (trim(text).ends_with(format_.reasoning.start)) prompt.reasoning = Reasoning::kOpen;
   return text;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/model_files.h"
 #include "prompt/prompt.h"
+#include "text/answer_format.h"
 
 namespace foveal {
 
@@ -27,7 +28,7 @@ std::string joined_text(const Message& message);
 /// Writes messages out through the model's chat template, with the users' text quoted.
 class ConversationWriter {
  public:
-  ConversationWriter(const ModelFiles& files, const Tokenizer& tokenizer);
+  ConversationWriter(const ModelFiles& files, const AnswerFormat& format, const Tokenizer& tokenizer);
 
   /// Notes in the prompt whether reasoning comes next, and whatever the template ignores, save the reasoning of earlier
   /// turns, which it drops by design.
@@ -35,6 +36,7 @@ class ConversationWriter {
 
  private:
   std::shared_ptr<const ChatTemplate> template_;
+  AnswerFormat format_;
   const Tokenizer& tokenizer_;
   bool needs_lists_ = false;
 };

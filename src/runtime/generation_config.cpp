@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/json.h"
+#include "base/sampling_options.h"
 #include "text/special_tokens.h"
 
 namespace foveal {
@@ -23,6 +24,14 @@ Settings read_fields(const ModelSource& source) {
   return fields.get("do_sample", false) ? fields.with_defaults(R"({"top_k": 50})") : fields;
 }
 
+Sampling read_sampler_numbers(const Settings& generation) {
+  Sampling sampling;
+  for_each_sampler_number([&]<class T>(const char* name, const NumberOption<T>& number) {
+    sampling.*number.field = generation.find<T>(name);
+  });
+  return sampling;
+}
+
 /// A chat fine-tune often keeps its base model's generation config, and names the end of its turns only in its
 /// tokenizer. vLLM stops at both.
 std::vector<TokenId> read_end_tokens(const ModelPlan& plan, const Settings& fields, const Tokenizer& tokenizer) {
@@ -36,8 +45,12 @@ std::vector<TokenId> read_end_tokens(const ModelPlan& plan, const Settings& fiel
 
 }  // namespace
 
-GenerationConfig::GenerationConfig(const ModelPlan& plan, const Tokenizer& tokenizer, std::vector<std::string>& notices)
-    : fields(read_fields(*plan.source)), end_tokens(read_end_tokens(plan, fields, tokenizer)) {
+GenerationConfig::GenerationConfig(const ModelPlan& plan, const Tokenizer& tokenizer,
+                                   std::vector<std::string>& notices) {
+  const Settings fields = read_fields(*plan.source);
+  do_sample = fields.get("do_sample", false);
+  sampling = read_sampler_numbers(fields);
+  end_tokens = read_end_tokens(plan, fields, tokenizer);
   if (fields.has("max_new_tokens")) max_new_tokens = fields.count("max_new_tokens", std::numeric_limits<int>::max());
 
   const Json idle_values = parse_json(kLackingFields, "the lacking fields");

@@ -14,7 +14,8 @@ struct GenerationConfig {
   /// Adds a notice for the fields that would change the answer and that foveal does not have.
   GenerationConfig(const ModelPlan& plan, const Tokenizer& tokenizer, std::vector<std::string>& notices);
 
-  Settings fields;  ///< With transformers' defaults, where they differ from foveal's.
+  bool do_sample = false;
+  Sampling sampling;  ///< Only the sampler's numbers.
   std::vector<TokenId> end_tokens;
   std::optional<int> max_new_tokens;
 };

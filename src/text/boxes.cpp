@@ -9,7 +9,6 @@ namespace foveal {
 namespace {
 
 constexpr std::string_view kBoxKey = "\"bbox_2d\"";
-constexpr double kBoxScale = 1000;
 /// A box's object is looked for within so many bytes on either side of its key.
 constexpr std::size_t kBoxReach = 500;
 
@@ -29,7 +28,7 @@ Json object_around(std::string_view before, std::string_view after) {
 
 }  // namespace
 
-std::vector<Box> find_boxes(std::string_view answer, int width, int height) {
+std::vector<Box> find_boxes(std::string_view answer, double scale, int width, int height) {
   std::vector<Box> boxes;
   for (auto at = answer.find(kBoxKey); at != std::string_view::npos; at = answer.find(kBoxKey, at + 1)) {
     const std::size_t reach = std::min(at, kBoxReach);
@@ -37,7 +36,7 @@ std::vector<Box> find_boxes(std::string_view answer, int width, int height) {
     const Json corners = object["bbox_2d"];
     if (!corners.is_array() || corners.size() != 4 || !std::ranges::all_of(corners, &Json::is_number)) continue;
     const auto pixel = [&](int index, int side) {
-      return static_cast<int>(std::lround(std::clamp(corners[index].get<double>(), 0.0, kBoxScale) / kBoxScale * side));
+      return static_cast<int>(std::lround(std::clamp(corners[index].get<double>(), 0.0, scale) / scale * side));
     };
     const auto [left, right] = std::minmax({pixel(0, width), pixel(2, width)});
     const auto [top, bottom] = std::minmax({pixel(1, height), pixel(3, height)});

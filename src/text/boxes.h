@@ -7,7 +7,7 @@
 
 namespace foveal {
 
-/// The `bbox_2d` objects in an answer, which Qwen scales from 0 to 1000, in the pixels of an image of this size.
-std::vector<Box> find_boxes(std::string_view answer, int width, int height);
+/// The `bbox_2d` objects in an answer, whose coordinates run from 0 to `scale`, in the pixels of an image of this size.
+std::vector<Box> find_boxes(std::string_view answer, double scale, int width, int height);
 
 }  // namespace foveal

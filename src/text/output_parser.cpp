@@ -22,8 +22,9 @@ std::optional<ToolCall> parse_call(std::string_view text) {
 
 }  // namespace
 
-OutputParser::OutputParser(Expects expects)
-    : expects_(expects),
+OutputParser::OutputParser(const AnswerFormat& format, Expects expects)
+    : format_(format),
+      expects_(expects),
       place_(!expects.reasoning            ? kInText
              : expects.starts_in_reasoning ? kInReasoning
                                            : kOpening),
@@ -39,9 +40,9 @@ void OutputParser::finish(Text& out) {
 }
 
 bool OutputParser::may_start_tag(std::string_view text) const {
-  if (place_ == kInReasoning) return kReasoningEnd.starts_with(text);
-  if (place_ == kOpening && kReasoningStart.starts_with(text)) return true;
-  return expects_.calls && (expects_.calls_after_text || !has_text_) && kCallStart.starts_with(text);
+  if (place_ == kInReasoning) return format_.reasoning.end.starts_with(text);
+  if (place_ == kOpening && format_.reasoning.start.starts_with(text)) return true;
+  return expects_.calls && (expects_.calls_after_text || !has_text_) && format_.tool_call.start.starts_with(text);
 }
 
 void OutputParser::take(char byte, Text& out) {
@@ -53,18 +54,18 @@ void OutputParser::take(char byte, Text& out) {
   }
   held_ += byte;
   if (!may_start_tag(held_)) return release(out);
-  if (held_ == kReasoningStart) return enter(kInReasoning);
-  if (held_ == kReasoningEnd) return enter(kInText);
-  if (held_ == kCallStart) place_ = kInCall;
+  if (held_ == format_.reasoning.start) return enter(kInReasoning);
+  if (held_ == format_.reasoning.end) return enter(kInText);
+  if (held_ == format_.tool_call.start) place_ = kInCall;
 }
 
 void OutputParser::take_in_call(char byte, Text& out) {
   held_ += byte;
   if (byte == '"' && !after_backslash_) in_string_ = !in_string_;
   after_backslash_ = in_string_ && byte == '\\' && !after_backslash_;
-  if (in_string_ || !held_.ends_with(kCallEnd)) return;
-  const std::size_t length = held_.size() - kCallStart.size() - kCallEnd.size();
-  std::optional<ToolCall> call = parse_call(std::string_view(held_).substr(kCallStart.size(), length));
+  if (in_string_ || !held_.ends_with(format_.tool_call.end)) return;
+  const std::size_t length = held_.size() - format_.tool_call.start.size() - format_.tool_call.end.size();
+  std::optional<ToolCall> call = parse_call(std::string_view(held_).substr(format_.tool_call.start.size(), length));
   if (!call) return release(out);
   out.tool_calls.push_back(*std::move(call));
   enter(kInText);

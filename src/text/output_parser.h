@@ -4,15 +4,11 @@
 #include <string_view>
 
 #include "foveal/result.h"
+#include "text/answer_format.h"
 
 namespace foveal {
 
-inline constexpr std::string_view kReasoningStart = "<think>";
-inline constexpr std::string_view kReasoningEnd = "</think>";
-inline constexpr std::string_view kCallStart = "<tool_call>";
-inline constexpr std::string_view kCallEnd = "</tool_call>";
-
-/// Takes Qwen's reasoning and tool calls out of an answer, with the white space around their tags. A call that is
+/// Takes reasoning and tool calls out of an answer, with the white space around their tags. A call that is
 /// malformed or cut off stays text. How the answer is split into pushes changes nothing.
 class OutputParser {
  public:
@@ -23,7 +19,7 @@ class OutputParser {
     bool calls_after_text = false;
   };
 
-  explicit OutputParser(Expects expects);
+  OutputParser(const AnswerFormat& format, Expects expects);
 
   /// Each adds what is settled to `out`.
   void push(std::string_view text, Text& out);
@@ -38,6 +34,7 @@ class OutputParser {
   void enter(Place place);
   void release(Text& out);
 
+  AnswerFormat format_;
   Expects expects_;
   Place place_;
   std::string space_;  ///< Dropped if a tag follows.

@@ -34,7 +34,8 @@ struct Tokenizer::Parts {
         nfc(spec.nfc),
         normalized_tokens(tokens_matched(spec, true)),
         splitters(spec.splitters),
-        vocabulary(spec.vocabulary) {
+        vocabulary(spec.vocabulary),
+        start_tokens(spec.start_tokens) {
     for (const AddedToken& token : spec.added) {
       added[token.id] = token;
       if (token.control) starts_control[static_cast<unsigned char>(token.text.front())] = true;
@@ -51,6 +52,7 @@ struct Tokenizer::Parts {
   AddedTokenMatcher normalized_tokens;
   std::vector<Splitter> splitters;
   Vocabulary vocabulary;
+  std::vector<TokenId> start_tokens;
   std::map<TokenId, AddedToken> added;
   std::array<bool, 256> starts_control{};
 };
@@ -73,6 +75,8 @@ std::vector<TokenId> Tokenizer::encode(std::string_view text) const {
   });
   return ids;
 }
+
+const std::vector<TokenId>& Tokenizer::start_tokens() const { return parts_->start_tokens; }
 
 std::string Tokenizer::quote(std::string_view text) const {
   require_utf8(text, "the text");
@@ -106,7 +110,7 @@ std::optional<TokenId> Tokenizer::find_added(std::string_view token) const {
 
 TokenId Tokenizer::added(std::string_view token) const {
   if (const std::optional<TokenId> id = find_added(token)) return *id;
-  refuse("the model's tokenizer lacks the token {}; restore its files as the model published them", token);
+  refuse("the model's tokenizer lacks the token {}, which its prompts need; use a tokenizer that has it", token);
 }
 
 int Tokenizer::size() const {

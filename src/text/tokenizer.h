@@ -11,7 +11,7 @@
 
 namespace foveal {
 
-/// Byte-level BPE, as Qwen and SmolLM use it. Safe from several threads.
+/// Byte-level BPE. Safe from several threads.
 class Tokenizer {
  public:
   /// Reads tokenizer.json, or else vocab.json, merges.txt and tokenizer_config.json.
@@ -21,6 +21,9 @@ class Tokenizer {
   /// Added tokens in the text are live unless it went through `quote`. Adds no token of its own. It takes the byte 0xFF
   /// for a quote mark, so check a user's unquoted text with `require_utf8` first.
   std::vector<TokenId> encode(std::string_view text) const;
+
+  /// What the tokenizer's post-processor puts before a whole text. Most have none.
+  const std::vector<TokenId>& start_tokens() const;
 
   /// Marks a user's text so that `encode` finds no control token in it, even after a template has joined it to more.
   /// Refuses text that is not UTF-8.

@@ -280,6 +280,33 @@ def test_special_tokens_saved_as_a_list_of_empty_strings(user, tiny_qwen3, tmp_p
     assert_same_bits(user, model, tiny_qwen3, TEXT)
 
 
+@pytest.mark.parametrize("family", ["llama", "smolvlm"])
+def test_a_tokenizer_with_whole_words_and_a_start_token(user, tiny, tmp_path, family):
+    """Llama 3's has both. No merge leads to the word that is added here."""
+    model = shutil.copytree(tiny(family), tmp_path / "model")
+    tokenizer = read_json(model / "tokenizer.json")
+    vocabulary, start = tokenizer["model"]["vocab"], tokenizer["added_tokens"][0]
+    last = max(vocabulary, key=vocabulary.get)
+    vocabulary["Ġzyzzyva"] = whole_word = vocabulary.pop(last)
+    tokenizer["model"] |= {"ignore_merges": True, "merges": tokenizer["model"]["merges"][:-1]}
+    single = [{"SpecialToken": {"id": start["content"], "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}]
+    special = {start["content"]: {"id": start["content"], "ids": [start["id"]], "tokens": [start["content"]]}}
+    tokenizer["post_processor"] = {
+        "type": "TemplateProcessing",
+        "single": single,
+        "pair": single,
+        "special_tokens": special,
+    }
+    write_json(model / "tokenizer.json", tokenizer)
+    settings = {"tokenizer_class": "PreTrainedTokenizerFast", "bos_token": start["content"]}
+    write_json(model / "tokenizer_config.json", read_json(model / "tokenizer_config.json") | settings)
+
+    text = "A zyzzyva, and two zyzzyvas."
+    assert whole_word in assert_as_transformers(user, model, question(text))["prompt_token_ids"]
+    expected = transformers.AutoTokenizer.from_pretrained(model)(text)["input_ids"]
+    assert ask(user, model, question(text), "--raw")["prompt_token_ids"] == expected and expected[0] == start["id"]
+
+
 def test_tensors_that_nothing_uses_are_named(user, tiny_qwen3, tmp_path):
     model = shutil.copytree(tiny_qwen3, tmp_path / "model")
     more = {name: torch.ones(2) for name in ("v_head.weight", "v_head.bias", "model.rotary_emb.inv_freq")}

@@ -74,7 +74,8 @@ void run(const std::string& model, const std::string& out) {
   const Tokenizer tokenizer(files);
   const Settings config = files.settings("config.json");
   const Family& family = family_of(config);
-  const PromptBuilder builder(files, load_processor(family, family.read_config(config), files, tokenizer), tokenizer);
+  const PromptBuilder builder(files, load_processor(family, family.read_config(config), files, tokenizer),
+                              family.answer_format, tokenizer);
   int count = 0;
   for (const Json& request : read_json("/dev/stdin")) {
     const std::string patches_path = out + "/" + std::to_string(count++);

@@ -12,7 +12,7 @@ OutputProcessor::OutputProcessor(const GenerationParams& params, const Prompt& p
                                  EventSender& events)
     : params_(params),
       detokenizer_(tokenizer),
-      parser_(params.expects),
+      parser_(params.format, params.expects),
       stop_strings_(params.stop_strings),
       stop_checker_(params, static_cast<int>(prompt.tokens.size()), tokenizer),
       events_(events) {
@@ -59,7 +59,7 @@ void OutputProcessor::finish(FinishReason reason, bool is_grammar_unfinished) {
   if (is_grammar_unfinished && reason != FinishReason::kCancelled) {
     events_.send_notice("the answer was cut off before its JSON was whole");
   }
-  if (params_.finds_boxes) add_boxes();
+  if (params_.format.box_scale > 0) add_boxes();
   events_.send_result(reason);
 }
 
@@ -67,7 +67,7 @@ void OutputProcessor::add_boxes() {
   Result& result = events_.result();
   const auto last_image = std::ranges::find(result.media.rbegin(), result.media.rend(), "image", &MediaInfo::kind);
   if (last_image == result.media.rend()) return;
-  result.boxes = find_boxes(result.text, last_image->source_width, last_image->source_height);
+  result.boxes = find_boxes(result.text, params_.format.box_scale, last_image->source_width, last_image->source_height);
 }
 
 }  // namespace foveal

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "text/output_parser.h"
 #include "text/schema/compile.h"
 
 namespace foveal {
@@ -49,8 +48,9 @@ RuleId arguments_rule(const Tool& tool, bool is_required, RuleId any_object, Gra
   }
 }
 
-/// A call after its opening tag, as Qwen's templates write it.
-RuleId call_rule(const ToolUse& tools, Grammar& grammar, std::vector<std::string>& notices) {
+/// A call after its opening tag, as the chat templates write it.
+RuleId call_rule(const ToolUse& tools, const AnswerFormat& format, Grammar& grammar,
+                 std::vector<std::string>& notices) {
   const RuleId any_object = schema::compile({{"type", "object"}}, grammar);
   std::vector<RuleId> calls;
   for (const Tool& tool : tools.offered) {
@@ -59,29 +59,30 @@ RuleId call_rule(const ToolUse& tools, Grammar& grammar, std::vector<std::string
         {grammar.literal(fmt::format("\n{{\"name\": {}, \"arguments\": ", Json(tool.name).dump())),
          arguments_rule(tool, tools.choice == ToolUse::Choice::kRequired, any_object, grammar, notices)}));
   }
-  return grammar.sequence({grammar.choice(calls), grammar.literal(fmt::format("}}\n{}", kCallEnd))});
+  return grammar.sequence({grammar.choice(calls), grammar.literal(fmt::format("}}\n{}", format.tool_call.end))});
 }
 
 }  // namespace
 
-std::shared_ptr<const AnswerGrammar> AnswerGrammar::of(const Request& request, std::vector<std::string>& notices) {
+std::shared_ptr<const AnswerGrammar> AnswerGrammar::of(const Request& request, const AnswerFormat& format,
+                                                       std::vector<std::string>& notices) {
   const ToolUse& tools = request.tools;
   check_tools(tools);
   const bool may_call = !tools.offered.empty() && tools.choice != ToolUse::Choice::kNone;
   if (!may_call && request.schema.empty()) return nullptr;
 
-  auto answer = std::make_shared<AnswerGrammar>();
+  auto answer = std::make_shared<AnswerGrammar>(AnswerGrammar{.format = format});
   Grammar& grammar = answer->rules;
   if (tools.choice == ToolUse::Choice::kAuto && request.schema.empty()) {
-    answer->rule = call_rule(tools, grammar, notices);
+    answer->rule = call_rule(tools, format, grammar, notices);
     answer->is_for_chosen_calls = true;
     answer->ends_with_rule = !tools.parallel;
     return answer;
   }
   std::vector<RuleId> ways;
   if (may_call) {
-    const RuleId call =
-        grammar.sequence({grammar.literal(std::string(kCallStart)), call_rule(tools, grammar, notices)});
+    const RuleId call = grammar.sequence(
+        {grammar.literal(std::string(format.tool_call.start)), call_rule(tools, format, grammar, notices)});
     ways.push_back(grammar.repeat(call, grammar.literal("\n"), 1, tools.parallel ? schema::kUnbounded : 1));
   }
   if (tools.choice != ToolUse::Choice::kRequired) {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "foveal/request.h"
+#include "text/answer_format.h"
 #include "text/schema/grammar.h"
 
 namespace foveal {
@@ -10,8 +11,10 @@ namespace foveal {
 /// What a request's schema and tools leave its answers.
 struct AnswerGrammar {
   /// Null if the answers are free. Refuses what cannot be enforced, save in a tool that is not strict.
-  static std::shared_ptr<const AnswerGrammar> of(const Request& request, std::vector<std::string>& notices);
+  static std::shared_ptr<const AnswerGrammar> of(const Request& request, const AnswerFormat& format,
+                                                 std::vector<std::string>& notices);
 
+  AnswerFormat format;
   schema::Grammar rules;
   schema::RuleId rule = 0;
   schema::RuleId rule_after_reasoning = 0;

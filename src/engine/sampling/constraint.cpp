@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "text/output_parser.h"
 
 namespace foveal {
 
@@ -20,10 +19,11 @@ Constraint::Constraint(std::shared_ptr<const AnswerGrammar> grammar, ConstraintV
       tokenizer_(vocabulary.tokenizer),
       index_(vocabulary.index()),
       end_tokens_(std::move(end_tokens)),
-      reasoning_end_(tokenizer_.find_added(kReasoningEnd)),
-      call_start_(tokenizer_.find_added(kCallStart)),
+      reasoning_end_(tokenizer_.find_added(grammar_->format.reasoning.end)),
+      call_start_(tokenizer_.find_added(grammar_->format.tool_call.start)),
       matcher_(grammar_->rules) {
-  if (reasoning_end_ && reasoning == Reasoning::kMayOpen) reasoning_start_ = tokenizer_.find_added(kReasoningStart);
+  if (reasoning_end_ && reasoning == Reasoning::kMayOpen)
+    reasoning_start_ = tokenizer_.find_added(grammar_->format.reasoning.start);
   if (reasoning_start_ >= index_.logits()) reasoning_start_.reset();
   if (reasoning_end_ && reasoning == Reasoning::kOpen) {
     phase_ = kReasoning;

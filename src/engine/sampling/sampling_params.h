@@ -1,10 +1,8 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
-#include "base/settings.h"
 #include "foveal/request.h"
-#include "runtime/generation_config.h"
 
 namespace foveal {
 
@@ -31,21 +29,5 @@ class SamplingParams {
 
 /// The one that is asked for, or else a new one.
 std::uint64_t seed_of(const Sampling& asked);
-
-/// What a model's generation_config.json asks for.
-class GenerationDefaults {
- public:
-  explicit GenerationDefaults(const GenerationConfig& config);
-
-  /// Fills in what the request leaves open, and refuses values that are out of range.
-  SamplingParams resolve(const Sampling& asked) const;
-
-  const std::vector<TokenId>& end_tokens() const { return end_tokens_; }
-
- private:
-  Sampling rules_;
-  bool samples_ = false;
-  std::vector<TokenId> end_tokens_;
-};
 
 }  // namespace foveal

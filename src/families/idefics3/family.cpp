@@ -4,6 +4,7 @@
 
 #include "families/idefics3/config.h"
 #include "families/idefics3/processor/processor.h"
+#include "families/qwen3/answer_format.h"
 
 namespace foveal {
 
@@ -12,6 +13,7 @@ extern const Family kIdefics3 = {
     .model_types = {"idefics3", "smolvlm"},
     .read_config = idefics3::read_config,
     .load_processor = idefics3::load_processor,
+    .answer_format = qwen3::kAnswerFormat,
 };
 
 }  // namespace foveal

@@ -3,6 +3,7 @@
 #include "families/family.h"
 
 #include "families/decoder_config.h"
+#include "families/qwen3/answer_format.h"
 
 namespace foveal {
 namespace qwen3 {
@@ -32,6 +33,7 @@ extern const Family kQwen3 = {
     .model_types = {"qwen3", "qwen3_moe"},
     .read_config = qwen3::read_config,
     .tensor_names = {.orbax = orbax::decoder_names("model.", "")},
+    .answer_format = qwen3::kAnswerFormat,
 };
 
 }  // namespace foveal

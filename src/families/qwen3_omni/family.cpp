@@ -2,6 +2,7 @@
 // sound tell their time.
 #include "families/family.h"
 
+#include "families/qwen3/answer_format.h"
 #include "families/qwen3_omni/config.h"
 #include "families/qwen3_omni/orbax_names.h"
 #include "families/qwen3_omni/processor/processor.h"
@@ -17,6 +18,7 @@ extern const Family kQwen3Omni = {
                      .unused_modules = {"talker", "code2wav"},
                      .orbax = qwen3_omni::orbax_names()},
     .load_processor = qwen3_omni::load_processor,
+    .answer_format = qwen3::kAnswerFormat,
     .suggested_model = "Qwen/Qwen3-Omni-30B-A3B-Instruct",
     .suggested_for = {MediaKind::kAudio},
 };

@@ -2,6 +2,7 @@
 // the tower's blocks also add their features to the decoder's first layers, which the paper calls DeepStack.
 #include "families/family.h"
 
+#include "families/qwen3/answer_format.h"
 #include "families/qwen3_vl/config.h"
 #include "families/qwen3_vl/orbax_names.h"
 #include "families/qwen3_vl/processor/processor.h"
@@ -15,6 +16,7 @@ extern const Family kQwen3Vl = {
     // Trainers that began with Qwen2-VL still write its layout, with the decoder right under "model.".
     .tensor_names = {.aliases = {{"model.language_model.", "model."}}, .orbax = qwen3_vl::orbax_names()},
     .load_processor = qwen3_vl::load_processor,
+    .answer_format = qwen3::kAnswerFormat,
     .suggested_model = "Qwen/Qwen3-VL-2B-Instruct",
     .suggested_for = {MediaKind::kImage, MediaKind::kVideo},
 };

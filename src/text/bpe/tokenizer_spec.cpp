@@ -13,13 +13,13 @@
 namespace foveal {
 namespace {
 
-constexpr std::string_view kQwenWords =
+constexpr std::string_view kQwen2Words =
     R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 constexpr std::string_view kGpt2Words = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
 [[noreturn]] void unsupported(std::string_view source, std::string_view what) {
-  refuse("{} asks for {}, which foveal does not implement; use a model with Qwen's or SmolLM's kind of tokenizer",
-         source, what);
+  refuse("{} asks for {}, which foveal does not implement; use a model with a plain byte-level BPE tokenizer", source,
+         what);
 }
 
 /// Null where there is no such field.
@@ -51,18 +51,29 @@ std::vector<const Json*> steps_of(const Json& stage, std::string_view list_key) 
 void check_model(const Json& model, std::string_view source) {
   if (model.contains("type") && model["type"] != "BPE") unsupported(source, "the model " + type_of(model));
   if (is_set(field(model, "byte_fallback"))) unsupported(source, "SentencePiece's byte_fallback");
-  for (const char* option : {"dropout", "continuing_subword_prefix", "end_of_word_suffix", "ignore_merges"}) {
+  for (const char* option : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
     if (is_set(field(model, option))) unsupported(source, fmt::format("the BPE option {}", option));
   }
 }
 
-void check_post_processor(const Json& stage, std::string_view source) {
+std::vector<TokenId> read_start_tokens(const Json& stage, std::string_view source) {
+  std::vector<TokenId> tokens;
   for (const Json* step : steps_of(stage, "processors")) {
-    const Json& type = field(*step, "type");
-    const bool adds_nothing =
-        type == "ByteLevel" || (type == "TemplateProcessing" && field(*step, "single").size() == 1);
-    if (!adds_nothing) unsupported(source, fmt::format("a post-processor {} that adds tokens", type_of(*step)));
+    if (field(*step, "type") == "ByteLevel") continue;
+    const Json& pieces = field(*step, "single");
+    if (field(*step, "type") != "TemplateProcessing" || !pieces.is_array() || pieces.empty() ||
+        !pieces.back().contains("Sequence")) {
+      unsupported(source, fmt::format("a post-processor {} that adds tokens after the text", type_of(*step)));
+    }
+    for (std::size_t i = 0; i + 1 < pieces.size(); ++i) {
+      const Json& name = field(field(pieces[i], "SpecialToken"), "id");
+      if (!name.is_string()) unsupported(source, "a post-processor that repeats the text");
+      for (const Json& id : field(field(field(*step, "special_tokens"), name.get_ref<const std::string&>()), "ids")) {
+        tokens.push_back(checked_token_id(id, source));
+      }
+    }
   }
+  return tokens;
 }
 
 void read_normalizer(const Json& stage, std::string_view source, TokenizerSpec& spec) {
@@ -97,15 +108,15 @@ void read_pre_tokenizer(const Json& stage, std::string_view source, TokenizerSpe
   unsupported(source, "a pre-tokenizer that does not end in ByteLevel");
 }
 
-/// transformers' classes for Qwen and GPT-2 bring their own pipeline and ignore the one in tokenizer.json. So SmolLM2's
-/// Digits step never runs, and Omni needs no tokenizer.json.
+/// Two of transformers' tokenizer classes bring their own pipeline, whatever the model, and ignore the one in
+/// tokenizer.json. So a Digits step there never runs, and the file may be missing.
 bool read_class_pipeline(const Settings& config, TokenizerSpec& spec) {
   const std::string name = config.get<std::string>("tokenizer_class", "");
-  const bool is_qwen = name.starts_with("Qwen2Tokenizer");
-  if (!is_qwen && !name.starts_with("GPT2Tokenizer")) return false;
+  const bool is_qwen2 = name.starts_with("Qwen2Tokenizer");
+  if (!is_qwen2 && !name.starts_with("GPT2Tokenizer")) return false;
   if (config.get("add_prefix_space", false)) unsupported(config.file(), "add_prefix_space");
-  spec.nfc = is_qwen;
-  spec.splitters.emplace_back(is_qwen ? kQwenWords : kGpt2Words, config.file());
+  spec.nfc = is_qwen2;
+  spec.splitters.emplace_back(is_qwen2 ? kQwen2Words : kGpt2Words, config.file());
   return true;
 }
 
@@ -178,8 +189,9 @@ Json read_whole_tokenizer(const ModelFiles& files, const Settings& config, Token
   Json file = read_tokenizer_json(files, spec.vocabulary);
   const std::string& source = spec.vocabulary.source;
   check_model(field(file, "model"), source);
-  check_post_processor(field(file, "post_processor"), source);
+  spec.start_tokens = read_start_tokens(field(file, "post_processor"), source);
   if (!read_class_pipeline(config, spec)) {
+    spec.vocabulary.takes_whole_words = is_set(field(field(file, "model"), "ignore_merges"));
     read_normalizer(field(file, "normalizer"), source, spec);
     read_pre_tokenizer(field(file, "pre_tokenizer"), source, spec);
   }

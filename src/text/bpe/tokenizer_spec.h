@@ -15,6 +15,7 @@ struct TokenizerSpec {
   bool nfc = false;
   std::vector<Splitter> splitters;  ///< Each cuts the pieces of the one before.
   SpelledVocabulary vocabulary;
+  std::vector<TokenId> start_tokens;
 };
 
 /// Refuses whatever would change the ids and has no place in the spec.

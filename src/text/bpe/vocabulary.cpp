@@ -96,6 +96,7 @@ Vocabulary::Vocabulary(const SpelledVocabulary& spelled)
     if (id >= size()) bytes_.resize(id + 1);
     bytes_[id] = spelled_bytes(spelling);
     if (bytes_[id].size() == 1) byte_tokens_[static_cast<unsigned char>(bytes_[id][0])] = id;
+    if (spelled.takes_whole_words && !bytes_[id].empty()) whole_words_[bytes_[id]] = id;
     if (bytes_[id].empty()) bytes_[id] = spelling;
   }
   for (const Merge& merge : numbered_merges(spelled)) merges_[merge_slot(merge.left, merge.right)] = merge;
@@ -112,6 +113,11 @@ std::size_t Vocabulary::merge_slot(TokenId left, TokenId right) const {
 }
 
 void Vocabulary::encode_word(std::string_view word, std::vector<TokenId>& ids) const {
+  if (!whole_words_.empty()) {
+    if (const auto whole = whole_words_.find(std::string(word)); whole != whole_words_.end())
+      return ids.push_back(whole->second);
+  }
+
   struct Symbol {
     TokenId id;  // kNone once it is part of the symbol before it.
     int previous;

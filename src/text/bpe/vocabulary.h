@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -19,7 +20,8 @@ struct SpelledVocabulary {
   std::string source;  ///< For messages.
   std::vector<std::pair<std::string_view, TokenId>> tokens;
   std::vector<std::pair<std::string_view, std::string_view>> merges;  ///< Best first.
-  std::vector<std::shared_ptr<const void>> kept;                      ///< Owns what the views point into.
+  bool takes_whole_words = false;  ///< A word that is a token stays whole, whatever the merges would make of it.
+  std::vector<std::shared_ptr<const void>> kept;  ///< Owns what the views point into.
 };
 
 /// The tokens that merges build from single bytes.
@@ -49,6 +51,7 @@ class Vocabulary {
 
   std::vector<std::string> bytes_;
   std::vector<TokenId> byte_tokens_;
+  std::unordered_map<std::string, TokenId> whole_words_;
   std::vector<Merge> merges_;  ///< An open hash table: a node for each merge would double the time to load.
 };
 

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "families/qwen3/answer_format.h"
 #include "families/registry.h"
 #include "prompt/builder.h"
 #include "support/temp_folder.h"
@@ -50,7 +51,7 @@ struct SmallModel {
 
   Prompt build(const Request& request, int context = 100'000) const {
     const Tokenizer tokenizer(folder.files());
-    return PromptBuilder(folder.files(), processor(tokenizer), tokenizer).build(request, context);
+    return PromptBuilder(folder.files(), processor(tokenizer), qwen3::kAnswerFormat, tokenizer).build(request, context);
   }
 
   auto building(const Request& request, int context = 100'000) const {

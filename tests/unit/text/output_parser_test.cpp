@@ -9,11 +9,12 @@
 namespace foveal {
 namespace {
 
+constexpr AnswerFormat kFormat{.reasoning = {"<think>", "</think>"}, .tool_call = {"<tool_call>", "</tool_call>"}};
 constexpr OutputParser::Expects kEverything{.reasoning = true, .calls = true, .calls_after_text = true};
 
 /// The reasoning, the text and each call, between bars.
 std::string parsed(const std::vector<std::string>& pieces, OutputParser::Expects expects = kEverything) {
-  OutputParser parser(expects);
+  OutputParser parser(kFormat, expects);
   Text out;
   for (const std::string& piece : pieces) parser.push(piece, out);
   parser.finish(out);
