@@ -21,7 +21,7 @@ constexpr std::align_val_t kCacheLine{64};
 Memory map_anonymous(std::size_t bytes, int advice) {
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) {
-    fail("out of memory: cannot allocate {} more; close other programs, or lower --context or --max-image-tokens",
+    fail("out of memory: cannot allocate {} more; close other programs, or lower `context` or `max_image_tokens`",
          format_bytes(static_cast<std::int64_t>(bytes)));
   }
   madvise(start, bytes, advice);

@@ -17,7 +17,7 @@ ThreadPool::ThreadPool(int threads) {
     }
   } catch (const std::system_error& error) {
     close();
-    fail("cannot start {} threads: {}; lower --threads", threads, error.what());
+    fail("cannot start {} threads: {}; lower `threads`", threads, error.what());
   }
 }
 
