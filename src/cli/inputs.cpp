@@ -9,10 +9,10 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "cli/typed_text.h"
 #include "platform/file.h"
 #include "prompt/shown_schema.h"
 #include "text/schema/compile.h"
+#include "text/text_file.h"
 
 namespace foveal {
 namespace {
@@ -21,7 +21,8 @@ namespace {
 std::string read_stdin() {
   std::string text;
   std::array<char, 1 << 16> buffer;
-  while (const ssize_t count = TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer.data(), buffer.size()))) {
+  while (const ssize_t count = read(STDIN_FILENO, buffer.data(), buffer.size())) {
+    if (count < 0 && errno == EINTR) continue;
     if (count < 0) refuse("cannot read the prompt from stdin: {}; give it with -p TEXT", std::strerror(errno));
     text.append(buffer.data(), count);
     if (std::ssize(text) > kMaxTextBytes) {

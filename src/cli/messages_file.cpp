@@ -3,7 +3,7 @@
 #include "api/media_url.h"
 #include "api/openai/messages.h"
 #include "base/error.h"
-#include "cli/typed_text.h"
+#include "text/text_file.h"
 
 namespace foveal {
 

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "base/ascii.h"
-#include "text/text_file.h"
 
 namespace foveal {
 

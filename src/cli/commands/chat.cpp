@@ -11,6 +11,7 @@
 #include "cli/options/options.h"
 #include "cli/report.h"
 #include "cli/typed_text.h"
+#include "text/text_file.h"
 
 namespace foveal {
 namespace {

@@ -1,5 +1,6 @@
 #include "base/sampling_options.h"
 #include "cli/options/options.h"
+#include "text/text_file.h"
 
 namespace foveal {
 namespace {
