@@ -46,7 +46,7 @@ struct Message {
 
 /// An option left empty takes its value from the model's generation_config.json.
 struct Sampling {
-  std::optional<int> max_tokens;     ///< Empty runs until the model stops or the context is full.
+  std::optional<int> max_tokens;     ///< Empty is the model's `max_new_tokens`, or else no limit.
   std::optional<float> temperature;  ///< 0 is greedy.
   std::optional<float> top_p;
   std::optional<int> top_k;  ///< 0 keeps every token.
@@ -115,6 +115,9 @@ struct Request {
   bool echo = false;             ///< The text and the scores start with the prompt's, and `max_tokens` may be 0.
 
   std::vector<PageRange> pages;  ///< Of each PDF, and each TIFF of several pages. Empty takes all.
+
+  /// Limits an answer for which neither `sampling.max_tokens` nor the model's `max_new_tokens` is set.
+  std::optional<int> fallback_max_tokens;
 };
 
 }  // namespace foveal

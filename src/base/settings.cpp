@@ -99,6 +99,7 @@ int Settings::count(std::string_view key, int most, std::optional<int> fallback)
 }
 
 void Settings::refuse_field(std::string_view key, std::string_view expected) const {
+  if (object_->contains(key) && !has(key)) refuse("{}: \"{}{}\" is null; give it a value", file_, prefix_, key);
   if (!has(key)) refuse("{} lacks \"{}{}\", which has no default; give it a value", file_, prefix_, key);
   constexpr std::size_t kMostShown = 80;
   const std::string found = object_->at(key).dump(-1, ' ', true).substr(0, kMostShown);

@@ -80,7 +80,7 @@ const Command* read_words(const std::vector<Command>& commands, std::span<const 
   }
 
   invocation.arguments.engine.tensor_parallel = describe_launch().ranks;
-  CLI::App program("Runs Qwen3 models on text, images, video and sound, on a CPU.", "foveal");
+  CLI::App program("Answers questions about text, images, PDFs, video and sound, on a CPU.", "foveal");
   set_up_help(program);
   program.require_subcommand(1);
   for (const Command& command : commands) add_command(program, command);

@@ -11,6 +11,7 @@ void check_numbers(const Request& request, int logits) {
   if (const int most = request.sampling.max_tokens.value_or(1); most < (request.echo ? 0 : 1)) {
     refuse("max_tokens is {}, but must be 1 or more", most);
   }
+  if (request.fallback_max_tokens.value_or(1) < 1) refuse("fallback_max_tokens must be 1 or more");
   const auto check_token = [&](TokenId id, const char* source) {
     if (id < 0 || id >= logits)
       refuse("{} has the token {}, but this model's run from 0 to {}", source, id, logits - 1);
@@ -33,12 +34,14 @@ GenerationParams resolve_params(const Request& request, const ModelDefaults& mod
   const Sampling& sampling = request.sampling;
   const bool has_tools = !request.tools.offered.empty();
   const bool may_call = has_tools && request.tools.choice != ToolUse::Choice::kNone;
+  const std::optional<int> usual_max_tokens =
+      model.generation.max_new_tokens ? model.generation.max_new_tokens : request.fallback_max_tokens;
   GenerationParams params{.sampling = resolve_sampling(sampling, model.generation),
                           .seed = seed_of(sampling),
                           .end_tokens = sampling.ignore_eos ? std::vector<TokenId>() : model.generation.end_tokens,
                           .stop_strings = sampling.stop,
-                          .max_tokens = sampling.max_tokens ? sampling.max_tokens : model.generation.max_new_tokens,
-                          .is_models_max_tokens = !sampling.max_tokens,
+                          .max_tokens = sampling.max_tokens ? sampling.max_tokens : usual_max_tokens,
+                          .is_models_max_tokens = !sampling.max_tokens && model.generation.max_new_tokens,
                           .context = model.context,
                           .stop_loops = sampling.stop_loops,
                           .logprobs = request.logprobs,

@@ -34,16 +34,18 @@ std::optional<MoeConfig> read_experts(const Settings& text, int layers, const De
   return moe;
 }
 
-bool has_sliding_layer(const Settings& text, int layers) {
+bool has_sliding_layer(const Settings& text, int layers, const DecoderTraits& traits) {
   if (!text.get("use_sliding_window", false) || !text.has("sliding_window")) return false;
+  // In transformers only a dense model chooses its layers. One with experts slides in all.
+  if (traits.has_experts) return true;
   const auto types = text.find<std::vector<std::string>>("layer_types");
   return types ? std::ranges::count(*types, "sliding_attention") > 0 : text.get("max_window_layers", 0) < layers;
 }
 
 /// foveal's attention sees every earlier token, which gives the same answer until the window would start to slide.
-void keep_within_window(const Settings& text, Architecture& architecture) {
+void keep_within_window(const Settings& text, const DecoderTraits& traits, Architecture& architecture) {
   DecoderConfig& decoder = architecture.model.decoder;
-  if (!has_sliding_layer(text, decoder.layers)) return;
+  if (!has_sliding_layer(text, decoder.layers, traits)) return;
   const int window = text.count("sliding_window", kMostContext);
   if (window >= decoder.context) return;
   decoder.context = window;
@@ -85,7 +87,7 @@ Architecture read_decoder(const Settings& config, const Settings& text, const De
   decoder.context = text.count("max_position_embeddings", kMostContext);
   decoder.rope = read_rope(text, traits.rope_sections, architecture.notices);
   decoder.context = scaled_context(decoder.rope.scaling, decoder.context);
-  if (traits.may_slide_window) keep_within_window(text, architecture);
+  if (traits.may_slide_window) keep_within_window(text, traits, architecture);
 
   architecture.end_tokens = (config.has("eos_token_id") ? config : text).get<std::vector<int>>("eos_token_id", {});
   return architecture;

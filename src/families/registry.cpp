@@ -22,7 +22,8 @@ Processor load_own_processor(const Family& family, const Architecture& architect
   using enum MediaKind;
   Processor processor;
   // A fine-tune on text is often saved with only its tokenizer.
-  if (!files.has("preprocessor_config.json") && !files.has("processor_config.json")) {
+  if (!files.has("preprocessor_config.json") &&
+      !files.settings_if_present("processor_config.json").has("image_processor")) {
     const std::string obstacle = fmt::format(
         "{} has no preprocessor_config.json; copy the processor's files from the model that it was made from",
         files.name());

@@ -67,13 +67,12 @@ RopeScaling read_scaling(const Settings& text, const Settings& rope) {
 }  // namespace
 
 RopeConfig read_rope(const Settings& text, const std::array<int, 3>& sections, std::vector<std::string>& notices) {
-  RopeConfig config{.base = static_cast<float>(read_required(text, "rope_theta")), .sections = sections};
+  const auto base_in = [](const Settings& section) { return static_cast<float>(read_required(section, "rope_theta")); };
   const bool has_scaling = text.has("rope_scaling") && !text.section("rope_scaling").json().empty();
-  if (!has_scaling && !text.has("rope_parameters")) return config;
+  if (!has_scaling && !text.has("rope_parameters")) return {base_in(text), sections};
 
   const Settings rope = text.section(has_scaling ? "rope_scaling" : "rope_parameters");
-  config.base = static_cast<float>(read_positive(rope, "rope_theta", config.base));
-  config.scaling = read_scaling(text, rope);
+  RopeConfig config{base_in(rope.has("rope_theta") ? rope : text), sections, read_scaling(text, rope)};
   if (const auto given = rope.find<std::vector<int>>("mrope_section"); given && sections != std::array<int, 3>{}) {
     if (given->size() != 3) rope.refuse_field("mrope_section", "three numbers");
     std::ranges::copy(*given, config.sections.begin());

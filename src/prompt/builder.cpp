@@ -1,6 +1,8 @@
 #include "prompt/builder.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
@@ -51,6 +53,10 @@ std::vector<PlacedFile> attach_files(Attaching to) {
   return files;
 }
 
+[[noreturn]] void refuse_raw_marks(std::string_view amount, std::string_view marker, std::string_view files) {
+  refuse("the raw prompt has {} of {} for its {}; write one for each file, or none at all", amount, marker, files);
+}
+
 /// Generated tokens come after the furthest position, which with a video's sound need not be the last token's.
 float position_after(const std::vector<Position>& positions) {
   float furthest = 0;
@@ -89,7 +95,8 @@ struct PromptBuilder::Parts {
     return tokenizer.encode(text);
   }
 
-  std::vector<TokenId> encode_raw(const Request& request, const std::vector<PlacedFile>& files, int context,
+  void write_out_markers(std::string& text, std::vector<PlacedFile>& files) const;
+  std::vector<TokenId> encode_raw(const Request& request, std::vector<PlacedFile>& files, int context,
                                   Prompt& prompt) const;
   std::vector<TokenId> encode_chat(const Request& request, const std::vector<PlacedFile>& files, int context,
                                    Prompt& prompt) const;
@@ -100,7 +107,28 @@ struct PromptBuilder::Parts {
   std::vector<Mark> marks;
 };
 
-std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, const std::vector<PlacedFile>& files,
+// A video that is written as text shares its placeholder with pictures, so the tokens do not tell whose place is whose.
+// The files are therefore put in the order of their markers.
+void PromptBuilder::Parts::write_out_markers(std::string& text, std::vector<PlacedFile>& files) const {
+  std::map<std::size_t, PlacedFile> by_place;
+  for (const Mark& mark : marks) {
+    std::size_t place = text.find(mark.marker);
+    for (PlacedFile& placed : files) {
+      if (!placed.attachment || placed.attachment->kind() != mark.kind) continue;
+      if (place == std::string::npos) refuse_raw_marks("too few", mark.marker, mark.plural);
+      by_place[place] = std::move(placed);
+      place = text.find(mark.marker, place + 1);
+    }
+    if (place != std::string::npos) refuse_raw_marks("too many", mark.marker, mark.plural);
+  }
+  for (const auto& [place, placed] : std::views::reverse(by_place)) {
+    const std::string as_text = placed.attachment->as_text();
+    if (!as_text.empty()) text.replace(place, mark_of(placed).marker.size(), as_text);
+  }
+  std::ranges::move(std::views::values(by_place), files.begin());
+}
+
+std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, std::vector<PlacedFile>& files,
                                                       int context, Prompt& prompt) const {
   if (request.think) prompt.notices.emplace_back("`think` makes no difference with `raw`");
   std::string text = joined_text(request.messages.front());
@@ -113,11 +141,8 @@ std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, co
       text += words != nullptr ? *words : mark_of(*file++).marker;
     }
   }
-  for (const PlacedFile& placed : files) {
-    const std::string_view marker = mark_of(placed).marker;
-    const std::string as_text = placed.attachment->as_text();
-    if (!as_text.empty() && !lacks(marker)) text.replace(text.find(marker), marker.size(), as_text);
-  }
+  const auto is_text = [](const PlacedFile& placed) { return !placed.attachment->as_text().empty(); };
+  if (std::ranges::any_of(files, is_text)) write_out_markers(text, files);
   std::vector<TokenId> tokens = encode(text, context);
   for (const Mark& mark : marks) {
     const std::size_t marked = std::ranges::count(tokens, mark.token);

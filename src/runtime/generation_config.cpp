@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <limits>
-
 #include "base/json.h"
 #include "base/sampling_options.h"
 #include "text/special_tokens.h"
@@ -51,7 +49,12 @@ GenerationConfig::GenerationConfig(const ModelPlan& plan, const Tokenizer& token
   do_sample = fields.get("do_sample", false);
   sampling = read_sampler_numbers(fields);
   end_tokens = read_end_tokens(plan, fields, tokenizer);
-  if (fields.has("max_new_tokens")) max_new_tokens = fields.count("max_new_tokens", std::numeric_limits<int>::max());
+  if (const auto most = fields.find<int>("max_new_tokens"); most > 0) {
+    max_new_tokens = most;
+  } else if (most) {
+    notices.push_back(
+        fmt::format("{} has a max_new_tokens of {}, which leaves no answer, so it is not used", fields.file(), *most));
+  }
 
   const Json idle_values = parse_json(kLackingFields, "the lacking fields");
   std::vector<std::string> lacking;

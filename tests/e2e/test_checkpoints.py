@@ -182,6 +182,7 @@ SETTINGS = {
         "vl",
         {"rope_scaling": {"rope_type": "yarn", "factor": 3.0, "mrope_section": [16, 24, 24]}},
     ),
+    "a null base": ("qwen3", {"rope_theta": None, "rope_parameters": {"rope_type": "default", "rope_theta": 500.0}}),
     "linear": ("llama", {"rope_scaling": {"rope_type": "linear", "factor": 2.0}}),
     "dynamic": ("llama", {"rope_scaling": {"rope_type": "dynamic", "factor": 2.0}}),
     "llama3": ("llama", {"rope_scaling": LLAMA3 | {"original_max_position_embeddings": 128}}),
@@ -223,8 +224,9 @@ def test_rope_scaling_beside_rope_parameters(user, tmp_path):
     assert "rope_theta is 10000 and not 1000000" in notice
 
 
-def test_a_sliding_window_limits_the_context(user, tiny_qwen3, tmp_path):
-    model = variant_of(tiny_qwen3, tmp_path / "model", use_sliding_window=True, sliding_window=40, max_window_layers=1)
+@pytest.mark.parametrize("family, layers_without", [("qwen3", 1), ("moe", 4)])
+def test_a_sliding_window_limits_the_context(user, changed, family, layers_without):
+    model = changed(family, use_sliding_window=True, sliding_window=40, max_window_layers=layers_without)
     answer = assert_as_transformers(user, model, question("Why?"))
     assert "limited to its 40 tokens" in answer["notices"][0]
     assert "context of 40" in user.error(2, "run", model, "-p", TEXT[0]["content"])
@@ -315,9 +317,12 @@ def test_tensors_that_nothing_uses_are_named(user, tiny_qwen3, tmp_path):
     assert notice.endswith("not used: v_head.bias and 1 more")
 
 
-def test_a_vision_model_saved_without_its_processor_reads_text(user, tiny_vl, tmp_path):
-    model = shutil.copytree(tiny_vl, tmp_path / "model", ignore=shutil.ignore_patterns("*preprocessor_config.json"))
-    assert_same_bits(user, model, tiny_vl, TEXT)
+@pytest.mark.parametrize("family", ["vl", "smolvlm"])
+def test_a_vision_model_saved_without_its_processor_reads_text(user, tiny, tmp_path, family):
+    model = shutil.copytree(
+        tiny(family), tmp_path / "model", ignore=shutil.ignore_patterns("*preprocessor_config.json")
+    )
+    assert_same_bits(user, model, tiny(family), TEXT)
     assert "copy the processor's files" in user.error(2, "run", model, SCENE, "-p", "Hi")
 
 
@@ -342,6 +347,9 @@ def test_max_new_tokens_holds_unless_the_request_says_otherwise(user, tiny_qwen3
     assert "max_new_tokens" in answer["notices"][0] and "--max-tokens" in answer["notices"][0]
     answer = user.json("run", model, "-p", "Hi", "--max-tokens", 5)
     assert (len(answer["token_ids"]), answer["notices"]) == (5, [])
+    (tmp_path / "in.jsonl").write_text(json.dumps({"id": "a", "messages": question("Hi")}))
+    user.run("batch", model, "in.jsonl", "-o", "out.jsonl")
+    assert "max_new_tokens of 3" in (tmp_path / "out.jsonl").read_text()
 
 
 def test_sampling_without_top_k_keeps_50_tokens(user, tiny_qwen3, tmp_path):

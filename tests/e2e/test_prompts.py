@@ -151,7 +151,7 @@ def test_a_bound_on_qwen_vls_tokens_acts_as_the_references_pixel_limit(build_pro
     for bound, prompt in zip(bounds, prompts, strict=True):
         size = {"shortest_edge": 1, "longest_edge": bound * 32 * 32}
         assert_matches_qwen(prompt, qwen_vl, reference_inputs(qwen_vl, chat, size=size))
-        assert "--max-image-tokens" in prompt.notices[0]
+        assert "`max_image_tokens`" in prompt.notices[0]
 
 
 def test_settings_as_transformers_saves_them_are_read(build_prompts, tiny_vl, picture, tmp_path):

@@ -1,6 +1,7 @@
 """SmolVLM2 as it is published, against transformers in float32. It is the one trained model that takes video."""
 
 from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -80,6 +81,16 @@ def test_a_raw_prompt_marks_a_video_as_in_transformers(build_prompts, small_fram
     text = processor.apply_chat_template(chat_of(clip, "Why?"), add_generation_prompt=True, tokenize=False)
     (prompt,) = build_prompts(small_frames, [{"messages": chat_of(text, clip), "raw": True}])
     assert "<video>" in text and prompt.ids == video_inputs(processor, clip, "Why?")["input_ids"][0].tolist()
+
+
+def test_a_raw_prompt_gives_each_marker_a_file_of_its_kind(user, build_prompts, tiny, tmp_path):
+    model, clip = tiny("smolvlm"), Clip.video(tmp_path / "clip.mkv", 2, 1)
+    requests = [
+        {"messages": chat_of("<video> A <image> B", *files), "raw": True} for files in permutations([clip, SCENE])
+    ]
+    in_order, swapped = build_prompts(model, requests)
+    assert in_order.ids == swapped.ids and np.array_equal(in_order.patches, swapped.patches)
+    assert "too few of <video>" in user.error(2, "run", model, clip.path, SCENE, "--raw", "-p", "<image>")
 
 
 def test_a_budget_below_one_frame_is_refused(user, tiny, tmp_path):

@@ -23,7 +23,7 @@ jobs::Question question_of(const Arguments& arguments, bool has_files, Console& 
   Request request = arguments.request;
   Sampling& sampling = request.sampling;
   if (!sampling.temperature && !has_filter(sampling)) sampling.temperature = 0;
-  if (!sampling.max_tokens) sampling.max_tokens = kMostBatchTokens;
+  request.fallback_max_tokens = kMostBatchTokens;
   request.split_reasoning = true;
   request.messages = read_opening(arguments).messages;
   const std::string prompt = has_files || arguments.prompt ? read_prompt(arguments) : "";
