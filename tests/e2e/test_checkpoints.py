@@ -347,7 +347,7 @@ def test_max_new_tokens_holds_unless_the_request_says_otherwise(user, tiny_qwen3
     assert "max_new_tokens" in answer["notices"][0] and "--max-tokens" in answer["notices"][0]
     answer = user.json("run", model, "-p", "Hi", "--max-tokens", 5)
     assert (len(answer["token_ids"]), answer["notices"]) == (5, [])
-    (tmp_path / "in.jsonl").write_text(json.dumps({"id": "a", "messages": question("Hi")}))
+    (tmp_path / "in.jsonl").write_text(json.dumps({"custom_id": "a", "body": {"messages": question("Hi")}}))
     user.run("batch", model, "in.jsonl", "-o", "out.jsonl")
     assert "max_new_tokens of 3" in (tmp_path / "out.jsonl").read_text()
 
