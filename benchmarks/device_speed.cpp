@@ -24,7 +24,8 @@ constexpr int kRounds = 4;
 
 class TimedAnswer {
  public:
-  explicit TimedAnswer(Model& model) : model_(model), cache_(model.make_kv_cache(kBlockUnit * std::size(blocks_))) {
+  explicit TimedAnswer(Model& model)
+      : model_(model), cache_(model.make_cache({.tokens = kBlockUnit * static_cast<int>(std::size(blocks_))})) {
     std::iota(std::begin(blocks_), std::end(blocks_), 0);
   }
 
@@ -61,7 +62,7 @@ class TimedAnswer {
 
   Model& model_;
   int blocks_[32];
-  std::unique_ptr<KvCache> cache_;
+  std::unique_ptr<ModelCache> cache_;
   std::vector<float> logits_;
   int length_ = 0;
   int token_ = 0;

@@ -49,6 +49,8 @@ struct ModelInfo {
   int experts = 0;  ///< In each layer, each of `mlp_width`. 0 in a dense model.
   int experts_per_token = 0;
   std::optional<TowerInfo> audio_encoder;
+  int recurrent_layers = 0;      ///< Those of `layers` that have a delta net in place of attention.
+  std::int64_t state_bytes = 0;  ///< What they remember of one sequence, whatever its length.
 };
 
 /// Reads only config.json. Throws `InputError` for a model that foveal cannot run.

@@ -36,6 +36,8 @@ struct BatchSequence {
   int cached = 0;  ///< Its tokens before these rows.
   /// Token t has place `t % block_size` in block `blocks[t / block_size]`.
   std::vector<int> blocks;
+  /// In a model with recurrent layers, the slot of its state. `cached` must be 0, or all the tokens that it has taken.
+  int state = 0;
 };
 
 /// Puts rows of features, from `first_feature` on, in place of the embeddings of a batch's rows, from `first_row` on.
@@ -62,7 +64,9 @@ struct NetworkShape {
   int patch_values = 0;  ///< 0 if `encode_frames` is refused.
   int mel_bins = 0;      ///< 0 if `encode_sound` is.
   std::int64_t kv_bytes_per_token = 0;
-  int kv_tokens_that_fit = 0;  ///< In the memory that the weights leave.
+  int kv_tokens_that_fit = 0;    ///< In the memory that the weights leave.
+  std::int64_t state_bytes = 0;  ///< Of one sequence. 0 if the model has no recurrent layers.
+  int states_that_fit = 0;
 };
 
 /// A model's weights and a KV cache. It keeps nothing about any request. Calls from several threads take turns.
@@ -84,6 +88,8 @@ class Network {
 
   /// Replaces the KV cache with an empty one. `block_size` is a multiple of 16. Blocks take memory once written.
   void allocate_cache(int blocks, int block_size);
+  /// With so many slots for the states of recurrent layers, in place of one.
+  void allocate_cache(int blocks, int block_size, int states);
 
   /// Writes the batch's keys and values, and gives the wanted rows' hidden states, after the final norm.
   std::vector<float> forward(const ForwardBatch& batch);

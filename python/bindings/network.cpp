@@ -22,14 +22,17 @@ nb::tuple describe(const NetworkHandle& handle) {
       handle.use([](Network& network, WithoutGil&) { return std::pair(network.shape(), network.placeholders()); });
   return nb::make_tuple(nb::make_tuple(shape.width, shape.vocabulary, shape.context, shape.patch_values, shape.mel_bins,
                                        shape.kv_bytes_per_token, shape.kv_tokens_that_fit),
-                        nb::make_tuple(marks.image, marks.video, marks.audio, marks.merge, marks.positions_per_second));
+                        nb::make_tuple(marks.image, marks.video, marks.audio, marks.merge, marks.positions_per_second),
+                        nb::make_tuple(shape.state_bytes, shape.states_that_fit));
 }
 
 auto forward(const NetworkHandle& handle, const Ints& tokens, const Floats& positions,
-             const std::vector<std::tuple<int, int, Ints>>& sequences,
+             const std::vector<std::tuple<int, int, Ints, int>>& sequences,
              const std::vector<std::tuple<Features, int, int, int>>& splices, const Ints& wanted_rows) {
   ForwardBatch batch{.tokens = copy_of(tokens), .positions = copy_of(positions), .wanted_rows = copy_of(wanted_rows)};
-  for (const auto& [rows, cached, blocks] : sequences) batch.sequences.push_back({rows, cached, copy_of(blocks)});
+  for (const auto& [rows, cached, blocks, state] : sequences) {
+    batch.sequences.push_back({rows, cached, copy_of(blocks), state});
+  }
   for (const auto& splice : splices) batch.splices.push_back(std::make_from_tuple<Splice>(splice));
   auto [hidden, width] = handle.use(
       [&](Network& network, WithoutGil&) { return std::pair(network.forward(batch), network.shape().width); });
@@ -71,8 +74,8 @@ void bind_network(nb::module_& module) {
   nb::class_<NetworkHandle>(module, "Network")
       .def("describe", describe)
       .def("allocate_cache",
-           [](const NetworkHandle& handle, int blocks, int block_size) {
-             handle.use([&](Network& network, WithoutGil&) { network.allocate_cache(blocks, block_size); });
+           [](const NetworkHandle& handle, int blocks, int block_size, int states) {
+             handle.use([&](Network& network, WithoutGil&) { network.allocate_cache(blocks, block_size, states); });
            })
       .def("forward", forward)
       .def("compute_logits", compute_logits)

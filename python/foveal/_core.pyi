@@ -34,13 +34,13 @@ class Features:
     def tokens(self) -> int: ...
 
 class Network:
-    def describe(self) -> tuple[tuple[int, int, int, int, int, int, int], _Placeholders]: ...
-    def allocate_cache(self, blocks: int, block_size: int, /) -> None: ...
+    def describe(self) -> tuple[tuple[int, int, int, int, int, int, int], _Placeholders, tuple[int, int]]: ...
+    def allocate_cache(self, blocks: int, block_size: int, states: int, /) -> None: ...
     def forward(
         self,
         tokens: _Ints,
         positions: _Floats,
-        sequences: Sequence[tuple[int, int, _Ints]],
+        sequences: Sequence[tuple[int, int, _Ints, int]],
         splices: Sequence[tuple[Features, int, int, int]],
         wanted_rows: _Ints,
         /,

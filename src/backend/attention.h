@@ -32,8 +32,10 @@ struct Projections {
   Tensor keys;
   Tensor values;
   std::span<const int> slots;  ///< Where each row's key and value go.
-  Tensor rotation;             ///< For each row, the cosines of its angles and then their sines. Null for no RoPE.
-  Tensor query_gain;           ///< With `key_gain`, null if heads are not normalised.
+  /// For each row, the cosines of its angles and then their sines. Null for no RoPE. If it is narrower than a head,
+  /// only so many of the head's first channels turn.
+  Tensor rotation;
+  Tensor query_gain;  ///< With `key_gain`, null if heads are not normalised.
   Tensor key_gain;
   float epsilon = 0;
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/attention.h"
+#include "backend/delta_net.h"
 #include "backend/matrix.h"
 #include "base/host_tensor.h"
 #include "base/tensor.h"
@@ -118,6 +119,15 @@ class Backend {
   virtual void norm_rope_cache(const Projections& input, KvCache& cache, int layer, Tensor queries) = 0;
   /// Scaled dot-product attention over the cache. Neighbouring query heads share a KV head.
   virtual void attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) = 0;
+
+  // Only the backends on the host have these two. A model that needs them is refused on any other, before it loads.
+  /// x *= sigmoid(gates). `gates` has a column for each of x's, or one for them all.
+  virtual void gate_by_sigmoid(Tensor /*gates*/, Tensor /*x*/) { invariant(false); }
+  /// `states` has a row for each slot. No row's result depends on how a sequence is cut into runs and batches.
+  virtual void delta_net(const DeltaNetInput& /*input*/, const DeltaNetWeights& /*weights*/, Tensor /*states*/,
+                         std::span<const StateRun> /*runs*/, Tensor /*out*/) {
+    invariant(false);
+  }
 };
 
 }  // namespace foveal

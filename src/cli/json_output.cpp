@@ -42,7 +42,9 @@ Json object_of(const ModelInfo& model) {
           {"tower", model.tower ? object_of(*model.tower) : Json()},
           {"audio_encoder", model.audio_encoder ? object_of(*model.audio_encoder) : Json()},
           {"weight_bytes", weight_bytes},
-          {"kv_bytes_per_token", model.kv_bytes_per_token}};
+          {"kv_bytes_per_token", model.kv_bytes_per_token},
+          {"recurrent_layers", model.recurrent_layers},
+          {"state_bytes", model.state_bytes}};
 }
 
 Json object_of(const Profile& profile) {

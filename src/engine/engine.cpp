@@ -20,16 +20,26 @@ EngineCore::Limits limits_for(const ModelPlan& plan, const EngineOptions& option
   if (options.step_ms < 0 || options.prefix_cache_bytes < 0 || options.encoder_cache_bytes < 0) {
     refuse("step_ms, prefix_cache_bytes and encoder_cache_bytes must be 0 or more");
   }
-  const int blocks = ceil_div(fit_kv_cache(plan, options, context, memory_of_all_ranks(options)), kBlockUnit);
+  const std::int64_t available = memory_of_all_ranks(options);
   const std::int64_t block_bytes = kBlockUnit * kv_bytes_of_all_ranks(plan, options);
+  const std::int64_t snapshot_bytes = state_bytes(plan, options.tensor_parallel);
+  StateManager::Limits memory{.blocks = ceil_div(fit_kv_cache(plan, options, context, available), kBlockUnit),
+                              .block_size = kBlockUnit};
+  if (snapshot_bytes > 0) {
+    // Snapshots get half of the prefix cache, and at most half of the states that one sequence leaves.
+    const int states = fit_states(plan, options, available);
+    memory.snapshots =
+        static_cast<int>(std::min<std::int64_t>(options.prefix_cache_bytes / 2 / snapshot_bytes, (states - 1) / 2));
+    memory.sequences = std::min(kMostRunning, (states - memory.snapshots) / 2);
+  }
+  const std::int64_t idle_bytes = options.prefix_cache_bytes - memory.snapshots * snapshot_bytes;
+  memory.idle_blocks = static_cast<int>(std::min<std::int64_t>(memory.blocks, idle_bytes / block_bytes));
   return {
-      .schedule = {.blocks = blocks,
-                   .block_size = kBlockUnit,
+      .schedule = {.memory = memory,
                    .prefill_chunk = options.prefill_chunk > 0 ? options.prefill_chunk : std::numeric_limits<int>::max(),
-                   .running = kMostRunning,
-                   .idle_blocks =
-                       static_cast<int>(std::min<std::int64_t>(blocks, options.prefix_cache_bytes / block_bytes))},
+                   .running = snapshot_bytes > 0 ? memory.sequences : kMostRunning},
       .block_bytes = block_bytes,
+      .state_bytes = snapshot_bytes,
       .encoder_cache_bytes = options.encoder_cache_bytes,
       .step_ms = options.step_ms};
 }
@@ -91,7 +101,7 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
   std::vector<std::string> notices;
   const std::shared_ptr<const AnswerGrammar> grammar = AnswerGrammar::of(request, params.format, notices);
 
-  Prompt prompt = parts.prompts.build(request, context(), on_decoding);
+  Prompt prompt = parts.prompts.build(request, context(), on_decoding, parts.limits.schedule.memory.snapshots > 0);
   if (const TokenId last = std::ranges::max(prompt.tokens); last >= logits) {
     refuse("the tokenizer gave token {}, but the model has only {}; use the tokenizer that the model came with", last,
            logits);

@@ -17,12 +17,13 @@ void attempt(Generation& generation, const Work& work) {
 
 EngineCore::EngineCore(Executor& executor, const Limits& limits)
     : limits_(limits),
-      runner_(executor, limits.schedule.blocks, limits.schedule.block_size),
+      runner_(executor,
+              {limits.schedule.memory.blocks * limits.schedule.memory.block_size, limits.schedule.memory.states()}),
       scheduler_(limits.schedule),
       pacer_(limits.step_ms, limits.schedule.prefill_chunk),
       encoder_cache_(limits.encoder_cache_bytes),
-      batch_{.block_size = limits.schedule.block_size},
-      statistics_{.kv_capacity_bytes = limits.schedule.blocks * limits.block_bytes},
+      batch_{.block_size = limits.schedule.memory.block_size},
+      statistics_{.kv_capacity_bytes = limits.schedule.memory.blocks * limits.block_bytes},
       thread_([this](const std::stop_token& stop) { loop(stop); }) {}
 
 Statistics EngineCore::statistics() const {
@@ -119,13 +120,14 @@ void EngineCore::compute(const StepPlan& plan) {
 }
 
 void EngineCore::update_statistics() {
-  const BlockManager& blocks = scheduler_.blocks();
+  const BlockManager& blocks = scheduler_.memory().blocks();
   const std::scoped_lock lock(mutex_);
   statistics_ = {.running = scheduler_.running(),
                  .waiting = scheduler_.waiting(),
-                 .kv_bytes = (limits_.schedule.blocks - blocks.free()) * limits_.block_bytes,
+                 .kv_bytes = (limits_.schedule.memory.blocks - blocks.free()) * limits_.block_bytes,
                  .kv_capacity_bytes = statistics_.kv_capacity_bytes,
-                 .prefix_cache_bytes = blocks.idle() * limits_.block_bytes,
+                 .prefix_cache_bytes =
+                     blocks.idle() * limits_.block_bytes + scheduler_.memory().states().idle() * limits_.state_bytes,
                  .encoder_cache_bytes = encoder_cache_.idle_bytes(),
                  .preemptions = preemptions_,
                  .encoder_cache_hits = encoder_cache_.hits(),

@@ -22,6 +22,7 @@ class EngineCore {
   struct Limits {
     Scheduler::Limits schedule;
     std::int64_t block_bytes = 0;
+    std::int64_t state_bytes = 0;
     std::int64_t encoder_cache_bytes = 0;
     int step_ms = 0;
   };

@@ -20,7 +20,8 @@ Generation::Generation(Prompt prompt, std::optional<PromptKeys> keys, Generation
 }
 
 PromptLayout Generation::layout() const {
-  PromptLayout layout{.tokens = prompt_length(), .is_scored = params_.scores_prompt()};
+  PromptLayout layout{
+      .tokens = prompt_length(), .is_scored = params_.scores_prompt(), .branch_points = prompt_.branch_points};
   for (const MediaSpan& span : prompt_.spans) layout.spans.push_back({span.offset(), span.runs.back().end()});
   if (keys_) layout.keys = keys_->blocks();
   return layout;
@@ -72,6 +73,10 @@ void Generation::add_to(Batch& batch, const ScheduledTokens& work) const {
     batch.slots.push_back(work.blocks[index / batch.block_size] * batch.block_size + index % batch.block_size);
   }
   batch.sequences.push_back({first_row, work.count, work.end(), work.blocks});
+  for (StateRun run : work.state_runs) {
+    run.first_row += first_row;
+    batch.state_runs.push_back(run);
+  }
   add_media_to(batch, first_row, work);
 }
 

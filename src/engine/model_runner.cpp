@@ -2,11 +2,11 @@
 
 namespace foveal {
 
-ModelRunner::ModelRunner(Executor& executor, int blocks, int block_size)
+ModelRunner::ModelRunner(Executor& executor, CacheSize cache_size)
     : executor_(executor),
       model_(executor.model()),
       backend_(*executor.backend()),
-      kv_cache_(executor.make_kv_cache(blocks * block_size)) {}
+      cache_(executor.make_cache(cache_size)) {}
 
 std::shared_ptr<Encoding> ModelRunner::start_encoding(const MediaSpan& span) {
   return std::make_shared<Encoding>(model_, backend_, span.cut(), span.tokens);
@@ -18,7 +18,7 @@ void ModelRunner::encode_slice(Encoding& encoding) {
 }
 
 std::span<float> ModelRunner::forward(const Batch& batch) {
-  const Tensor logits = executor_.forward_to_logits(batch, *kv_cache_);
+  const Tensor logits = executor_.forward_to_logits(batch, *cache_);
   logits_.resize(logits.size());
   backend_.download(logits, logits_);
   return logits_;

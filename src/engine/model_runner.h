@@ -10,10 +10,10 @@
 
 namespace foveal {
 
-/// Runs the model for the engine, and owns the KV cache. It knows nothing of requests.
+/// Runs the model for the engine, and owns its cache. It knows nothing of requests.
 class ModelRunner {
  public:
-  ModelRunner(Executor& executor, int blocks, int block_size);
+  ModelRunner(Executor& executor, CacheSize cache_size);
 
   /// The number of logits in a row.
   std::size_t vocabulary() const { return model_.config().decoder.vocabulary; }
@@ -30,7 +30,7 @@ class ModelRunner {
   Executor& executor_;
   Model& model_;
   Backend& backend_;
-  std::unique_ptr<KvCache> kv_cache_;
+  std::unique_ptr<ModelCache> cache_;
   std::vector<float> logits_;
 };
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/state/block_manager.h"
+#include "engine/state/state_manager.h"
 
 namespace foveal {
 
@@ -24,8 +24,9 @@ struct PromptLayout {
 
   int tokens = 0;
   std::vector<Span> spans;
-  std::vector<ContentKey> keys;  ///< Of its full blocks. Without them it shares nothing.
-  bool is_scored = false;        ///< Every token's logits are wanted, so none can come from the prefix cache.
+  std::vector<ContentKey> keys;    ///< Of its full blocks. Without them it shares nothing.
+  bool is_scored = false;          ///< Every token's logits are wanted, so none can come from the prefix cache.
+  std::vector<int> branch_points;  ///< Where a later prompt is likely to part from this one, in tokens.
 };
 
 /// The tokens of one request that a step computes.
@@ -36,10 +37,11 @@ struct ScheduledTokens {
   RequestId request = 0;
   int first = 0;
   int count = 0;
-  int logit_rows = 0;           ///< So many of the last tokens give logits.
-  std::span<const int> blocks;  ///< Its blocks of the KV cache.
-  int encoded_spans = 0;        ///< Its spans that need nothing more from the encoder.
-  int cached_tokens = 0;        ///< Its tokens that came from the prefix cache.
+  int logit_rows = 0;                    ///< So many of the last tokens give logits.
+  std::span<const int> blocks;           ///< Its blocks of the KV cache.
+  int encoded_spans = 0;                 ///< Its spans that need nothing more from the encoder.
+  int cached_tokens = 0;                 ///< Its tokens that came from the prefix cache.
+  std::span<const StateRun> state_runs;  ///< Their rows count from `first`. Empty without recurrent layers.
 };
 
 /// The span that gets some of the encoder's time in a step.
@@ -60,14 +62,12 @@ struct StepPlan {
 class Scheduler {
  public:
   struct Limits {
-    int blocks = 0;  ///< Any one sequence must fit in them.
-    int block_size = 0;
+    StateManager::Limits memory;
     int prefill_chunk = 0;
     int running = 0;
-    int idle_blocks = 0;  ///< The prefix cache's budget.
   };
 
-  explicit Scheduler(const Limits& limits) : limits_(limits), blocks_(limits.blocks, limits.idle_blocks) {}
+  explicit Scheduler(const Limits& limits) : limits_(limits), memory_(limits.memory) {}
 
   void add(RequestId request, PromptLayout prompt);
   void remove(RequestId request);
@@ -82,44 +82,38 @@ class Scheduler {
 
   int running() const { return static_cast<int>(running_.size()); }
   int waiting() const { return static_cast<int>(waiting_.size()); }
-  const BlockManager& blocks() const { return blocks_; }
+  const StateManager& memory() const { return memory_; }
 
  private:
   static constexpr int kAllScored = std::numeric_limits<int>::max();
 
   /// The scheduler's own record of a request.
   struct Sequence {
-    bool is_decoding() const { return computed == length - 1 && encoded == std::ssize(spans); }
+    bool is_decoding() const { return state.computed() == length - 1 && encoded == std::ssize(spans); }
     /// The first token whose logits are still wanted. The prefix cache may give only tokens before it.
     int first_wanted() const;
     /// The tokens that wait for nothing from the encoder.
     int ready_tokens() const;
-    ScheduledTokens next_tokens(int count) const;
 
     RequestId request = 0;
     int length = 0;  ///< Its prompt and the tokens generated so far.
     std::vector<PromptLayout::Span> spans;
-    std::vector<ContentKey> keys;
     int unscored = kAllScored;  ///< The first token of a scored prompt that has not given its logits.
 
     // Preemption resets these.
-    int computed = 0;   ///< Its tokens in the KV cache.
-    int encoded = 0;    ///< Its spans that need nothing more from the encoder.
-    int reused = 0;     ///< Its tokens that came from the prefix cache.
-    int published = 0;  ///< Its blocks that the prefix cache has been offered.
-    std::vector<int> blocks;
+    int encoded = 0;  ///< Its spans that need nothing more from the encoder.
+    SequenceState state;
   };
 
   void admit();
-  bool reserve(Sequence& sequence);
-  void publish(Sequence& sequence);
+  void schedule(Sequence& sequence, int count);
   void reuse_prefix(Sequence& sequence);
   void release(Sequence& sequence);
   void preempt_latest();
   void plan_prompts(int budget);
 
   Limits limits_;
-  BlockManager blocks_;
+  StateManager memory_;
   std::map<RequestId, Sequence> sequences_;
   std::deque<Sequence*> waiting_;
   std::vector<Sequence*> running_;

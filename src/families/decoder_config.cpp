@@ -11,6 +11,7 @@ namespace foveal {
 namespace {
 
 constexpr int kMostExperts = 4096;
+constexpr int kMostExpertsInAll = 1 << 17;
 constexpr int kMostExpertRows = 1 << 28;
 constexpr int kMostVocabulary = 1 << 21;
 
@@ -20,7 +21,7 @@ Bias bias_if(bool is_on) { return is_on ? Bias::kYes : Bias::kNo; }
 std::optional<MoeConfig> read_experts(const Settings& text, int layers, const DecoderTraits& traits) {
   const std::string_view key = key_or_alias(text, "num_experts", "num_local_experts");
   if (text.get<int>(key) == 0) return {};
-  MoeConfig moe{.experts = text.count(key, kMostExperts),
+  MoeConfig moe{.experts = text.count(key, std::min(kMostExperts, kMostExpertsInAll / layers)),
                 .rescale = traits.always_rescales_experts || text.get("norm_topk_prob", false)};
   moe.chosen = text.count("num_experts_per_tok", moe.experts);
   moe.expert_width = text.count("moe_intermediate_size", std::min(kMostMlpWidth, kMostExpertRows / moe.experts));

@@ -52,6 +52,8 @@ std::span<const Family* const> all_families() {
       FOVEAL_FAMILY(kQwen3),
       FOVEAL_FAMILY(kQwen3Vl),
       FOVEAL_FAMILY(kQwen3Omni),
+      FOVEAL_FAMILY(kQwen35),
+      FOVEAL_FAMILY(kQwen35Text),
       FOVEAL_FAMILY(kLlama),
       FOVEAL_FAMILY(kIdefics3),
   };

@@ -12,6 +12,10 @@ namespace {
 
 using ScalingKind = RopeScaling::Kind;
 
+bool has_rope_scaling(const Settings& text) {
+  return text.has("rope_scaling") && !text.section("rope_scaling").json().empty();
+}
+
 double read_trained_context(const Settings& text, const Settings& rope) {
   constexpr std::string_view kKey = "original_max_position_embeddings";
   return (text.has(kKey) ? text : rope).count(kKey, kMostContext, text.get<int>("max_position_embeddings"));
@@ -68,7 +72,7 @@ RopeScaling read_scaling(const Settings& text, const Settings& rope) {
 
 RopeConfig read_rope(const Settings& text, const std::array<int, 3>& sections, std::vector<std::string>& notices) {
   const auto base_in = [](const Settings& section) { return static_cast<float>(read_required(section, "rope_theta")); };
-  const bool has_scaling = text.has("rope_scaling") && !text.section("rope_scaling").json().empty();
+  const bool has_scaling = has_rope_scaling(text);
   if (!has_scaling && !text.has("rope_parameters")) return {base_in(text), sections};
 
   const Settings rope = text.section(has_scaling ? "rope_scaling" : "rope_parameters");
@@ -87,6 +91,15 @@ RopeConfig read_rope(const Settings& text, const std::array<int, 3>& sections, s
     }
   }
   return config;
+}
+
+double read_rotary_share(const Settings& text, double fallback) {
+  constexpr std::string_view kKey = "partial_rotary_factor";
+  const char* section = has_rope_scaling(text) ? "rope_scaling" : "rope_parameters";
+  const Settings source = text.has(section) && text.section(section).has(kKey) ? text.section(section) : text;
+  const double share = read_positive(source, kKey, fallback);
+  if (share > 1) source.refuse_field(kKey, "at most 1");
+  return share;
 }
 
 int scaled_context(const RopeScaling& scaling, int max_position_embeddings) {

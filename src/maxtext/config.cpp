@@ -133,7 +133,7 @@ void Config::check_fixed_keys() const {
   };
   for (const auto& [key, only] : fixed_keys().items()) {
     if (!only.is_object()) {
-      require(key, keys_[key], only);
+      require(key, keys_[key], model_.keys.value(key, only));
       continue;
     }
     for (const auto& [inner, value] : only.items()) {
@@ -149,6 +149,7 @@ void Config::check_fixed_keys() const {
   for (const char* key : {"decoder_block", "use_mrope"}) {
     if (model_.keys.contains(key)) require(key, keys_[key], model_.keys[key]);
   }
+  if (model_.type == "qwen3_5_moe") require("norm_topk_prob", keys_["norm_topk_prob"], true);
   if (converted("logits_via_embedding", keys_["logits_via_embedding"], false) == true) {
     require("normalize_embedding_logits", keys_["normalize_embedding_logits"], false);
   }

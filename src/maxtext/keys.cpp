@@ -21,7 +21,7 @@ constexpr std::string_view kIgnoredKeys = R"(
     dcn_autoregressive_parallelism hbm_utilization_vllm max_num_seqs vllm_hf_overrides vllm_hf_config_path
     async_scheduling enable_dp_attention enable_expert_parallel prefuse_moe_weights use_chunked_prefill
     prefill_chunk_size enable_prefix_caching base_config n_window_infer_for_audio image_size_for_vit
-    max_position_embeddings opt_type v_head_dim)";
+    max_position_embeddings opt_type v_head_dim gdn_chunk_size)";
 
 const std::vector<std::string>& known_keys() {
   static const std::vector<std::string> keys = [] {
@@ -79,7 +79,8 @@ const Json& fixed_keys() {
     "attn_logits_soft_cap": 0, "final_logits_soft_cap": 0, "use_qk_norm": true, "mlp_activations": ["silu", "linear"],
     "mlp_bias": false, "use_post_attn_norm": false, "use_post_ffw_norm": false, "use_random_routing": false,
     "shared_experts": 0, "first_num_dense_layers": 0, "routed_scaling_factor": 1, "fused_qkv": false, "fused_mlp": false,
-    "use_untrainable_positional_embedding": false, "num_channels_for_vit": 3, "rope_theta_for_vit": 10000})");
+    "use_untrainable_positional_embedding": false, "num_channels_for_vit": 3, "rope_theta_for_vit": 10000,
+    "use_qk_norm_in_gdn": true})");
   return keys;
 }
 

@@ -42,6 +42,9 @@ constexpr Release kReleases[] = {
     {"qwen3-vl-4b", "Qwen3-VL-4B-Instruct", 2560, 36, 32, 8, 9728, 0, true, 5},
     {"qwen3-vl-30b-a3b", "Qwen3-VL-30B-A3B-Instruct", 2048, 48, 32, 4, 768, 128, false, 5},
     {"qwen3-omni-30b-a3b", "Qwen3-Omni-30B-A3B-Instruct", 2048, 48, 32, 4, 768, 128, false, 1},
+    {"qwen3-next-80b-a3b", "Qwen3-Next-80B-A3B-Instruct", 2048, 48, 16, 2, 512, 512, false, 10},
+    {"qwen3.5-35b-a3b", "Qwen3.5-35B-A3B", 2048, 40, 16, 2, 512, 256, false, 10},
+    {"qwen3.5-397b-a17b", "Qwen3.5-397B-A17B", 4096, 60, 32, 2, 1024, 512, false, 10},
 };
 
 enum class Section { kText, kRope, kThinker, kVision, kAudio };
@@ -60,6 +63,13 @@ constexpr ShapeKey kShapeKeys[] = {
     {"head_dim", Section::kText, "head_dim"},
     {"base_mlp_dim", Section::kText, "intermediate_size"},
     {"base_moe_mlp_dim", Section::kText, "moe_intermediate_size"},
+    {"base_moe_mlp_dim", Section::kText, "shared_expert_intermediate_size"},
+    {"inhomogeneous_layer_cycle_interval", Section::kText, "full_attention_interval"},
+    {"gdn_conv_kernel_dim", Section::kText, "linear_conv_kernel_dim"},
+    {"gdn_key_head_dim", Section::kText, "linear_key_head_dim"},
+    {"gdn_value_head_dim", Section::kText, "linear_value_head_dim"},
+    {"gdn_num_key_heads", Section::kText, "linear_num_key_heads"},
+    {"gdn_num_value_heads", Section::kText, "linear_num_value_heads"},
     {"num_experts", Section::kText, "num_local_experts"},
     {"num_experts_per_tok", Section::kText, "num_experts_per_tok"},
     {"norm_topk_prob", Section::kText, "norm_topk_prob"},
@@ -142,6 +152,28 @@ Json omni_keys() {
           {"n_window_for_audio", 50}};
 }
 
+Json hybrid_keys(const Release& release) {
+  return {{"head_dim", 256},
+          {"partial_rotary_factor", 0.25},
+          {"shared_experts", 1},
+          {"num_experts_per_tok", release.experts == 256 ? 8 : 10},
+          {"inhomogeneous_layer_cycle_interval", 4},
+          {"gdn_conv_kernel_dim", 4},
+          {"gdn_key_head_dim", 128},
+          {"gdn_value_head_dim", 128},
+          {"gdn_num_key_heads", 16},
+          {"gdn_num_value_heads", release.width / 64}};
+}
+
+/// Its file leaves `use_multimodal` to the command line.
+Json qwen35_keys(const Release& release) {
+  Json keys = vision_keys(release);
+  keys.erase("use_multimodal");
+  keys.update(
+      {{"vocab_size", 248320}, {"mrope_section", {11, 11, 10}}, {"deepstack_visual_indexes_for_vit", Json::array()}});
+  return keys;
+}
+
 Json& thinker_of(Json& config) { return config.contains("thinker_config") ? config["thinker_config"] : config; }
 
 /// Null if the model has no such part.
@@ -168,6 +200,14 @@ NamedModel NamedModel::find(const std::string& name) {
     refuse("model_name is {}, which foveal cannot run; use one of {}", name, fmt::join(names, ", "));
   }
   NamedModel model{fmt::format("Qwen/{}", release->repository), "qwen3", decoder_keys(*release)};
+  const bool is_qwen35 = name.starts_with("qwen3.5");
+  if (is_qwen35 || name.starts_with("qwen3-next")) {
+    model.type = is_qwen35 ? "qwen3_5_moe" : "qwen3_next";
+    model.keys.update(hybrid_keys(*release));
+    model.keys["decoder_block"] = is_qwen35 ? "qwen3_5" : "qwen3_next";
+    if (is_qwen35) model.keys.update(qwen35_keys(*release));
+    return model;
+  }
   const bool is_omni = name.starts_with("qwen3-omni");
   if (is_omni || name.starts_with("qwen3-vl")) {
     model.type += is_omni ? "_omni" : "_vl";
@@ -185,9 +225,9 @@ std::vector<std::string> shape_keys() {
 }
 
 Json blank_config(const std::string& type) {
-  constexpr int kEndOfTurn = 151645;
-  Json config = {{"model_type", type}, {"eos_token_id", kEndOfTurn}};
-  if (type == "qwen3" || type == "qwen3_moe") return config;
+  const int end_of_turn = type == "qwen3_5_moe" ? 248046 : 151645;
+  Json config = {{"model_type", type}, {"eos_token_id", end_of_turn}};
+  if (type == "qwen3" || type == "qwen3_moe" || type == "qwen3_next") return config;
   const Json parts = {{"text_config", Json::object()}, {"vision_config", Json::object()}};
   if (type != "qwen3_omni_moe") {
     config.update(parts);

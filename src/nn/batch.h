@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/attention.h"
+#include "backend/delta_net.h"
 #include "base/patches.h"
 
 namespace foveal {
@@ -28,6 +29,7 @@ struct Batch {
   std::vector<MediaRows> media;
   std::vector<int> wanted_rows;  ///< Those whose hidden states are returned.
   int block_size = kBlockUnit;
+  std::vector<StateRun> state_runs;  ///< In a model with recurrent layers, they cover all the rows in order.
 
   int rows() const { return static_cast<int>(tokens.size()); }
 
@@ -38,6 +40,7 @@ struct Batch {
     slots.clear();
     sequences.clear();
     media.clear();
+    state_runs.clear();
     wanted_rows.clear();
   }
 };

@@ -1,40 +1,20 @@
 #include "nn/decoder.h"
 
-#include "nn/attention.h"
 #include "nn/feed_forward.h"
+#include "nn/mixer.h"
 
 namespace foveal {
 namespace {
 
-struct Attention {
-  Attention(const DecoderConfig& config, const Weights& weights, int index)
-      : Attention(config, weights, index, config.channels_of(weights.shard())) {}
-
-  Attention(const DecoderConfig& config, const Weights& weights, int index, Shard::Heads kept)
-      : layer(index),
-        query_width(kept.queries.count),
-        qkv_proj({{weights.as(WeightRole::kSensitive) / "q_proj", config.heads * config.head_size, kept.queries},
-                  {weights / "k_proj", config.kv_heads * config.head_size, kept.kv},
-                  {weights / "v_proj", config.kv_heads * config.head_size, kept.kv}},
-                 {config.width}, config.attention_bias),
-        head_norms(config.head_norms
-                       ? HeadNorms(weights / "q_norm", weights / "k_norm", config.head_size, config.epsilon)
-                       : HeadNorms()),
-        o_proj(weights / "o_proj", config.width, config.heads * config.head_size, kept.queries, config.attention_bias) {
-  }
-
-  Partial operator()(Step& s, Tensor x) const {
-    const Tensor queries = s.arena.take(x.rows, query_width);
-    norm_rope_cache(s, qkv_proj(s, x), head_norms, layer, queries);
-    return o_proj(s, attend(s, queries, layer));
-  }
-
-  int layer;
-  int query_width;
-  Linear qkv_proj;
-  HeadNorms head_norms;
-  OutputLinear o_proj;
-};
+std::unique_ptr<Mixer> load_mixer(const DecoderConfig& config, const Weights& weights, int layer) {
+  if (!config.delta_net) return load_self_attention(config, weights / "self_attn", layer);
+  const std::vector<int>& recurrent = config.delta_net->layers;
+  const auto place = std::ranges::lower_bound(recurrent, layer);
+  const int before = static_cast<int>(place - recurrent.begin());
+  return place != recurrent.end() && *place == layer
+             ? load_delta_net(config, *config.delta_net, weights / "linear_attn", before)
+             : load_self_attention(config, weights / "self_attn", layer - before);
+}
 
 void add_deepstack(Step& s, const Batch& batch, int level, int width, Residual& x) {
   for (const MediaRows& media : batch.media) {
@@ -48,29 +28,29 @@ void add_deepstack(Step& s, const Batch& batch, int level, int width, Residual& 
 
 struct Decoder::Layer {
   Layer(const DecoderConfig& config, const Weights& weights, int index)
-      : attention_norm(weights / "input_layernorm", config.width, config.epsilon),
-        attention(config, weights / "self_attn", index),
-        mlp_norm(weights / "post_attention_layernorm", config.width, config.epsilon),
+      : mixer_norm(weights / "input_layernorm", config.width, config.epsilon, config.gain_offset),
+        mixer(load_mixer(config, weights, index)),
+        mlp_norm(weights / "post_attention_layernorm", config.width, config.epsilon, config.gain_offset),
         mlp(FeedForward::load(config, weights / "mlp", index)) {}
 
   void operator()(Step& s, Residual& x) const {
     const Arena::Scope scope(s.arena);
-    x += attention(s, attention_norm(s, x));
+    x += (*mixer)(s, mixer_norm(s, x));
     x += (*mlp)(s, mlp_norm(s, x));
   }
 
-  RmsNorm attention_norm;
-  Attention attention;
+  RmsNorm mixer_norm;
+  std::unique_ptr<Mixer> mixer;
   RmsNorm mlp_norm;
   std::unique_ptr<FeedForward> mlp;
 };
 
 Decoder::Decoder(const DecoderConfig& config, const Weights& weights)
     : width_(config.width),
-      head_size_(config.head_size),
+      rotary_size_(config.rotary_size()),
       embeddings_((weights / config.embedding_module).table("weight", config.vocabulary, width_)),
-      rope_(Rope::interleaved(config.head_size, config.rope)),
-      final_norm_(weights / config.module / "norm", config.width, config.epsilon) {
+      rope_(Rope::interleaved(rotary_size_, config.rope)),
+      final_norm_(weights / config.module / "norm", config.width, config.epsilon, config.gain_offset) {
   for (int index = 0; index < config.layers; ++index)
     layers_.emplace_back(config, weights / config.module / "layers" / index, index);
 }
@@ -88,7 +68,7 @@ Tensor Decoder::embed(Step& s, const Batch& batch) const {
 
 Tensor Decoder::operator()(Step& s, const Batch& batch) const {
   s.partial = s.arena.take(batch.rows(), width_);
-  s.rotation = s.arena.take(batch.rows(), head_size_);
+  s.rotation = s.arena.take(batch.rows(), rotary_size_);
   rope_.write_rotations(s.backend, batch.positions, s.rotation);
 
   Residual x(embed(s, batch));

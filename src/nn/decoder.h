@@ -26,7 +26,7 @@ class Decoder {
   Tensor embed(Step& s, const Batch& batch) const;
 
   int width_;
-  int head_size_;
+  int rotary_size_;
   std::unique_ptr<Table> embeddings_;
   Rope rope_;
   std::vector<Layer> layers_;

@@ -20,6 +20,20 @@ struct MoeConfig {
   int expert_width = 0;
   bool rescale = false;           ///< The chosen experts' weights sum to one.
   std::vector<int> dense_layers;  ///< They have one MLP in place of experts.
+  int shared_width = 0;           ///< Of an expert that every token takes, behind a gate of its own. 0 for none.
+};
+
+struct DeltaNetConfig {
+  /// Whole key heads, with their value heads. With more ranks than those, several keep a copy of one.
+  Shard::Heads heads_of(Shard shard) const { return shard.of_heads(shape.value_heads, shape.key_heads); }
+
+  DeltaNetShape shape_of(Shard shard) const {
+    const auto [values, keys] = heads_of(shard);
+    return {keys.count, values.count, shape.key_size, shape.value_size, shape.window};
+  }
+
+  DeltaNetShape shape;
+  std::vector<int> layers;
 };
 
 struct DecoderConfig {
@@ -39,13 +53,24 @@ struct DecoderConfig {
   float epsilon = 0;
   RopeConfig rope;
   bool head_norms = false;
+  bool gated_attention = false;  ///< Each query head has a gate, whose sigmoid multiplies the head's output.
+  float gain_offset = 0;         ///< Is added to the stored gains of the RMSNorms.
   Bias attention_bias = Bias::kNo;
   Bias mlp_bias = Bias::kNo;
   bool tied = false;  ///< The checkpoint need hold only one of the embedding table and the output head.
   std::optional<MoeConfig> moe;
+  std::optional<DeltaNetConfig> delta_net;
+
+  int recurrent_layers() const { return delta_net ? static_cast<int>(delta_net->layers.size()) : 0; }
+  /// Of one sequence's state, in all of a rank's recurrent layers.
+  int state_values(Shard shard = {}) const {
+    return delta_net ? recurrent_layers() * delta_net->shape_of(shard).state_values() : 0;
+  }
+  /// So many of a head's first channels turn with RoPE.
+  int rotary_size() const { return rope.channels > 0 ? rope.channels : head_size; }
 
   KvShape kv_shape(int slots, Shard shard = {}) const {
-    return {layers, shard.of_heads(heads, kv_heads).kv.count, head_size, slots};
+    return {std::max(1, layers - recurrent_layers()), shard.of_heads(heads, kv_heads).kv.count, head_size, slots};
   }
 
   /// The channels of a rank's heads.

@@ -17,7 +17,7 @@ MatrixSource source_of_inputs(const Weights& weights, int outputs, int inputs, I
 
 }  // namespace
 
-Linear::Linear(std::initializer_list<Projection> stacked, const Shape& inputs, Bias bias) {
+Linear::Linear(const std::vector<Projection>& stacked, const Shape& inputs, Bias bias) {
   MatrixSource source;
   for (const auto& [weights, outputs, kept] : stacked) {
     Shape shape = inputs;
@@ -42,6 +42,11 @@ OutputLinear::OutputLinear(const Weights& weights, int outputs, int inputs, Inte
 Partial OutputLinear::operator()(Step& s, Tensor x) const {
   linear_.write(s, x, s.partial);
   return Partial(s.partial);
+}
+
+Partial OutputLinear::add_to(Partial so_far, Step& s, Tensor x) const {
+  s.backend.add(linear_(s, x), s.partial);
+  return so_far;
 }
 
 Tensor GatheredLinear::operator()(Step& s, Tensor x) const {

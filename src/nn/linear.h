@@ -1,6 +1,6 @@
 #pragma once
 
-#include <initializer_list>
+#include <vector>
 
 #include "nn/residual.h"
 #include "nn/weights.h"
@@ -21,9 +21,9 @@ class Linear {
   /// The projections share their input, so they run as one product with their outputs side by side, in the role
   /// of the first.
   /// `inputs` has several axes for a convolution, which is a product with its unfolded windows.
-  Linear(std::initializer_list<Projection> stacked, const Shape& inputs, Bias bias = Bias::kNo);
+  Linear(const std::vector<Projection>& stacked, const Shape& inputs, Bias bias = Bias::kNo);
   Linear(const Weights& weights, int outputs, int inputs, Bias bias = Bias::kNo)
-      : Linear({{weights, outputs}}, {inputs}, bias) {}
+      : Linear({Projection{weights, outputs}}, {inputs}, bias) {}
 
   explicit Linear(std::unique_ptr<Matrix> matrix) : matrix_(std::move(matrix)) {}
 
@@ -42,6 +42,8 @@ class OutputLinear {
   OutputLinear(const Weights& weights, int outputs, int inputs, Interval kept_inputs, Bias bias);
 
   Partial operator()(Step& s, Tensor x) const;
+  /// Adds the product to `so_far`, which must be the step's latest.
+  Partial add_to(Partial so_far, Step& s, Tensor x) const;
 
  private:
   Linear linear_;
@@ -51,7 +53,7 @@ class OutputLinear {
 class GatheredLinear {
  public:
   GatheredLinear(const Weights& weights, int outputs, int inputs)
-      : outputs_(outputs), kept_(weights.share_of(outputs)), linear_({{weights, outputs, kept_}}, {inputs}) {}
+      : outputs_(outputs), kept_(weights.share_of(outputs)), linear_({Projection{weights, outputs, kept_}}, {inputs}) {}
 
   Tensor operator()(Step& s, Tensor x) const;
 

@@ -20,14 +20,20 @@ Model::Model(const ModelConfig& config, const Weights& weights, Communicator& ra
       vision_(load_encoder(config.vision, weights)),
       audio_(load_encoder(config.audio, weights)) {}
 
-std::unique_ptr<KvCache> Model::make_kv_cache(int slots) const {
-  return backend_.make_kv_cache(config_.decoder.kv_shape(slots, {ranks_.rank(), ranks_.size()}));
+std::unique_ptr<ModelCache> Model::make_cache(CacheSize size) const {
+  const Shard shard{ranks_.rank(), ranks_.size()};
+  auto cache = std::make_unique<ModelCache>();
+  cache->kv = backend_.make_kv_cache(config_.decoder.kv_shape(size.tokens, shard));
+  if (config_.decoder.delta_net) cache->states = Buffer(backend_, size.states, config_.decoder.state_values(shard));
+  return cache;
 }
 
-Tensor Model::forward(const Batch& batch, KvCache& cache) {
+Tensor Model::forward(const Batch& batch, ModelCache& cache) {
   arena_.clear();
   Step s = step();
-  s.cache = &cache;
+  s.cache = cache.kv.get();
+  s.states = cache.states.tensor();
+  s.state_runs = batch.state_runs;
   s.paging = {.sequences = batch.sequences, .block_size = batch.block_size};
   s.slots = batch.slots;
   return decoder_(s, batch);

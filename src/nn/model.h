@@ -14,6 +14,17 @@ struct ModelConfig {
   std::optional<EncoderConfig> audio;
 };
 
+struct CacheSize {
+  int tokens = 0;
+  int states = 0;  ///< Slots for the state of the recurrent layers. Each serves one sequence, or holds one snapshot.
+};
+
+/// All that a model's sequences remember. It takes memory only as it is written.
+struct ModelCache {
+  std::unique_ptr<KvCache> kv;
+  Buffer states;
+};
+
 /// A model's weights on one backend. It keeps nothing about any request. One caller at a time.
 class Model {
  public:
@@ -24,10 +35,10 @@ class Model {
   /// Of the rows that `encode` gives.
   int row_width(const EncoderInput& input) const;
 
-  std::unique_ptr<KvCache> make_kv_cache(int slots) const;
+  std::unique_ptr<ModelCache> make_cache(CacheSize size) const;
 
   /// Adds the batch to the cache, and gives its wanted rows' hidden states. They last until the next `forward`.
-  Tensor forward(const Batch& batch, KvCache& cache);
+  Tensor forward(const Batch& batch, ModelCache& cache);
 
   /// The logits last until the next call of any kind.
   Tensor compute_logits(Tensor hidden);

@@ -7,7 +7,7 @@ namespace {
 
 /// Trained keys have channels far larger than the rest, which would leave those few bits of a shared step. Moving a
 /// power of two between the query's and the key's gain of a RoPE pair changes no score.
-void balance(std::vector<float>& query, std::vector<float>& key) {
+void balance(std::span<float> query, std::span<float> key) {
   const std::size_t half = query.size() / 2;
   for (std::size_t i = 0; i < half; ++i) {
     const float ratio = std::hypot(key[i], key[half + i]) / std::hypot(query[i], query[half + i]);
@@ -20,10 +20,16 @@ void balance(std::vector<float>& query, std::vector<float>& key) {
   }
 }
 
+std::vector<float> read_gains(const Weights& weights, int width, float offset) {
+  std::vector<float> gains = weights.read("weight", {width}).to_floats();
+  for (float& gain : gains) gain += offset;
+  return gains;
+}
+
 }  // namespace
 
-RmsNorm::RmsNorm(const Weights& weights, int width, float epsilon)
-    : gain_(weights.vector("weight", width)), epsilon_(epsilon) {}
+RmsNorm::RmsNorm(const Weights& weights, int width, float epsilon, float gain_offset)
+    : gain_(weights.backend(), read_gains(weights, width, gain_offset)), epsilon_(epsilon) {}
 
 Tensor RmsNorm::operator()(Step& s, Residual& x) const {
   const auto [stream, addend] = x.take_terms(s);
@@ -47,11 +53,14 @@ Tensor LayerNorm::operator()(Step& s, Tensor x) const {
   return (*this)(s, stream);
 }
 
-HeadNorms::HeadNorms(const Weights& query_norm, const Weights& key_norm, int head_size, float norm_epsilon)
-    : epsilon(norm_epsilon) {
-  std::vector<float> query = query_norm.read("weight", {head_size}).to_floats();
-  std::vector<float> key = key_norm.read("weight", {head_size}).to_floats();
-  balance(query, key);
+HeadNorms::HeadNorms(const Weights& query_norm, const Weights& key_norm, const DecoderConfig& config)
+    : epsilon(config.epsilon) {
+  std::vector<float> query = read_gains(query_norm, config.head_size, config.gain_offset);
+  std::vector<float> key = read_gains(key_norm, config.head_size, config.gain_offset);
+  // The channels that do not turn may be paired in any way.
+  const int turning = config.rotary_size();
+  balance(std::span(query).first(turning), std::span(key).first(turning));
+  balance(std::span(query).subspan(turning), std::span(key).subspan(turning));
   query_gain = Buffer(query_norm.backend(), query);
   key_gain = Buffer(key_norm.backend(), key);
 }

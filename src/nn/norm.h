@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nn/decoder_config.h"
 #include "nn/residual.h"
 #include "nn/weights.h"
 
@@ -7,7 +8,8 @@ namespace foveal {
 
 class RmsNorm {
  public:
-  RmsNorm(const Weights& weights, int width, float epsilon);
+  /// `gain_offset` is added to the stored gains.
+  RmsNorm(const Weights& weights, int width, float epsilon, float gain_offset);
 
   Tensor operator()(Step& s, Residual& x) const;
 
@@ -32,7 +34,7 @@ class LayerNorm {
 /// The gains of the RMSNorms on each query and key head.
 struct HeadNorms {
   HeadNorms() = default;
-  HeadNorms(const Weights& query_norm, const Weights& key_norm, int head_size, float norm_epsilon);
+  HeadNorms(const Weights& query_norm, const Weights& key_norm, const DecoderConfig& config);
 
   Buffer query_gain;
   Buffer key_gain;

@@ -1,5 +1,7 @@
 #include "nn/parameter_counts.h"
 
+#include <unordered_set>
+
 #include "backend/reference/reference_backend.h"
 #include "parallel/solo.h"
 
@@ -17,6 +19,8 @@ class BlankCheckpoint final : public Checkpoint {
   std::optional<Shape> shape(const std::string& /*tensor*/) const override { return {}; }
 
   void expect(const std::string& tensor, const Shape& expected) const override {
+    // A tensor may be read in several slices.
+    if (!counted_.insert(tensor).second) return;
     const Slice whole = Slice::whole(expected);
     const std::int64_t count = std::int64_t{whole.rows} * whole.columns;
     values += count;
@@ -38,6 +42,7 @@ class BlankCheckpoint final : public Checkpoint {
 
  private:
   std::string embedding_table_;
+  mutable std::unordered_set<std::string> counted_;
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ struct RopeConfig {
   float base = 0;
   std::array<int, 3> sections{};  ///< Frequencies for time, row and column. All zero is ordinary RoPE.
   RopeScaling scaling;
+  int channels = 0;  ///< Of each head, if only its first ones turn.
 };
 
 /// Rotary position embedding. Element i of a head pairs with element i + half, and each pair turns with one axis.

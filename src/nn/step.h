@@ -17,6 +17,8 @@ struct Step {
   std::span<const int> slots;  ///< Where each row's key and value go.
   Tensor rotation;             ///< Each row's RoPE cosines and sines.
   Tensor partial;              ///< Holds a `Partial` until the next norm, which may be the next layer's.
+  Tensor states;               ///< Of the recurrent layers: a row for each slot, with the layers side by side.
+  std::span<const StateRun> state_runs;
 };
 
 }  // namespace foveal

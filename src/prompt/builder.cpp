@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "base/error.h"
@@ -10,6 +11,7 @@
 #include "prompt/checks.h"
 #include "prompt/conversation.h"
 #include "prompt/documents.h"
+#include "prompt/likely_requests.h"
 #include "text/utf8.h"
 
 namespace foveal {
@@ -57,6 +59,10 @@ std::vector<PlacedFile> attach_files(Attaching to) {
   refuse("the raw prompt has {} of {} for its {}; write one for each file, or none at all", amount, marker, files);
 }
 
+FilePart part_of(const PlacedFile& placed) {
+  return {name_of(placed.attachment->kind()), placed.attachment->as_text()};
+}
+
 /// Generated tokens come after the furthest position, which with a video's sound need not be the last token's.
 float position_after(const std::vector<Position>& positions) {
   float furthest = 0;
@@ -95,6 +101,9 @@ struct PromptBuilder::Parts {
     return tokenizer.encode(text);
   }
 
+  /// The places in `tokens`, which still have one placeholder for each file, where a later prompt is likely to part.
+  std::set<std::size_t> find_branches(const Request& request, const std::vector<PlacedFile>& files,
+                                      const std::vector<TokenId>& tokens) const;
   void write_out_markers(std::string& text, std::vector<PlacedFile>& files) const;
   std::vector<TokenId> encode_raw(const Request& request, std::vector<PlacedFile>& files, int context,
                                   Prompt& prompt) const;
@@ -161,8 +170,7 @@ std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, c
   check_text_size(bytes, context);
 
   FileParts parts;
-  for (const PlacedFile& placed : files)
-    parts[placed.file] = {name_of(placed.attachment->kind()), placed.attachment->as_text()};
+  for (const PlacedFile& placed : files) parts[placed.file] = part_of(placed);
   std::vector<TokenId> tokens = encode(writer.write(request, parts, prompt), context);
   for (const Mark& mark : marks) {
     const std::size_t marked = std::ranges::count(tokens, mark.token);
@@ -180,13 +188,42 @@ std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, c
   return tokens;
 }
 
+std::set<std::size_t> PromptBuilder::Parts::find_branches(const Request& request, const std::vector<PlacedFile>& files,
+                                                          const std::vector<TokenId>& tokens) const {
+  std::set<std::size_t> places;
+  // Another question may follow the same picture, and the marker that closes it.
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (is_placeholder(tokens[i])) places.insert(i + 2);
+  }
+  if (request.raw) return places;
+
+  for (const Request& later : likely_next_requests(request)) {
+    FileParts parts;
+    for (const Message& message : later.messages) {
+      for (const Part& part : message.content) {
+        if (const auto* file = std::get_if<Media>(&part)) parts.emplace(file, part_of(files[parts.size()]));
+      }
+    }
+    try {
+      Prompt unused;
+      std::vector<TokenId> others = tokenizer.encode(writer.write(later, parts, unused));
+      if (processor.video) processor.video->edit_markers(others);
+      places.insert(std::ranges::mismatch(tokens, others).in1 - tokens.begin());
+    } catch (const InputError&) {
+      continue;  // The template takes no such request, so none will come.
+    }
+  }
+  return places;
+}
+
 PromptBuilder::PromptBuilder(const ModelFiles& files, Processor processor, const AnswerFormat& format,
                              const Tokenizer& tokenizer)
     : parts_(std::make_unique<const Parts>(files, std::move(processor), format, tokenizer)) {}
 
 PromptBuilder::~PromptBuilder() = default;
 
-Prompt PromptBuilder::build(const Request& given, int context, const std::function<void(double)>& on_decoding) const {
+Prompt PromptBuilder::build(const Request& given, int context, const std::function<void(double)>& on_decoding,
+                            bool finds_branches) const {
   check_request(given);
   Prompt prompt;
   const std::optional<Request> apart =
@@ -218,7 +255,10 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
   for (const PlacedFile& placed : files) counts += placed.attachment->tokens();
   check_room(counts, context);
 
-  for (const TokenId token : tokens) {
+  const std::set<std::size_t> branches =
+      finds_branches ? parts.find_branches(request, files, tokens) : std::set<std::size_t>();
+  for (std::size_t place = 0; const TokenId token : tokens) {
+    if (branches.contains(place++)) prompt.branch_points.push_back(static_cast<int>(prompt.tokens.size()));
     if (!parts.is_placeholder(token)) {
       prompt.append_text(token);
       continue;

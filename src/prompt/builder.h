@@ -19,7 +19,9 @@ class PromptBuilder {
 
   /// Refuses a prompt that leaves no room for an answer in `context` tokens. Safe from several threads.
   /// `on_decoding`, if there is one, is told what share of each video and sound file is done.
-  Prompt build(const Request& request, int context, const std::function<void(double)>& on_decoding = {}) const;
+  /// `finds_branches` asks for the prompt's `branch_points`, which takes some more renderings of the template.
+  Prompt build(const Request& request, int context, const std::function<void(double)>& on_decoding = {},
+               bool finds_branches = false) const;
 
  private:
   struct Parts;

@@ -47,8 +47,9 @@ struct Prompt : MropePositions {
   void extend_span(int span, TokenId placeholder, int count);
 
   std::vector<TokenId> tokens;
-  std::vector<MediaSpan> spans;  ///< In the order of their first tokens.
-  std::vector<MediaInfo> media;  ///< One for each file.
+  std::vector<MediaSpan> spans;    ///< In the order of their first tokens.
+  std::vector<MediaInfo> media;    ///< One for each file.
+  std::vector<int> branch_points;  ///< Where a later prompt is likely to part from this one, in tokens.
   std::vector<std::string> notices;
   Reasoning reasoning = Reasoning::kNo;
 };

@@ -29,7 +29,9 @@ ModelInfo describe_model(const std::filesystem::path& folder) {
                   .vocabulary = decoder.vocabulary,
                   .context = decoder.context,
                   .parameters = plan.parameters.total,
-                  .kv_bytes_per_token = kv_bytes_per_token(plan, Device::kCpu)};
+                  .kv_bytes_per_token = kv_bytes_per_token(plan, Device::kCpu),
+                  .recurrent_layers = decoder.recurrent_layers(),
+                  .state_bytes = state_bytes(plan)};
   if (const auto& vision = plan.model().vision) model.tower = vision->shape;
   if (const auto& audio = plan.model().audio) model.audio_encoder = audio->shape;
   if (const auto& moe = decoder.moe) {

@@ -12,6 +12,8 @@ namespace {
 
 /// Less is of little use: one image may take 2,048 tokens.
 constexpr int kLeastContext = 4096;
+/// A sequence's latest state, and the one at the end of its last full block.
+constexpr int kLeastStates = 2;
 
 /// The activations of a prefill chunk and of an image, both of the default size, grow with the model's width.
 std::int64_t working_bytes(const ModelPlan& plan) { return std::int64_t{plan.decoder().width} * (128 << 10); }
@@ -24,17 +26,26 @@ std::int64_t bytes_besides_kv(const ModelPlan& plan, const EngineOptions& option
   // Orbax's embeddings are compressed, and a GPU maps no file, so each rank holds them whole.
   const std::int64_t table_bytes =
       plan.source->maps_tensors() && options.device != Device::kCuda ? 0 : 2 * plan.parameters.embeddings;
-  const std::int64_t bytes =
-      weight_bytes(plan, options.device, precision) + working_bytes(plan) + table_bytes * options.tensor_parallel;
+  const std::int64_t bytes = weight_bytes(plan, options.device, precision) + working_bytes(plan) +
+                             table_bytes * options.tensor_parallel +
+                             kLeastStates * state_bytes(plan, options.tensor_parallel);
   if (options.device != Device::kCuda) return bytes;
   // GPUs do not pool their memory, so all of them count as full as that of rank 0, which has the encoders.
   const std::int64_t undivided = 2 * plan.parameters.undivided() + working_bytes(plan) + encoding_bytes(plan, options);
   return bytes + undivided * (options.tensor_parallel - 1);
 }
 
-/// The KV cache's room, once the encoder cache is full.
+/// The room for what sequences remember, once the encoder cache is full.
+std::int64_t spare_bytes(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
+  return available_bytes - bytes_besides_kv(plan, options, options.precision) - encoding_bytes(plan, options);
+}
+
+std::int64_t room_for_states(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
+  return plan.decoder().delta_net ? std::max<std::int64_t>(0, spare_bytes(plan, options, available_bytes) / 3) : 0;
+}
+
 std::int64_t spare_tokens(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
-  return (available_bytes - bytes_besides_kv(plan, options, options.precision) - encoding_bytes(plan, options)) /
+  return (spare_bytes(plan, options, available_bytes) - room_for_states(plan, options, available_bytes)) /
          kv_bytes_of_all_ranks(plan, options);
 }
 
@@ -56,6 +67,19 @@ std::int64_t kv_bytes_per_token(const ModelPlan& plan, Device device) {
 std::int64_t kv_bytes_of_all_ranks(const ModelPlan& plan, const EngineOptions& options) {
   const int heads = plan.decoder().kv_heads;
   return kv_bytes_per_token(plan, options.device) * std::max(heads, options.tensor_parallel) / heads;
+}
+
+std::int64_t state_bytes(const ModelPlan& plan, int ranks) {
+  std::int64_t values = 0;
+  for (int rank = 0; rank < ranks; ++rank) values += plan.decoder().state_values({rank, ranks});
+  return values * std::int64_t{sizeof(float)};
+}
+
+int fit_states(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
+  constexpr int kMostStates = 1 << 16;
+  const std::int64_t more = room_for_states(plan, options, available_bytes) /
+                            std::max<std::int64_t>(1, state_bytes(plan, options.tensor_parallel));
+  return static_cast<int>(std::min<std::int64_t>(kLeastStates + more, kMostStates));
 }
 
 int fit_kv_cache(const ModelPlan& plan, const EngineOptions& options, int context, std::int64_t available_bytes) {

@@ -11,6 +11,9 @@ std::int64_t weight_bytes(const ModelPlan& plan, Device device, Precision precis
 std::int64_t kv_bytes_per_token(const ModelPlan& plan, Device device);
 std::int64_t kv_bytes_of_all_ranks(const ModelPlan& plan, const EngineOptions& options);
 
+/// Of one sequence's recurrent state, in all ranks together. 0 if the model has no recurrent layers.
+std::int64_t state_bytes(const ModelPlan& plan, int ranks = 1);
+
 /// What is available. Under `mpirun`, every rank is taken to have as much as those on this machine.
 std::int64_t memory_of_all_ranks(const EngineOptions& options);
 
@@ -20,5 +23,8 @@ int fit_context(const ModelPlan& plan, const EngineOptions& options, std::int64_
 
 /// The tokens that the KV cache gets, which are at least one context.
 int fit_kv_cache(const ModelPlan& plan, const EngineOptions& options, int context, std::int64_t available_bytes);
+
+/// How many recurrent states fit beside the KV cache. There are at least the two that one sequence needs.
+int fit_states(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes);
 
 }  // namespace foveal

@@ -25,6 +25,10 @@ ModelPlan::ModelPlan(const std::filesystem::path& folder, const EngineOptions& o
       skipped_modules(family->tensor_names.unused_modules),
       architecture(with_chosen_encoders(family->read_config(source->config()), options, skipped_modules)),
       parameters(architecture.model),
-      threads(threads_per_rank(decoder(), options)) {}
+      threads(threads_per_rank(decoder(), options)) {
+  if (options.device == Device::kCuda && (decoder().delta_net || decoder().gated_attention)) {
+    refuse("{} models have delta nets and gated attention, which `device=cuda` lacks; use `device=cpu`", family->name);
+  }
+}
 
 }  // namespace foveal

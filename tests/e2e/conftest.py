@@ -18,6 +18,9 @@ RELEASES = {
     "moe": "Qwen3-30B-A3B",
     "vl_moe": "Qwen3-VL-30B-A3B-Instruct",
     "omni": "Qwen3-Omni-30B-A3B-Instruct",
+    "hybrid": "Qwen3.5-2B",
+    "hybrid_moe": "Qwen3.5-35B-A3B",
+    "next": "Qwen3-Next-80B-A3B-Instruct",
 }
 
 # There is a worker on each core already, and torch's threads spin while they wait.
@@ -136,10 +139,10 @@ def standin(released_metadata, shared_folder):
     """standin("Qwen3-0.6B", "--tiny") is the folder that tests/tools/standin.py builds from those arguments."""
     import standin as tool
 
-    vocabulary = shared_folder("qwen-vocabulary", tool.write_vocabulary)
-
     def get(name, *flags):
         flags = [str(flag) for flag in flags]
+        kind = tool.vocabulary_of(name)
+        vocabulary = shared_folder(f"{kind}-vocabulary", lambda folder: tool.write_vocabulary(folder, kind))
 
         def fill(folder):
             tool.main([name, str(folder), *flags, "--vocabulary", str(vocabulary)])

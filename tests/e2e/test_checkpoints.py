@@ -18,13 +18,13 @@ from user import variant_of
 
 SAVED = ROOT / "tests/data/checkpoints"
 WEIGHTS = "model.safetensors"
-FAMILIES = ["qwen3", "moe", "vl", "vl_moe", "omni", "llama", "smolvlm"]
+FAMILIES = ["qwen3", "moe", "vl", "vl_moe", "omni", "hybrid", "hybrid_moe", "next", "llama", "smolvlm"]
 TEXT = question("Why is the sky blue? " * 12)
 PICTURE = question(SCENE, "What is this?")
 
 
 def chat_for(family):
-    return TEXT if family in ("qwen3", "moe", "llama") else PICTURE
+    return TEXT if family in ("qwen3", "moe", "llama", "next") else PICTURE
 
 
 def read_json(path):
@@ -144,6 +144,9 @@ BARE_CONFIGS = {
         "audio_config": {"output_dim": 2048},
     }
     | VISION,
+    "Qwen3_5ForConditionalGeneration": {"model_type": "qwen3_5", "vision_config": {"out_hidden_size": 4096}},
+    "Qwen3_5MoeForConditionalGeneration": {"model_type": "qwen3_5_moe"} | VISION,
+    "Qwen3NextForCausalLM": {"model_type": "qwen3_next"},
     "LlamaForCausalLM": {"model_type": "llama"},
     "Idefics3ForConditionalGeneration": {"model_type": "idefics3", "pad_token_id": 0, "scale_factor": 7},
     "SmolVLMForConditionalGeneration": {

@@ -117,6 +117,18 @@ def test_command_c(user, model_of, orbax_of, tmp_path):
     assert re.search("RoPE base is 10000000, as qwen3-30b-a3b has it, .* has 1000000;", result.stderr)
 
 
+@pytest.mark.parametrize("family, name", [("hybrid_moe", "qwen3.5-35b-a3b"), ("next", "qwen3-next-80b-a3b")])
+@pytest.mark.parametrize("scanned", [False, True])
+def test_models_with_delta_nets(user, tiny, orbax_of, family, name, scanned):
+    model, sees = tiny(family, shared_width=96), family != "next"
+    words = [word for word in dimensions_of(model) if not word.startswith(("base_num_decoder", "deepstack"))]
+    words += f"""model_name={name} tokenizer_path={model} load_parameters_path={orbax_of(model, scanned)} {EXACTLY}
+        base_num_decoder_layers=8 gdn_num_key_heads=2 gdn_num_value_heads=4 max_target_length=71 prompt=Why""".split()
+    _, prompt, answer = greedy(model, question(SCENE, "Why") if sees else "Why", 8)
+    picture = ["use_multimodal=true", f"image_path={SCENE}"] * sees
+    assert user.run("decode", *words, *picture).stdout == f"Input `{prompt}` -> `{answer}`\n"
+
+
 @pytest.fixture
 def decode(user, tiny_qwen3):
     """With the published weights, and eight new tokens."""
@@ -217,7 +229,7 @@ def test_files_and_variables_take_their_turn(decode, tmp_path):
         ("max_target_length=1.5", "give a whole number"),
         ("max_target_length=64", "make the first larger"),
         ("base_emb_dim=64", "qwen3-0.6b has 1024; add override_model_config=true"),
-        ("model_name=qwen3-next-80b-a3b", "cannot run; use one of qwen3-0.6b"),
+        ("model_name=qwen3-custom-30b-a3b", "cannot run; use one of qwen3-0.6b"),
         ("decode_sampling_strategy=topk", "needs decode_sampling_top_k"),
         (f"image_path={SCENE}", "use_multimodal is false"),
         ("hf_secret", "argument 4 is neither key=value"),

@@ -15,6 +15,7 @@ CASES = {
     "qwen3": lambda folder: [],
     "moe": lambda folder: [],
     "vl": lambda folder: [SCENE, Clip.video(folder / "a.mkv", 30, 12)],
+    "hybrid": lambda folder: [SCENE, Clip.video(folder / "a.mkv", 30, 12)],
     "omni": lambda folder: [SCENE, Clip.video(folder / "a.mkv", 20, 5, sound=2.5), Clip.sound(folder / "b.wav", 8.3)],
 }
 
@@ -95,6 +96,21 @@ def test_blocks_chunks_and_subsets_change_no_bit(tiny, tmp_path, options):
         np.testing.assert_array_equal(forward(network, *prompt, block_size=48, chunk=37), hidden)
         for rows in [[], [5], [9, 2, 2, 300], np.arange(0, len(hidden), 2)]:
             np.testing.assert_array_equal(network.compute_logits(hidden[rows]), whole[rows])
+
+
+def test_each_sequence_keeps_its_recurrent_state_in_a_slot(tiny):
+    tokens, positions = np.arange(5, 25), np.tile(np.arange(20), (3, 1))
+    with Network(tiny("next")) as network:
+        alone = forward(network, tokens, positions, {})
+        network.allocate_cache(4, states=2)
+        network.forward(tokens[:12], positions[:, :12], [BatchSequence(12, 0, [0, 1])], states=[1])
+        rows = np.r_[:7, 12:20]
+        batch = tokens[rows], positions[:, rows], [BatchSequence(7, 0, [2, 3]), BatchSequence(8, 12, [0, 1])]
+        with pytest.raises(foveal.InputError, match="give each its own"):
+            network.forward(*batch)
+        np.testing.assert_array_equal(network.forward(*batch, states=[0, 1]), alone[rows])
+        with pytest.raises(foveal.InputError, match="12 cached tokens, but its state has taken 20"):
+            network.forward(*batch, states=[0, 1])
 
 
 def test_a_mixed_batch_and_the_sampler_follow_the_engine(tiny_qwen3):

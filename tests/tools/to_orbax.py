@@ -64,6 +64,18 @@ ENDINGS = {
     "ln_post": "layernorm_post",
 }
 
+# What MaxText's models with delta nets call the arrays that the patterns above have named.
+HYBRID_RENAMES = [
+    ("Qwen3VLVision", "Qwen3_5MoeVision"),
+    ("pre_self_attention_layer_norm", "input_layernorm"),
+    ("post_self_attention_layer_norm", "post_attention_layernorm"),
+    (r"self_attention\.", "attention.attention."),
+    (r"linear_attn\.norm", "attention.norm.rms_norm"),
+    (r"linear_attn\.out\.", "attention.out_proj."),
+    ("linear_attn", "attention"),
+    ("moe_block", "mlp.routed_experts"),
+]
+
 
 def rename(module: str) -> str:
     for pattern, replacement in RENAMES:
@@ -77,21 +89,36 @@ def convert_one(module: str, leaf: str, values: Any, head_sizes: dict[str, int])
     by_heads = module.endswith(("query", "key", "value"))
     if leaf == "bias":
         return "bias", values.reshape(-1, head_size) if by_heads else values
+    if leaf in ("A_log", "dt_bias"):
+        return leaf, values
     if values.ndim == 1:
         return "scale", values
     if table := {"token_embedder": "embedding", "pos_embed_interpolate": "pos_embed"}.get(module.split(".")[-1]):
         return table, values
     kernel = np.moveaxis(values, (0, 1), (-1, -2))
-    if module.endswith(".out"):
+    if module.endswith(".out") and "linear_attn" not in module:
         return "kernel", kernel.reshape(-1, head_size, len(values))
     return "kernel", kernel.reshape(len(kernel), -1, head_size) if by_heads else kernel
+
+
+def join_by_key_head(tensors: Arrays, text: dict[str, Any]) -> None:
+    """Gives Qwen3.5's delta nets the two joined projections of Qwen3-Next."""
+    heads = text["linear_num_key_heads"]
+    key_width = heads * text["linear_key_head_dim"]
+    for module in [name.removesuffix("qkv.weight") for name in tensors if name.endswith("in_proj_qkv.weight")]:
+        qkv, z, b, a = (tensors.pop(f"{module}{part}.weight") for part in ("qkv", "z", "b", "a"))
+        for joined, parts in [("qkvz", [*qkv.split([key_width, key_width, len(z)]), z]), ("ba", [b, a])]:
+            grouped = torch.cat([part.unflatten(0, (heads, -1)) for part in parts], 1)
+            tensors[f"{module}{joined}.weight"] = grouped.flatten(0, 1)
 
 
 def convert(model: Path, scanned: bool = False) -> Arrays:
     """The arrays, by their paths below the tree's root."""
     config = json.loads((model / "config.json").read_text())
     config = config.get("thinker_config", config)
-    head_sizes = {"decoder": config.get("text_config", config)["head_dim"]}
+    text = config.get("text_config", config)
+    is_hybrid = "linear_num_key_heads" in text
+    head_sizes = {"decoder": text["head_dim"]}
     if vision := config.get("vision_config"):
         head_sizes["vision_encoder"] = vision["hidden_size"] // vision["num_heads"]
     if audio := config.get("audio_config"):
@@ -99,23 +126,36 @@ def convert(model: Path, scanned: bool = False) -> Arrays:
 
     arrays: Arrays = {}
     for file in model.glob("*.safetensors"):
-        for name, tensor in load_file(file).items():
-            values = tensor.view(torch.int16).numpy().view(jax.numpy.bfloat16)
+        tensors = {name: tensor for name, tensor in load_file(file).items() if not name.startswith("mtp.")}
+        if is_hybrid:
+            join_by_key_head(tensors, text)
+        for name, tensor in tensors.items():
+            is_wide = tensor.dtype == torch.float32
+            values = tensor.numpy() if is_wide else tensor.view(torch.int16).numpy().view(jax.numpy.bfloat16)
             if fused := re.fullmatch(r"(.*)mlp\.experts\.(gate_up|down)_proj", name):
+                values = values.swapaxes(1, 2) if is_hybrid else values
                 leaves = ["wo"] if fused[2] == "down" else ["wi_0", "wi_1"]
                 names = [f"{rename(fused[1])}moe_block.{leaf}" for leaf in leaves]
                 arrays.update(zip(names, np.split(values, len(leaves), -1), strict=True))
                 continue
             module, leaf = name.rsplit(".", 1)
-            parts = ["query", "key", "value"] if module.endswith("qkv") else [""]
+            parts = ["query", "key", "value"] if module.endswith(".qkv") else [""]
             for part, rows in zip(parts, np.split(values, len(parts)), strict=True):
                 renamed = rename(module).removesuffix("qkv") + part
                 new_leaf, array = convert_one(renamed, leaf, rows, head_sizes)
                 arrays[f"{renamed}.{new_leaf}"] = array
     stack(arrays, r"(.*)mlp\.experts\.(\d+)\.(\w+)\.kernel", r"\1moe_block.\3", axis=0)
+    for pattern, replacement in HYBRID_RENAMES * is_hybrid:
+        arrays = {re.sub(pattern, replacement, name): array for name, array in arrays.items()}
+    if scanned and is_hybrid:  # Blocks of four layers are scanned.
+        arrays = {re.sub(r"(?<=layers_)\d+", in_block, name): array for name, array in arrays.items()}
     if scanned:
         stack(arrays, r"(decoder\.layers)_(\d+)(.*)", r"\1\3", axis=1)
     return arrays
+
+
+def in_block(layer: re.Match[str]) -> str:
+    return "{}.layer_{}".format(*divmod(int(layer[0]), 4))
 
 
 def stack(arrays: Arrays, pattern: str, template: str, axis: int) -> None:

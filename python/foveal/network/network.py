@@ -48,9 +48,13 @@ class Splice(NamedTuple):
 class Network:
     """A model's weights and a KV cache. It keeps nothing about any request. Calls from several threads take turns."""
 
+    state_bytes: int
+    """What recurrent layers remember of one sequence. 0 if the model has none."""
+    states_that_fit: int
+
     def __init__(self, model: str | os.PathLike[str], **options: Unpack[LoadOptions]) -> None:
         self._network = _core.load_network(Loading(model, options))
-        shape, placeholders = self._network.describe()
+        shape, placeholders, (self.state_bytes, self.states_that_fit) = self._network.describe()
         self.shape = Shape(*shape)
         self.placeholders = Placeholders(*placeholders)
 
@@ -63,9 +67,12 @@ class Network:
     def close(self) -> None:
         self._network.close()
 
-    def allocate_cache(self, blocks: int, block_size: int = 16) -> None:
-        """Replaces the KV cache with an empty one. `block_size` is a multiple of 16."""
-        self._network.allocate_cache(whole("blocks", blocks), whole("block_size", block_size))
+    def allocate_cache(self, blocks: int, block_size: int = 16, states: int = 1) -> None:
+        """Replaces the KV cache with an empty one. `block_size` is a multiple of 16.
+
+        A model with recurrent layers also gets `states` slots, one for each sequence that is under way.
+        """
+        self._network.allocate_cache(whole("blocks", blocks), whole("block_size", block_size), whole("states", states))
 
     def forward(
         self,
@@ -74,16 +81,20 @@ class Network:
         sequences: Sequence[BatchSequence],
         splices: Sequence[Splice] = (),
         wanted_rows: ArrayLike | None = None,
+        states: ArrayLike | None = None,
     ) -> Floats:
         """Caches the sequences' `tokens`, which lie end to end, at `positions` of [3, rows].
 
-        Gives the hidden states of the `wanted_rows`, or of all, after the final norm.
+        Gives the hidden states of the `wanted_rows`, or of all, after the final norm. With recurrent layers, `states`
+        has each sequence's slot, and a sequence either starts from 0 or goes on from its last token.
         """
         ids = ints("tokens", tokens, None)
+        listed = _listed("sequences", sequences)
+        slots = [0] * len(listed) if states is None else ints("states", states, len(listed)).tolist()
         return self._network.forward(
             ids,
             floats("positions", positions, 3, len(ids), kinds="fiu"),
-            [_sequence(f"sequences[{i}]", item) for i, item in enumerate(_listed("sequences", sequences))],
+            [(*_sequence(f"sequences[{i}]", item), slots[i]) for i, item in enumerate(listed)],
             [_splice(f"splices[{i}]", item) for i, item in enumerate(_listed("splices", splices))],
             np.arange(len(ids), dtype=np.int32) if wanted_rows is None else ints("wanted_rows", wanted_rows, None),
         )

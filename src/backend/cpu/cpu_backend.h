@@ -11,6 +11,9 @@ namespace foveal::cpu {
 
 struct PackedMatrix;
 
+/// One sequence's runs in a batch, each of which goes on from the one before.
+using StateSequence = std::span<const StateRun>;
+
 /// Splits each operation into tasks, and leaves the arithmetic to one instruction set's kernels.
 class CpuBackend final : public HostBackend {
  public:
@@ -36,6 +39,10 @@ class CpuBackend final : public HostBackend {
   std::unique_ptr<KvCache> make_kv_cache(const KvShape& shape) override;
   void norm_rope_cache(const Projections& input, KvCache& cache, int layer, Tensor queries) override;
   void attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) override;
+
+  void gate_by_sigmoid(Tensor gates, Tensor x) override;
+  void delta_net(const DeltaNetInput& input, const DeltaNetWeights& weights, Tensor states,
+                 std::span<const StateRun> runs, Tensor out) override;
 
  private:
   /// The left side of a product.
@@ -66,6 +73,8 @@ class CpuBackend final : public HostBackend {
   Scratch shared_scratch_;
   Scratch thread_scratch_;
   Scratch expert_scratch_;
+  Scratch delta_net_scratch_;
+  std::vector<StateSequence> state_sequences_;
   std::vector<RowRun> row_blocks_;
   ExpertRows expert_rows_;
   AttentionPlan attention_plan_;

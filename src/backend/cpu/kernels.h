@@ -100,6 +100,7 @@ struct HeadTransform {
   float epsilon;
   const float* rotation;
   int head_size;
+  int turning;  ///< So many of the head's first channels turn.
 };
 
 struct AttentionKernels {
@@ -122,6 +123,44 @@ struct NormRow {
   float* out;
 };
 
+inline constexpr int kMostTaps = 8;
+
+/// One head of one token, on its way through a delta net's convolution.
+struct HeadConvolution {
+  const float* inputs[kMostTaps];  ///< The oldest token first. Null before the start of the sequence.
+  const float* taps;
+  std::ptrdiff_t tap_stride;
+  int window;
+  int size;
+  float length;  ///< What the head is scaled to, or 0 to leave it.
+  float epsilon;
+  float* out;
+};
+
+/// Some tokens' way through 32 value columns of one head's state, which has a row of them for each channel of the key.
+struct StripRecurrence {
+  const float* from;  ///< Null for zeros. It may be `to`.
+  float* to;
+  int key_size;
+  int columns;  ///< Of the 32, so many are in use.
+  int tokens;
+  // These are the first token's. The next token's lie `stride` further on.
+  const float* query;
+  const float* key;
+  const float* value;
+  const float* decay_and_strength;
+  std::ptrdiff_t stride;
+  float* out;
+  std::ptrdiff_t out_stride;
+};
+
+struct DeltaNetKernels {
+  void (*convolve)(const HeadConvolution& head);
+  void (*recur)(const StripRecurrence& strip);
+  /// x = RMSNorm(x) * gain * SiLU(gates)
+  void (*gated_norm)(float* x, const float* gain, const float* gates, float epsilon, int size);
+};
+
 struct Kernels {
   MatmulKernels int16;
   MatmulKernels tower;  ///< The fastest 16-bit format, which may be less exact.
@@ -129,6 +168,9 @@ struct Kernels {
   MatmulKernels int5;
   MatmulKernels int4;
   AttentionKernels attention;
+  DeltaNetKernels delta_net;
+  /// With `is_shared`, one gate serves all of x.
+  void (*gate_by_sigmoid)(const float* gates, bool is_shared, float* x, int size);
   void (*add_rms_norm)(const NormRow& row);
   void (*add_layer_norm)(const NormRow& row);
   /// Adds the squares of `row`, scaled to a sum of one, to `energies`.

@@ -22,11 +22,11 @@ void CpuBackend::norm_rope_cache(const Projections& input, KvCache& cache, int l
       {.name = "norm, RoPE, cache", .rows = queries.rows, .shape = {width}, .bytes = 4.0 * queries.rows * width});
   for_rows(queries.rows, [&](int row) {
     const float* rotation = input.rotation ? input.rotation.row(row) : nullptr;
-    const HeadTransform for_queries{input.query_gain.data, input.epsilon, rotation, size};
+    const HeadTransform for_queries{input.query_gain.data, input.epsilon, rotation, size, input.rotation.columns};
     for (int column = 0; column < queries.columns; column += size) {
       kernels.norm_rope(input.queries.row(row) + column, for_queries, queries.row(row) + column);
     }
-    const HeadTransform for_keys{input.key_gain.data, input.epsilon, rotation, size};
+    const HeadTransform for_keys{input.key_gain.data, input.epsilon, rotation, size, input.rotation.columns};
     const int slot = input.slots[row];
     for (int head = 0; head < cache.shape.heads; ++head) {
       alignas(64) float key[kMaxHeadSize];

@@ -25,7 +25,7 @@ void norm_rope(const float* head, int size, Tensor gain, const Projections& inpu
   std::copy_n(head, size, out);
   if (gain) reference::rms_norm(out, gain.data, input.epsilon, size, out);
   if (!input.rotation) return;
-  const int half = size / 2;
+  const int half = input.rotation.columns / 2;
   const float* cosines = input.rotation.row(row);
   const float* sines = cosines + half;
   for (int i = 0; i < half; ++i) {

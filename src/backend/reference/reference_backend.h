@@ -22,6 +22,10 @@ class ReferenceBackend final : public HostBackend {
   std::unique_ptr<KvCache> make_kv_cache(const KvShape& shape) override;
   void norm_rope_cache(const Projections& input, KvCache& cache, int layer, Tensor queries) override;
   void attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) override;
+
+  void gate_by_sigmoid(Tensor gates, Tensor x) override;
+  void delta_net(const DeltaNetInput& input, const DeltaNetWeights& weights, Tensor states,
+                 std::span<const StateRun> runs, Tensor out) override;
 };
 
 }  // namespace foveal

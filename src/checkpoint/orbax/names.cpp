@@ -85,8 +85,10 @@ Origin origin_in(const Section& section, const Module& module, bool is_bias, std
 
 }  // namespace
 
-Names decoder_names(const std::string& decoder, const std::string& above_head) {
-  return {{above_head, "", kHead}, {decoder, "", kDecoder}, {decoder + "layers.#.", "", kLayer}};
+std::span<const Module> usual_layer() { return kLayer; }
+
+Names decoder_names(const std::string& decoder, const std::string& above_head, std::span<const Module> layer) {
+  return {{above_head, "", kHead}, {decoder, "", kDecoder}, {decoder + "layers.#.", "", layer}};
 }
 
 std::vector<std::string> list_tensors(const Names& names, const std::function<bool(const std::string&)>& has) {
@@ -95,8 +97,9 @@ std::vector<std::string> list_tensors(const Names& names, const std::function<bo
     count_up(section.theirs, found, [&](const std::string& prefix) {
       for (const Module& module : section.modules) {
         count_up(std::string(module.theirs), found, [&](const std::string& name) {
-          for (const char* leaf : {".weight", ".bias"}) {
-            if (has(prefix + name + leaf)) found.push_back(prefix + name + leaf);
+          for (const std::string_view leaf : {module.their_leaf, std::string_view(".bias")}) {
+            const std::string tensor = fmt::format("{}{}{}", prefix, name, leaf);
+            if (has(tensor)) found.push_back(tensor);
           }
         });
       }
@@ -113,7 +116,7 @@ std::optional<Origin> origin_of(const Names& names, std::string_view tensor) {
     for (const Module& module : section.modules) {
       std::string_view leaf = inside;
       std::optional<int> number;
-      if (!take(module.theirs, leaf, number) || (leaf != ".weight" && leaf != ".bias")) continue;
+      if (!take(module.theirs, leaf, number) || (leaf != module.their_leaf && leaf != ".bias")) continue;
       return origin_in(section, module, leaf == ".bias", layer, number);
     }
   }

@@ -24,6 +24,7 @@ struct Module {
   std::string_view maxtext;
   std::string_view leaf = "kernel";
   Arrangement arrangement = Arrangement::kInputAxisFirst;
+  std::string_view their_leaf = ".weight";
 };
 
 /// A norm.
@@ -41,8 +42,12 @@ struct Section {
 /// What MaxText calls the tensors of one family.
 using Names = std::vector<Section>;
 
-/// Those of a decoder and of its `lm_head`. Both arguments are prefixes, such as "model." and "".
-Names decoder_names(const std::string& decoder, const std::string& above_head);
+/// The modules of a layer with attention, and an MLP or experts.
+std::span<const Module> usual_layer();
+
+/// Those of a decoder and of its `lm_head`. The first two arguments are prefixes, such as "model." and "".
+Names decoder_names(const std::string& decoder, const std::string& above_head,
+                    std::span<const Module> layer = usual_layer());
 
 /// Every tensor with one of these names that a checkpoint `has`.
 std::vector<std::string> list_tensors(const Names& names, const std::function<bool(const std::string&)>& has);

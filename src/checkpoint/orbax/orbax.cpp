@@ -97,6 +97,11 @@ void Orbax::read_tree() {
     }
     if (!plain.empty()) stored_names_.emplace(plain, stored);
   }
+  const auto has_module = [&](const std::string& prefix) {
+    const auto first = stored_names_.lower_bound(prefix);
+    return first != stored_names_.end() && first->first.starts_with(prefix);
+  };
+  while (has_module(fmt::format("decoder.layers.layer_{}.", cycle_))) ++cycle_;
   stores_every_chunk_ = metadata.value("store_array_data_equal_to_fill_value", false);
   if (metadata.value("use_ocdbt", files_->find("manifest.ocdbt").has_value()))
     database_ = std::make_unique<Ocdbt>(*files_);
@@ -119,13 +124,17 @@ std::string Orbax::fingerprint() const {
 
 Orbax::Holder Orbax::holder_of(const Origin& origin, const std::string& array) const {
   if (!origin.layer) return {array};
-  const std::string prefixes[] = {fmt::format("decoder.layers_{}.", *origin.layer), "decoder.layers."};
-  for (const bool scanned : {false, true}) {
-    const std::string& prefix = prefixes[scanned ? 1 : 0];
-    if (stored_names_.contains(prefix + array)) return {prefix + array, scanned};
-    if (origin.half && stored_names_.contains(prefix + "moe_block.wi")) return {prefix + "moe_block.wi", scanned, true};
+  const int layer = *origin.layer;
+  const Holder separate{fmt::format("decoder.layers_{}.{}", layer, array)};
+  const Holder scanned = cycle_ > 0
+                             ? Holder{fmt::format("decoder.layers.layer_{}.{}", layer % cycle_, array), layer / cycle_}
+                             : Holder{"decoder.layers." + array, layer};
+  for (const Holder& holder : {separate, scanned}) {
+    if (stored_names_.contains(holder.name)) return holder;
+    const std::string both_halves = holder.name.substr(0, holder.name.rfind('_'));
+    if (origin.half && stored_names_.contains(both_halves)) return {both_halves, holder.scanned_layer, true};
   }
-  return {prefixes[0] + array};
+  return separate;
 }
 
 const ZarrArray& Orbax::array(const std::string& name) const {
@@ -144,7 +153,7 @@ std::vector<ArrayView> Orbax::views_of(const std::string& tensor) const {
   for (const std::string& part : origin->arrays) {
     const Holder holder = holder_of(*origin, part);
     if (!stored_names_.contains(holder.name)) return {};
-    std::optional<ArrayView> view = ArrayView::of(array(holder.name), *origin, holder.scanned, holder.joined);
+    std::optional<ArrayView> view = ArrayView::of(array(holder.name), *origin, holder.scanned_layer, holder.joined);
     if (!view) return {};
     views.push_back(*std::move(view));
     const ZarrArray& first = views.front().array();

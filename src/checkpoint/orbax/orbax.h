@@ -33,7 +33,7 @@ class Orbax final : public Checkpoint {
   /// The array, under its plain name, that holds a part of a tensor.
   struct Holder {
     std::string name;
-    bool scanned = false;
+    std::optional<int> scanned_layer;
     bool joined = false;
   };
 
@@ -50,6 +50,7 @@ class Orbax final : public Checkpoint {
   std::unique_ptr<Store> files_;
   std::unique_ptr<Store> database_;  ///< Null if the arrays are plain files.
   bool stores_every_chunk_ = false;
+  int cycle_ = 0;  ///< Layers of different kinds are scanned in blocks of so many, each with arrays of its own.
   std::map<std::string, std::string> stored_names_;  ///< By their plain names.
 
   mutable std::map<std::string, ZarrArray> arrays_;

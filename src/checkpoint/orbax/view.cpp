@@ -13,12 +13,12 @@ constexpr int kLayerAxis = 1;
 
 }  // namespace
 
-std::optional<ArrayView> ArrayView::of(const ZarrArray& array, const Origin& origin, bool scanned, bool joined) {
+std::optional<ArrayView> ArrayView::of(const ZarrArray& array, const Origin& origin, std::optional<int> layer,
+                                       bool joined) {
   ArrayView view(array);
   std::vector<int> axes(array.shape().size());
   std::iota(axes.begin(), axes.end(), 0);
-  for (const auto& [axis, index] :
-       {std::pair{kExpertAxis, origin.expert}, {kLayerAxis, scanned ? origin.layer : std::nullopt}}) {
+  for (const auto& [axis, index] : {std::pair{kExpertAxis, origin.expert}, {kLayerAxis, layer}}) {
     if (!index) continue;
     if (axis >= std::ssize(array.shape()) || *index >= array.shape()[axis]) return {};
     view.first_[axis] = *index;

@@ -10,8 +10,10 @@ namespace foveal::orbax {
 /// The part of an array that is a Hugging Face tensor, or some of one's rows.
 class ArrayView {
  public:
-  /// Empty if the array has no such layer or expert. `joined` says that its outputs are gate's and up's.
-  static std::optional<ArrayView> of(const ZarrArray& array, const Origin& origin, bool scanned, bool joined);
+  /// Empty if the array has no such layer or expert. `layer` is the place along a scanned array's axis of layers.
+  /// `joined` says that its outputs are gate's and up's.
+  static std::optional<ArrayView> of(const ZarrArray& array, const Origin& origin, std::optional<int> layer,
+                                     bool joined);
 
   const ZarrArray& array() const { return *array_; }
   /// As Hugging Face has it.

@@ -48,6 +48,10 @@ void add_rows(Table& table, const ModelInfo& model, std::int64_t available_memor
          format_bytes(need.weight_bytes) + (need.weight_bytes > available_memory ? " (does not fit)" : "")});
   }
   table.push_back({"KV cache", format_bytes(model.kv_bytes_per_token * 1000) + " for 1000 tokens"});
+  if (model.recurrent_layers > 0) {
+    table.push_back({"Recurrent state", fmt::format("{} for each sequence, in {} delta nets",
+                                                    format_bytes(model.state_bytes), model.recurrent_layers)});
+  }
 }
 
 int info_command(const Arguments& arguments, Console& console) {

@@ -11,8 +11,9 @@
 
 namespace foveal {
 
-/// Hands out the KV cache's blocks, and is the prefix cache: a full block has a key for all the tokens up to its end,
-/// under which others can share it. Once nobody holds it, it stays until it is the oldest and its room is needed.
+/// Hands out the KV cache's blocks, or the slots of recurrent states, and is the prefix cache: a full block has a key
+/// for all the tokens up to its end, under which others can share it. Once nobody holds it, it stays until it is the
+/// oldest and its room is needed.
 class BlockManager {
  public:
   BlockManager(int blocks, int most_idle) : capacity_(blocks), most_idle_(most_idle) {}
@@ -26,6 +27,7 @@ class BlockManager {
   void give_back(int block);
 
   void publish(int block, const ContentKey& key);
+  bool has(const ContentKey& key) const { return published_.contains(key); }
   /// Takes a hold of the block with this key, if there is one.
   std::optional<int> share(const ContentKey& key);
 

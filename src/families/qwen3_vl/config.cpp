@@ -27,9 +27,7 @@ constexpr const char* kMoeDefaults = R"({"text_config": {
     "num_attention_heads": 16, "num_key_value_heads": 16, "max_position_embeddings": 128000, "rope_theta": 500000,
     "num_experts": 60, "num_experts_per_tok": 4, "moe_intermediate_size": 1408}})";
 
-constexpr MergerNames kMergers = {"deepstack_merger_list", "norm", "linear_fc1", "linear_fc2"};
-
-TowerConfig read_vision(const Settings& vision, int decoder_width) {
+TowerConfig read_vision(const Settings& vision, int decoder_width, bool has_deepstack) {
   TowerConfig tower = read_tower(vision, "depth", key_or_alias(vision, "num_heads", "num_attention_heads"));
   tower.epsilon = 1e-6F;
   tower.patch_frames = vision.count("temporal_patch_size", 8);
@@ -45,6 +43,7 @@ TowerConfig read_vision(const Settings& vision, int decoder_width) {
   tower.out_width = vision.get<int>("out_hidden_size");
   if (tower.out_width != decoder_width) vision.refuse_field("out_hidden_size", "the decoder's hidden_size");
 
+  if (!has_deepstack) return tower;
   const auto& taps = tower.deepstack_taps = vision.get<std::vector<int>>("deepstack_visual_indexes");
   if (std::ranges::adjacent_find(taps, std::greater_equal()) != taps.end() ||
       std::ranges::any_of(taps, [](int tap) { return tap < 0; })) {
@@ -59,7 +58,8 @@ TowerConfig read_vision(const Settings& vision, int decoder_width) {
 
 void add_tower(Architecture& architecture, const std::string& module, const MergerNames& mergers) {
   const Settings& config = architecture.config;
-  const TowerConfig tower = read_vision(config.section("vision_config"), architecture.model.decoder.width);
+  const TowerConfig tower =
+      read_vision(config.section("vision_config"), architecture.model.decoder.width, mergers.list != nullptr);
   const auto load = [=](const Weights& weights) {
     return std::make_unique<Qwen3Tower>(tower, weights / module, mergers);
   };

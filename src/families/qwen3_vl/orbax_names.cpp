@@ -30,6 +30,7 @@ constexpr Module kOrbaxMergers[] = {
 }  // namespace
 
 std::span<const Module> orbax_tower() { return kOrbaxTower; }
+std::span<const Module> orbax_mergers() { return kOrbaxMergers; }
 
 orbax::Names orbax_names() {
   orbax::Names names = orbax::decoder_names("model.language_model.", "");

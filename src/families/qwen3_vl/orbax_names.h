@@ -6,6 +6,7 @@ namespace foveal::qwen3_vl {
 
 /// The tower without its mergers, as MaxText names it.
 std::span<const orbax::Module> orbax_tower();
+std::span<const orbax::Module> orbax_mergers();
 
 orbax::Names orbax_names();
 

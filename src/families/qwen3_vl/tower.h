@@ -6,7 +6,7 @@ namespace foveal::qwen3_vl {
 
 /// What a checkpoint calls the mergers and their parts. Omni's tower differs only in these.
 struct MergerNames {
-  const char* list;
+  const char* list;  ///< Of DeepStack's mergers. Null in a tower without DeepStack.
   const char* norm;
   const char* fc1;
   const char* fc2;

@@ -59,6 +59,20 @@ Size tokens_of(PatchGrid grid, int merge, std::string_view name) {
   return size;
 }
 
+void check_states(const ForwardBatch& batch, std::span<const int> tokens_in_states) {
+  std::vector<bool> is_taken(tokens_in_states.size());
+  for (std::size_t i = 0; i < batch.sequences.size(); ++i) {
+    const BatchSequence& sequence = batch.sequences[i];
+    check_ids(fmt::format("sequences[{}].state", i), {&sequence.state, 1}, static_cast<int>(is_taken.size()));
+    if (is_taken[sequence.state])
+      refuse("sequences[{}] has the state {} of another; give each its own", i, sequence.state);
+    is_taken[sequence.state] = true;
+    if (sequence.cached == 0 || sequence.cached == tokens_in_states[sequence.state]) continue;
+    refuse("sequences[{}] has {} cached tokens, but its state has taken {}; go on from there, or start again from 0", i,
+           sequence.cached, tokens_in_states[sequence.state]);
+  }
+}
+
 void check_batch(const ForwardBatch& batch, int vocabulary, int blocks, int block_size) {
   const std::int64_t rows = std::ssize(batch.tokens);
   if (rows < 1 || rows > kMostBatchRows) refuse("tokens has {} rows, but must have 1 to {}", rows, kMostBatchRows);

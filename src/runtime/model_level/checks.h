@@ -15,4 +15,7 @@ Size tokens_of(PatchGrid grid, int merge, std::string_view name);
 
 void check_batch(const ForwardBatch& batch, int vocabulary, int blocks, int block_size);
 
+/// A recurrent state cannot be cut back or shared. `tokens_in_states` is how many tokens each slot has taken.
+void check_states(const ForwardBatch& batch, std::span<const int> tokens_in_states);
+
 }  // namespace foveal

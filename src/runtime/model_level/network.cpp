@@ -21,7 +21,9 @@ NetworkShape shape_of(const ModelPlan& plan, EngineOptions options) {
           .patch_values = plan.model().vision ? plan.architecture.inputs.patch_values : 0,
           .mel_bins = plan.model().audio ? plan.architecture.inputs.mel_bins : 0,
           .kv_bytes_per_token = kv_bytes_of_all_ranks(plan, options),
-          .kv_tokens_that_fit = fit_kv_cache(plan, options, context, memory)};
+          .kv_tokens_that_fit = fit_kv_cache(plan, options, context, memory),
+          .state_bytes = state_bytes(plan, options.tensor_parallel),
+          .states_that_fit = fit_states(plan, options, memory)};
 }
 
 }  // namespace
@@ -46,10 +48,12 @@ struct Network::Parts {
       batch.positions.push_back({given.positions[row], given.positions[rows + row], given.positions[2 * rows + row]});
     }
     const Paging paging{.block_size = batch.block_size};
-    for (const auto& [count, cached, table] : given.sequences) {
+    for (const auto& [count, cached, table, state] : given.sequences) {
       const SequenceRows sequence{static_cast<int>(batch.slots.size()), count, cached + count, table};
       for (int token = cached; token < sequence.length; ++token) batch.slots.push_back(paging.slot(sequence, token));
       batch.sequences.push_back(sequence);
+      if (shape.state_bytes > 0)
+        batch.state_runs.push_back({sequence.first_row, count, cached > 0 ? state : StateRun::kEmpty, state});
     }
     for (const auto& [features, first_feature, first_row, count] : given.splices) {
       if (features.rows_->backend != executor.backend()) refuse("splices has features that another network encoded");
@@ -79,7 +83,8 @@ struct Network::Parts {
   Executor executor;
 
   std::mutex mutex;
-  std::unique_ptr<KvCache> cache;
+  std::unique_ptr<ModelCache> cache;
+  std::vector<int> tokens_in_states;
   Batch batch;
 };
 
@@ -94,7 +99,12 @@ const NetworkShape& Network::shape() const { return parts_->shape; }
 const Placeholders& Network::placeholders() const { return parts_->plan.architecture.inputs.placeholders; }
 const std::vector<std::string>& Network::notices() const { return parts_->executor.notices(); }
 
-void Network::allocate_cache(int blocks, int block_size) {
+void Network::allocate_cache(int blocks, int block_size) { allocate_cache(blocks, block_size, 1); }
+
+void Network::allocate_cache(int blocks, int block_size, int states) {
+  if (shape().state_bytes > 0 && (states < 1 || states > shape().states_that_fit)) {
+    refuse("states is {}, but must be from 1 to the {} that fit in memory", states, shape().states_that_fit);
+  }
   if (block_size < 1 || block_size % kBlockUnit != 0) {
     refuse("block_size is {}, but must be a multiple of {}", block_size, kBlockUnit);
   }
@@ -104,7 +114,8 @@ void Network::allocate_cache(int blocks, int block_size) {
   Parts& parts = *parts_;
   const std::scoped_lock turn(parts.mutex);
   parts.cache.reset();
-  parts.cache = parts.executor.make_kv_cache(blocks * block_size);
+  parts.cache = parts.executor.make_cache({blocks * block_size, states});
+  parts.tokens_in_states.assign(shape().state_bytes > 0 ? states : 0, 0);
   parts.batch.block_size = block_size;
 }
 
@@ -113,8 +124,12 @@ std::vector<float> Network::forward(const ForwardBatch& batch) {
   const std::scoped_lock turn(parts.mutex);
   if (!parts.cache) refuse("there is no KV cache; call allocate_cache first");
   const int block_size = parts.batch.block_size;
-  check_batch(batch, shape().vocabulary, parts.cache->shape.slots / block_size, block_size);
+  check_batch(batch, shape().vocabulary, parts.cache->kv->shape.slots / block_size, block_size);
+  if (shape().state_bytes > 0) check_states(batch, parts.tokens_in_states);
   parts.lay_out(batch);
+  for (const BatchSequence& sequence : batch.sequences) {
+    if (shape().state_bytes > 0) parts.tokens_in_states[sequence.state] = sequence.cached + sequence.rows;
+  }
   const Tensor hidden = parts.executor.forward(parts.batch, *parts.cache);
   std::vector<float> values(hidden.size());
   parts.executor.backend()->download(hidden, values);

@@ -61,6 +61,7 @@ void write_batch(const Batch& batch, Backend& backend, std::vector<std::byte>& m
   out.list(batch.positions);
   out.list(batch.slots);
   out.list(batch.wanted_rows);
+  out.list(batch.state_runs);
   out.numbers(batch.block_size, batch.sequences.size(), batch.media.size());
   for (const SequenceRows& sequence : batch.sequences) {
     out.list(sequence.blocks);
@@ -81,6 +82,7 @@ const Batch& ReceivedBatch::read(std::span<const std::byte> message, Backend& ba
   in.list(batch_.positions);
   in.list(batch_.slots);
   in.list(batch_.wanted_rows);
+  in.list(batch_.state_runs);
   batch_.block_size = in.number();
   blocks_.resize(in.number());
   media_.resize(in.number());

@@ -59,14 +59,14 @@ Executor::~Executor() {
 
 Communicator& Executor::ranks() { return all_.empty() ? solo() : *all_.front(); }
 
-std::unique_ptr<KvCache> Executor::make_kv_cache(int slots) {
+std::unique_ptr<ModelCache> Executor::make_cache(CacheSize size) {
   return together([&] {
-    announce(WorkerCall::kMakeCache, std::as_bytes(std::span(&slots, 1)));
-    return model().make_kv_cache(slots);
+    announce(WorkerCall::kMakeCache, std::as_bytes(std::span(&size, 1)));
+    return model().make_cache(size);
   });
 }
 
-Tensor Executor::forward(const Batch& batch, KvCache& cache) {
+Tensor Executor::forward(const Batch& batch, ModelCache& cache) {
   return together([&] {
     announce(WorkerCall::kForward, batch);
     return model().forward(batch, cache);
@@ -80,7 +80,7 @@ Tensor Executor::compute_logits(std::span<const float> hidden) {
   });
 }
 
-Tensor Executor::forward_to_logits(const Batch& batch, KvCache& cache) {
+Tensor Executor::forward_to_logits(const Batch& batch, ModelCache& cache) {
   return together([&] {
     announce(WorkerCall::kForwardToLogits, batch);
     return model().compute_logits(model().forward(batch, cache));

@@ -25,10 +25,10 @@ class Executor {
   int threads() const { return threads_; }
 
   // These call rank 0's model, while the others call theirs.
-  std::unique_ptr<KvCache> make_kv_cache(int slots);
-  Tensor forward(const Batch& batch, KvCache& cache);
+  std::unique_ptr<ModelCache> make_cache(CacheSize size);
+  Tensor forward(const Batch& batch, ModelCache& cache);
   Tensor compute_logits(std::span<const float> hidden);
-  Tensor forward_to_logits(const Batch& batch, KvCache& cache);
+  Tensor forward_to_logits(const Batch& batch, ModelCache& cache);
 
  private:
   void start_others(const ModelPlan& plan, const EngineOptions& options);

@@ -7,14 +7,24 @@
 #include "platform/variables.h"
 
 namespace foveal {
+namespace {
+
+/// Each rank needs some of everything that is divided.
+int most_ranks(const DecoderConfig& decoder) {
+  int most = std::min({decoder.heads, decoder.mlp_width, decoder.vocabulary});
+  if (decoder.moe) most = std::min(most, decoder.moe->expert_width);
+  if (decoder.moe && decoder.moe->shared_width > 0) most = std::min(most, decoder.moe->shared_width);
+  return decoder.delta_net ? std::min(most, decoder.delta_net->shape.value_heads) : most;
+}
+
+}  // namespace
 
 bool uses_mpi(const EngineOptions& options) { return options.tensor_parallel > 1 && describe_launch().ranks > 1; }
 
 int threads_per_rank(const DecoderConfig& decoder, const EngineOptions& options) {
   constexpr int kMostThreads = 1024;
-  const int narrowest = std::min(decoder.mlp_width, decoder.moe ? decoder.moe->expert_width : decoder.mlp_width);
   const int ranks = options.tensor_parallel;
-  if (const int most = std::min({decoder.heads, narrowest, decoder.vocabulary}); ranks < 1 || ranks > most) {
+  if (const int most = most_ranks(decoder); ranks < 1 || ranks > most) {
     refuse("{} ranks were asked for, but this model can be divided among 1 to {}; change `tensor_parallel`", ranks,
            most);
   }

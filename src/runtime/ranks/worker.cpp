@@ -33,14 +33,14 @@ Worker::Worker(const ModelPlan& plan, const EngineOptions& options, Communicator
 
 void Worker::follow(Communicator& ranks) const {
   std::vector<std::byte> message;
-  std::unique_ptr<KvCache> cache;
+  std::unique_ptr<ModelCache> cache;
   ReceivedBatch batch;
   for (ranks.broadcast(message); !message.empty(); ranks.broadcast(message)) {
     const auto call = static_cast<WorkerCall>(message.back());
     message.pop_back();
     if (call == WorkerCall::kMakeCache) {
       cache.reset();
-      cache = model->make_kv_cache(values_in<int>(message).at(0));
+      cache = model->make_cache(values_in<CacheSize>(message).at(0));
     } else if (call == WorkerCall::kComputeLogits) {
       model->compute_logits(values_in<float>(message));
     } else if (call != WorkerCall::kMeet) {

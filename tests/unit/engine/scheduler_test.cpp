@@ -9,7 +9,7 @@
 namespace foveal {
 namespace {
 
-constexpr Scheduler::Limits kRoomy{.blocks = 100, .block_size = 4, .prefill_chunk = 8, .running = 9};
+constexpr Scheduler::Limits kRoomy{.memory = {.blocks = 100, .block_size = 4}, .prefill_chunk = 8, .running = 9};
 
 TEST(Scheduler, DecodesBesideAChunkOfPrefill) {
   Scheduler scheduler(kRoomy);
@@ -69,7 +69,32 @@ struct Lettered {
   bool is_over = false;
 };
 
-TEST(Scheduler, GivesEverySequenceItsOwnPastAndEachRowOfLogitsOnceUnderAnyLoad) {
+/// A recurrent state should hold all the letters that it has taken. No slot may be written by one sequence and used by
+/// another in the same step.
+void run_recurrence(const StepPlan& plan, const std::vector<Lettered>& sequences, std::vector<std::string>& states) {
+  std::map<int, RequestId> writers;
+  for (const ScheduledTokens& work : plan.tokens) {
+    for (const StateRun& run : work.state_runs) ASSERT_TRUE(writers.emplace(run.to, work.request).second);
+  }
+  for (const ScheduledTokens& work : plan.tokens) {
+    const std::string& text = sequences[work.request].text;
+    int taken = work.first;
+    for (const StateRun& run : work.state_runs) {
+      ASSERT_TRUE(!writers.contains(run.from) || writers[run.from] == work.request);
+      ASSERT_EQ(work.first + run.first_row, taken);
+      ASSERT_EQ(run.from == StateRun::kEmpty ? "" : states.at(run.from), text.substr(0, taken));
+      taken += run.rows;
+      states.at(run.to) = text.substr(0, taken);
+    }
+    ASSERT_EQ(taken, work.end());
+  }
+}
+
+/// The parameter says whether the model has recurrent layers.
+using AnyLoad = testing::TestWithParam<bool>;
+INSTANTIATE_TEST_SUITE_P(Scheduler, AnyLoad, testing::Bool());
+
+TEST_P(AnyLoad, GivesEverySequenceItsOwnPastAndEachRowOfLogitsOnce) {
   constexpr int kLongest = 48;
   constexpr int kSequences = 10;
   int preemptions = 0;
@@ -79,9 +104,13 @@ TEST(Scheduler, GivesEverySequenceItsOwnPastAndEachRowOfLogitsOnceUnderAnyLoad) 
     std::mt19937 random(seed);
     const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
     const auto letter = [&] { return below(12) == 0 ? 'b' : 'a'; };
-    const Scheduler::Limits limits{kLongest / Lettered::kBlock + below(20), Lettered::kBlock, 1 + below(20), 4,
-                                   below(12)};
-    Scheduler scheduler(limits);
+    const StateManager::Limits limits{.blocks = kLongest / Lettered::kBlock + below(20),
+                                      .block_size = Lettered::kBlock,
+                                      .idle_blocks = below(12),
+                                      .sequences = GetParam() ? 4 : 0,
+                                      .snapshots = GetParam() ? below(6) : 0};
+    Scheduler scheduler({.memory = limits, .prefill_chunk = 1 + below(20), .running = 4});
+    std::vector<std::string> states(limits.states());
     std::vector<std::string> cache(limits.blocks * Lettered::kBlock);
     std::vector<Lettered> sequences(kSequences);
     int added = 0;
@@ -101,11 +130,15 @@ TEST(Scheduler, GivesEverySequenceItsOwnPastAndEachRowOfLogitsOnceUnderAnyLoad) 
           fresh.spans = {{offset, offset + 1 + below(fresh.length() - offset)}};
         const bool is_scored = below(3) == 0;
         fresh.next_with_logits = is_scored ? 0 : fresh.length() - 1;
-        scheduler.add(added++, {fresh.length(), fresh.spans, fresh.keys, is_scored});
+        scheduler.add(added++, {fresh.length(), fresh.spans, fresh.keys, is_scored, {below(30), below(30)}});
       }
       const StepPlan& plan = scheduler.plan();
       ASSERT_TRUE(!plan.tokens.empty() || plan.encoding);
-      ASSERT_LE(scheduler.blocks().idle(), limits.idle_blocks);
+      ASSERT_LE(scheduler.memory().blocks().idle(), limits.idle_blocks);
+      ASSERT_LE(scheduler.memory().states().idle(), limits.snapshots);
+      if (GetParam()) {
+        ASSERT_NO_FATAL_FAILURE(run_recurrence(plan, sequences, states));
+      }
       preemptions += static_cast<int>(plan.preempted.size());
       for (const ScheduledTokens& work : plan.tokens) {
         const Lettered& own = sequences[work.request];
@@ -131,7 +164,8 @@ TEST(Scheduler, GivesEverySequenceItsOwnPastAndEachRowOfLogitsOnceUnderAnyLoad) 
       if (plan.encoding) scheduler.mark_encoded(*plan.encoding);
       if (below(60) == 0) end(below(added));
     }
-    EXPECT_EQ(scheduler.blocks().free(), limits.blocks);
+    EXPECT_EQ(scheduler.memory().blocks().free(), limits.blocks);
+    EXPECT_EQ(scheduler.memory().states().free(), limits.states());
   }
   EXPECT_GT(preemptions, 0);
   EXPECT_GT(reused, 0);

@@ -61,7 +61,7 @@ std::vector<float> logits_on(Backend& backend, Backend* rounder = nullptr) {
   const Buffer picture = encoded(model, Patches{6, 8, Rows::random(48, 96, 1).values()}, 12);
   const Buffer sound = encoded(model, MelFrames{16, Rows::random(80, 16, 2).values()}, 9);
 
-  const auto cache = model.make_kv_cache(4 * kBlockUnit);
+  const auto cache = model.make_cache({.tokens = 4 * kBlockUnit});
   const std::vector<int> blocks = {3, 0, 2};
   std::vector<float> all;
   for (int first = 0, end = kPromptTokens; end <= kPromptTokens + kSteps; first = end++) {

@@ -34,7 +34,7 @@ TEST(Step, AllocatesNothingOnceOneOfItsSizeHasRun) {
   const auto backend = make_backend(Device::kCpu, Precision::kInt4, 2);
   std::vector<std::string> notices;
   const auto model = load_model(plan, *backend, solo(), {.cache_weights = false}, notices);
-  const auto cache = backend->make_kv_cache(plan.decoder().kv_shape(640));
+  const auto cache = model->make_cache({.tokens = 640});
   std::vector<int> numbers(640);
   std::iota(numbers.begin(), numbers.end(), 0);
 

@@ -56,7 +56,7 @@ void norm_rope(const float* head, const HeadTransform& transform, float* __restr
     for (int i = 0; i < size; ++i) out[i] = head[i];
   }
   if (transform.rotation == nullptr) return;
-  const int half = size / 2;
+  const int half = transform.turning / 2;
   const float* cosines = transform.rotation;
   const float* sines = cosines + half;
   for (int i = 0; i < half; ++i) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/cpu/kernels/attention.h"
+#include "backend/cpu/kernels/delta_net.h"
 #include "backend/cpu/kernels/matmul.h"
 #include "backend/cpu/kernels/norm.h"
 
@@ -18,6 +19,8 @@ constexpr Kernels make_kernels() {
           .int5 = Matmul<Dot8, Grid<Dot8, 5>>::kernels(),
           .int4 = Matmul<Dot8, Grid<Dot8, 4>>::kernels(),
           .attention = Attention<Dot16>::kernels(),
+          .delta_net = {convolve_head<Isa>, recur_strip<Isa>, gated_norm<Isa>},
+          .gate_by_sigmoid = gate_by_sigmoid<Isa>,
           .add_rms_norm = add_rms_norm<Isa>,
           .add_layer_norm = add_layer_norm<Isa>,
           .add_energies = add_energies<Isa>,
