@@ -15,8 +15,8 @@ OPENVINO = "OpenVINO GenAI int8"
 RATIOS = [
     ("First token, photo", "photo", "first_token_s", "int8", "llama.cpp Q8_0"),
     ("First token, page", "page", "first_token_s", "int4", "llama.cpp Q4_0"),
-    ("First token, photo", "photo", "first_token_s", "int8", OPENVINO, 1.4),
-    ("First token, page", "page", "first_token_s", "int4", OPENVINO, 1.4),
+    ("First token, photo", "photo", "first_token_s", "int8", OPENVINO),
+    ("First token, page", "page", "first_token_s", "int4", OPENVINO),
     ("First token, photo", "photo", "first_token_s", "full", "transformers"),
     ("First token, photo", "photo", "first_token_s", "int8, avx2", "llama.cpp Q8_0, avx2"),
     ("Decode", "photo", "tokens_per_s", "int8", "llama.cpp Q8_0"),

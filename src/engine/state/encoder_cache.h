@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "engine/state/content_key.h"
-#include "nn/model.h"
 #include "nn/buffer.h"
+#include "nn/model.h"
 
 namespace foveal {
 
