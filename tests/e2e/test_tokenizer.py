@@ -8,7 +8,8 @@ import unicodedata
 import pytest
 from text_probe import ask
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, Qwen2Tokenizer, Qwen3_5Tokenizer
+from transformers.models.qwen3_5.tokenization_qwen3_5 import PRETOKENIZE_REGEX
 
 CORPUS = [
     "",
@@ -129,6 +130,41 @@ def test_the_pipeline_and_flags_in_tokenizer_json_are_followed(build, tmp_path, 
     reference.save(str(tmp_path / "tokenizer.json"))
     ours = ask(build, [{"op": "encode", "text": text} for text in TEXTS], tmp_path)
     assert_same_ids(TEXTS, ours, [encoding.ids for encoding in reference.encode_batch(TEXTS)])
+
+
+MARKED = ["สวัสดีครับ", "नमस्ते दुनिया", "مَرْحَبًا", "!\u0301a \u0323?", "俱乐部"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "joins_marks"),
+    [
+        ({"tokenizer_class": "Qwen2Tokenizer"}, False),
+        ({"tokenizer_class": "Qwen2Tokenizer", "pretokenize_regex": PRETOKENIZE_REGEX}, True),
+        ({"tokenizer_class": "Qwen3_5Tokenizer"}, True),
+    ],
+)
+def test_combining_marks_join_letters_where_the_checkpoint_says_so(build, tmp_path, settings, joins_marks):
+    trained = Tokenizer(models.BPE())
+    trained.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(vocab_size=900, initial_alphabet=alphabet, show_progress=False)
+    trained.train_from_iterator(MARKED * 50 + TEXTS[:400], trainer)
+    trained.save(str(tmp_path / "tokenizer.json"))
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings | {"eos_token": "<|endoftext|>"}))
+    texts = MARKED + TEXTS
+    joined, apart = (kind.from_pretrained(tmp_path)(texts).input_ids for kind in (Qwen3_5Tokenizer, Qwen2Tokenizer))
+    assert joined[0] != apart[0]
+    ours = ask(build, [{"op": "encode", "text": text} for text in texts], tmp_path)
+    assert_same_ids(texts, ours, joined if joins_marks else apart)
+
+
+def test_the_released_tokenizer_with_combining_marks_gives_the_references_ids(build, standin):
+    folder = standin("Qwen3.5-2B", "--tiny")
+    texts = MARKED + TEXTS
+    ours = ask(build, [{"op": "encode", "text": text} for text in texts], folder)
+    # AutoTokenizer would take the older class, which ignores the checkpoint's pattern.
+    assert_same_ids(texts, ours, Qwen3_5Tokenizer.from_pretrained(folder)(texts).input_ids)
+    assert (len(ours[0]), len(ours[4])) == (3, 3)
 
 
 def test_older_files_give_added_and_special_tokens(build, smollm, tmp_path):

@@ -15,6 +15,10 @@ namespace {
 
 constexpr std::string_view kQwen2Words =
     R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+/// Combining marks join letters, which keeps the words of Thai and Indic scripts whole.
+constexpr std::string_view kWordsWithMarks =
+    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*)"
+    R"(|\s*[\r\n]+|\s+(?!\S)|\s+)";
 constexpr std::string_view kGpt2Words = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
 [[noreturn]] void unsupported(std::string_view source, std::string_view what) {
@@ -108,15 +112,18 @@ void read_pre_tokenizer(const Json& stage, std::string_view source, TokenizerSpe
   unsupported(source, "a pre-tokenizer that does not end in ByteLevel");
 }
 
-/// Two of transformers' tokenizer classes bring their own pipeline, whatever the model, and ignore the one in
+/// Three of transformers' tokenizer classes bring their own pipeline, whatever the model, and ignore the one in
 /// tokenizer.json. So a Digits step there never runs, and the file may be missing.
 bool read_class_pipeline(const Settings& config, TokenizerSpec& spec) {
   const std::string name = config.get<std::string>("tokenizer_class", "");
-  const bool is_qwen2 = name.starts_with("Qwen2Tokenizer");
-  if (!is_qwen2 && !name.starts_with("GPT2Tokenizer")) return false;
+  const bool joins_marks = name.starts_with("Qwen3_5Tokenizer");
+  const bool is_qwen = joins_marks || name.starts_with("Qwen2Tokenizer");
+  if (!is_qwen && !name.starts_with("GPT2Tokenizer")) return false;
   if (config.get("add_prefix_space", false)) unsupported(config.file(), "add_prefix_space");
-  spec.nfc = is_qwen2;
-  spec.splitters.emplace_back(is_qwen2 ? kQwen2Words : kGpt2Words, config.file());
+  spec.nfc = is_qwen;
+  const std::string usual(joins_marks ? kWordsWithMarks : is_qwen ? kQwen2Words : kGpt2Words);
+  // Releases that name the older class give the pattern that they were trained with here, though that class ignores it.
+  spec.splitters.emplace_back(is_qwen ? config.get("pretokenize_regex", usual) : usual, config.file());
   return true;
 }
 
