@@ -94,4 +94,12 @@ std::string ChatTemplate::render(const Json& variables) const {
   return jinja::render(source->second.text, source->second.name, all);
 }
 
+std::optional<std::string> ChatTemplate::try_render(const Json& variables) const {
+  try {
+    return render(variables);
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
 }  // namespace foveal

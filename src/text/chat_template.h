@@ -18,6 +18,8 @@ class ChatTemplate {
 
   /// `variables` holds `messages`, `add_generation_prompt` and so on. The model's `bos_token` and the like are added.
   std::string render(const Json& variables) const;
+  /// Nothing where `render` refuses. It is for conversations that foveal makes up, whose faults are not the user's.
+  std::optional<std::string> try_render(const Json& variables) const;
 
  private:
   struct Parts;

@@ -4,11 +4,12 @@
 
 #include "base/json.h"
 #include "foveal/error.h"
+#include "text/xml_call.h"
 
 namespace foveal {
 namespace {
 
-std::optional<ToolCall> parse_call(std::string_view text) {
+std::optional<ToolCall> parse_json_call(std::string_view text) {
   try {
     const Json call = parse_json(text, "a tool call");
     if (!call.contains("name") || !call["name"].is_string()) return {};
@@ -22,9 +23,10 @@ std::optional<ToolCall> parse_call(std::string_view text) {
 
 }  // namespace
 
-OutputParser::OutputParser(const AnswerFormat& format, Expects expects)
+OutputParser::OutputParser(const AnswerFormat& format, Expects expects, std::span<const Tool> tools)
     : format_(format),
       expects_(expects),
+      tools_(tools),
       place_(!expects.reasoning            ? kInText
              : expects.starts_in_reasoning ? kInReasoning
                                            : kOpening),
@@ -61,11 +63,14 @@ void OutputParser::take(char byte, Text& out) {
 
 void OutputParser::take_in_call(char byte, Text& out) {
   held_ += byte;
-  if (byte == '"' && !after_backslash_) in_string_ = !in_string_;
+  const bool is_xml = format_.call_form == CallForm::kXml;
+  if (!is_xml && byte == '"' && !after_backslash_) in_string_ = !in_string_;
   after_backslash_ = in_string_ && byte == '\\' && !after_backslash_;
   if (in_string_ || !held_.ends_with(format_.tool_call.end)) return;
   const std::size_t length = held_.size() - format_.tool_call.start.size() - format_.tool_call.end.size();
-  std::optional<ToolCall> call = parse_call(std::string_view(held_).substr(format_.tool_call.start.size(), length));
+  const std::string_view inside = std::string_view(held_).substr(format_.tool_call.start.size(), length);
+  if (is_xml && xml_call::is_open(inside)) return;
+  std::optional<ToolCall> call = is_xml ? xml_call::parse(inside, tools_) : parse_json_call(inside);
   if (!call) return release(out);
   out.tool_calls.push_back(*std::move(call));
   enter(kInText);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -19,7 +20,8 @@ class OutputParser {
     bool calls_after_text = false;
   };
 
-  OutputParser(const AnswerFormat& format, Expects expects);
+  /// The schemas of `tools`, which must outlive this, give their types to the values of calls in the XML form.
+  OutputParser(const AnswerFormat& format, Expects expects, std::span<const Tool> tools = {});
 
   /// Each adds what is settled to `out`.
   void push(std::string_view text, Text& out);
@@ -36,6 +38,7 @@ class OutputParser {
 
   AnswerFormat format_;
   Expects expects_;
+  std::span<const Tool> tools_;
   Place place_;
   std::string space_;  ///< Dropped if a tag follows.
   std::string held_;   ///< What may become a tag, or a call so far.

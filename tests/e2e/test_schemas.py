@@ -32,8 +32,8 @@ PATTERNS = [
 
 @pytest.fixture
 def examine(build):
-    def run(*cases):
-        text = json.dumps([{"schema": schema, "texts": texts} for schema, texts in cases])
+    def run(*cases, xml=False):
+        text = json.dumps([{"schema": schema, "texts": texts, "xml": xml} for schema, texts in cases])
         done = subprocess.run([build / "schema_probe"], input=text, capture_output=True, encoding="utf-8", timeout=60)
         assert (done.returncode, done.stderr) == (0, "")
         return [json.loads(line) for line in done.stdout.split("\n")[:-1]]
@@ -89,6 +89,25 @@ def random_schema(draw, depth=0):
         lambda: {"type": "array", "items": {"$ref": "#"}, "maxItems": 1},
     ]
     return draw.choice(kinds[: 6 if depth > 2 else None])()
+
+
+def test_whatever_it_writes_as_xml_is_read_as_valid_arguments(examine):
+    def arguments(draw):
+        def fields():
+            return {"properties": {name: random_schema(draw, 1) for name in "ab"}, "required": ["a"]}
+
+        ways = [fields(), fields(), {"anyOf": [fields(), fields()]}, {"additionalProperties": random_schema(draw, 1)}]
+        return {"type": "object"} | draw.choice(ways)
+
+    schemas = [arguments(random.Random(seed)) for seed in range(150)] + [Invoice.model_json_schema()]
+    schemas.append(Home.model_json_schema())
+    written = 0
+    for schema, report in zip(schemas, examine(*((schema, []) for schema in schemas), xml=True), strict=True):
+        assert re.search("^$|no value fits|beside the keywords for lists", report.get("refusal", ""))
+        for text in report.get("writes", []):
+            validator(schema).validate(json.loads(text))
+            written += 1
+    assert written > 1000
 
 
 def test_whatever_it_writes_is_valid(examine):

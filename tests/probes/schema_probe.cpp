@@ -1,5 +1,6 @@
 // Reads a JSON list of cases from stdin, each a `schema` with `texts`. Prints a line for each: whether the grammar
-// takes each text, and some texts that it writes when every byte is drawn at random.
+// takes each text, and some texts that it writes when every byte is drawn at random. With `xml`, the texts
+// are the parameters of a call in that form, and what it writes is given as the arguments that are read from them.
 
 #include <iostream>
 #include <optional>
@@ -9,6 +10,8 @@
 #include "base/json.h"
 #include "text/schema/compile.h"
 #include "text/schema/matcher.h"
+#include "text/xml_call.h"
+#include "text/xml_call_grammar.h"
 
 namespace {
 
@@ -37,9 +40,17 @@ std::optional<std::string> walk(Matcher& matcher, Matcher::State state, std::mt1
   return text;
 }
 
+std::string arguments_of(const std::string& parameters, const Json& schema) {
+  const std::vector<foveal::Tool> tools = {{.name = "f", .parameters = schema.dump()}};
+  const auto call = foveal::xml_call::parse("\n<function=f>" + parameters + "\n</function>\n", tools);
+  return call ? call->arguments : "malformed: " + parameters;
+}
+
 Json examine(const Json& test) {
   foveal::schema::Grammar grammar;
-  const foveal::schema::RuleId rule = foveal::schema::compile(test["schema"], grammar);
+  const bool is_xml = test.value("xml", false);
+  const foveal::schema::RuleId rule = is_xml ? foveal::xml_call::parameters_of(test["schema"], "</tool_call>", grammar)
+                                             : foveal::schema::compile(test["schema"], grammar);
   Matcher matcher(grammar);
   Json report = {{"takes", Json::array()}};
   for (const Json& text : test["texts"]) {
@@ -47,7 +58,9 @@ Json examine(const Json& test) {
   }
   std::mt19937 random(1);
   for (int i = 0; i < kWalks; ++i) {
-    if (const auto text = walk(matcher, matcher.start(rule), random)) report["writes"].push_back(*text);
+    if (const auto text = walk(matcher, matcher.start(rule), random)) {
+      report["writes"].push_back(is_xml ? arguments_of(*text, test["schema"]) : *text);
+    }
   }
   return report;
 }

@@ -28,6 +28,14 @@ std::vector<Clause> without_decimal_string(std::vector<Clause> branches) {
   return branches;
 }
 
+/// The patterns that a string must match if it is written without quotes. Empty for a value in JSON.
+using Bare = std::optional<std::vector<std::string>>;
+
+struct NamedFields {
+  std::vector<std::string> names;
+  std::map<std::string, bool> is_required;
+};
+
 class Compiler {
  public:
   Compiler(const Json& root, Grammar& grammar) : root_(root), g_(grammar) {
@@ -40,6 +48,12 @@ class Compiler {
 
   RuleId value(const std::vector<Clause>& schemas) { return value(joined(schemas)); }
 
+  RuleId fields(const FieldForm& form) {
+    return any_branch(joined({{&root_, "#"}}), [&](const Conjunction& all) {
+      return all.allows_type("object") ? std::vector{fields(all, form)} : std::vector<RuleId>();
+    });
+  }
+
  private:
   Conjunction joined(const std::vector<Clause>& schemas) const {
     Conjunction all(root_);
@@ -47,8 +61,12 @@ class Compiler {
     return all;
   }
 
-  RuleId value(Conjunction all) {
+  void spend_on(const Conjunction& all) {
     for (const Clause& schema : all.schemas()) g_.spend(20 + static_cast<std::int64_t>(schema.value->size()));
+  }
+
+  RuleId value(Conjunction all) {
+    spend_on(all);
     const auto [found, is_new] = rules_.try_emplace(all.identity());
     if (!is_new) return found->second;
     const RuleId rule = found->second = g_.choice({});
@@ -58,29 +76,62 @@ class Compiler {
     return rule;
   }
 
-  std::vector<RuleId> ways_of(Conjunction all) {
+  template <class RuleOf>
+  static std::vector<RuleId> branch_rules(const Conjunction& all, const Clause& branches, const RuleOf& rule_of) {
     std::vector<RuleId> ways;
-    if (all.is_false()) return ways;
-    if (const std::optional<Clause> branches = all.take_branching()) {
-      for (const Clause& branch :
-           all.allows_type("number") ? without_decimal_string(branches->items()) : branches->items()) {
-        Conjunction chosen = all;
-        chosen.add(branch);
-        ways.push_back(value(std::move(chosen)));
-      }
-      return ways;
+    for (const Clause& branch :
+         all.allows_type("number") ? without_decimal_string(branches.items()) : branches.items()) {
+      Conjunction chosen = all;
+      chosen.add(branch);
+      ways.push_back(rule_of(std::move(chosen)));
     }
-    if (all.has("const") || all.has("enum")) return listed_values(all);
-    if (all.allows_type("null")) ways.push_back(g_.literal("null"));
-    if (all.allows_type("boolean")) ways.insert(ways.end(), {g_.literal("true"), g_.literal("false")});
+    return ways;
+  }
+
+  std::vector<RuleId> ways_of(Conjunction all) {
+    if (all.is_false()) return {};
+    const std::optional<Clause> branches = all.take_branching();
+    if (!branches) return unbranched_ways(all, {});
+    return branch_rules(all, *branches, [&](Conjunction chosen) { return value(std::move(chosen)); });
+  }
+
+  /// Joins what `ways_for` gives once every branch is chosen. Only the outermost levels are written outside JSON, so
+  /// these rules never refer to themselves.
+  RuleId any_branch(Conjunction all, const std::function<std::vector<RuleId>(const Conjunction&)>& ways_for) {
+    spend_on(all);
+    if (all.is_false()) return g_.choice({});
+    const std::optional<Clause> branches = all.take_branching();
+    if (!branches) return g_.choice(ways_for(all));
+    return g_.choice(
+        branch_rules(all, *branches, [&](Conjunction chosen) { return any_branch(std::move(chosen), ways_for); }));
+  }
+
+  RuleId bare_value(const std::vector<Clause>& schemas, const Bare& bare) {
+    return any_branch(joined(schemas), [&](const Conjunction& all) { return unbranched_ways(all, bare); });
+  }
+
+  std::vector<RuleId> unbranched_ways(const Conjunction& all, const Bare& bare) {
+    if (all.has("const") || all.has("enum")) return listed_values(all, bare);
+    std::vector<RuleId> ways;
+    if (all.allows_type("null")) ways.push_back(constant(nullptr, bare));
+    if (all.allows_type("boolean")) ways.insert(ways.end(), {constant(true, bare), constant(false, bare)});
     if (all.allows_type("integer")) ways.push_back(number(all));
-    if (all.allows_type("string")) ways.push_back(string(all));
+    if (all.allows_type("string")) ways.push_back(string(all, bare));
     if (all.allows_type("array")) ways.push_back(array(all));
     if (all.allows_type("object")) ways.push_back(object(all));
     return ways;
   }
 
-  std::vector<RuleId> listed_values(const Conjunction& all) {
+  RuleId constant(const Json& item, const Bare& bare) {
+    if (!bare || item.is_number() || item.is_structured()) return g_.literal(item.dump());
+    if (item.is_null()) return g_.choice({g_.literal("null"), g_.literal("None")});
+    if (item.is_boolean()) return g_.choice({g_.literal(item.dump()), g_.literal(item == true ? "True" : "False")});
+    const std::string& text = item.get_ref<const std::string&>();
+    if (!matches(*bare, text)) return g_.choice({});
+    return text.empty() ? g_.sequence({}) : g_.literal(text);
+  }
+
+  std::vector<RuleId> listed_values(const Conjunction& all, const Bare& bare) {
     std::vector<std::vector<Clause>> lists;
     for (const Clause& only : all.all("const")) lists.push_back({only});
     for (const Clause& list : all.all("enum")) lists.push_back(list.items());
@@ -91,8 +142,8 @@ class Compiler {
     }
     std::vector<RuleId> ways;
     for (const Clause& item : lists.front()) {
-      std::string text = item.value->dump();
-      if (lists_with[text].size() == lists.size() && obeys(item, all)) ways.push_back(g_.literal(std::move(text)));
+      const bool is_in_all = lists_with[item.value->dump()].size() == lists.size();
+      if (is_in_all && obeys(item, all)) ways.push_back(constant(*item.value, bare));
     }
     return ways;
   }
@@ -128,24 +179,25 @@ class Compiler {
     return g_.text(Rule::kBare, patterns, 0, kUnbounded);
   }
 
-  RuleId string(const Conjunction& all) {
-    std::vector<std::string> patterns;
-    RuleId inside = 0;
+  RuleId string(const Conjunction& all, const Bare& bare = {}) {
+    const Rule::Kind kind = bare ? Rule::kVerbatim : Rule::kQuoted;
+    std::vector<std::string> patterns = bare.value_or(std::vector<std::string>());
+    std::optional<RuleId> inside;
     const int least = all.lower_bound("minLength");
     const int most = all.upper_bound("maxLength");
     const auto with = [&](const Clause& clause, auto pattern_of) {
       const std::string& text = clause.text();
       try {
         if (const std::optional<std::string> pattern = pattern_of(text)) patterns.push_back(*pattern);
-        inside = g_.text(Rule::kQuoted, patterns, least, most);
+        inside = g_.text(kind, patterns, least, most);
       } catch (const InputError& error) {
         clause.refuse_as(fmt::format("cannot be enforced: {}", error.what()));
       }
     };
     for (const Clause& format : all.all("format")) with(format, format_pattern);
     for (const Clause& pattern : all.all("pattern")) with(pattern, [](const std::string& text) { return text; });
-    if (patterns.empty()) inside = g_.text(Rule::kQuoted, {}, least, most);
-    return g_.sequence({g_.literal("\""), inside, g_.literal("\"")});
+    const RuleId text = inside ? *inside : g_.text(kind, patterns, least, most);
+    return bare ? text : g_.sequence({g_.literal("\""), text, g_.literal("\"")});
   }
 
   RuleId enclosed(const char* opening, RuleId inside, bool may_be_empty, const char* closing) {
@@ -183,13 +235,12 @@ class Compiler {
   }
 
   /// An object that names fields gets no others.
-  RuleId object(const Conjunction& all) {
-    std::vector<std::string> names;
-    std::map<std::string, bool> is_required;
+  NamedFields named_fields(const Conjunction& all) {
+    NamedFields named;
     const auto name = [&](const std::string& key, bool required) {
       g_.spend(20);
-      if (!is_required.contains(key)) names.push_back(key);
-      is_required[key] |= required;
+      if (!named.is_required.contains(key)) named.names.push_back(key);
+      named.is_required[key] |= required;
     };
     for (const Clause& fields : all.all("properties")) {
       for (const auto& field : fields.members()) name(field.first, false);
@@ -197,11 +248,17 @@ class Compiler {
     for (const Clause& list : all.all("required")) {
       for (const Clause& key : list.items()) name(key.text(), true);
     }
-    if (names.empty()) return dictionary(all);
+    if (named.names.empty()) return named;
     for (const char* keyword : {"minProperties", "maxProperties", "propertyNames"}) {
       for (const Clause& clause : all.all(keyword))
         clause.refuse_as("cannot be enforced beside named fields; remove it");
     }
+    return named;
+  }
+
+  RuleId object(const Conjunction& all) {
+    auto [names, is_required] = named_fields(all);
+    if (names.empty()) return dictionary(all);
 
     // Built from the last field back: what may come if nothing has yet, and what may follow another field.
     RuleId as_first = g_.choice({});
@@ -230,14 +287,51 @@ class Compiler {
     return schemas;
   }
 
-  RuleId dictionary(const Conjunction& all) {
-    static const Json string_schema = {{"type", "string"}};
+  static int fewest_entries(const Conjunction& all) {
     const int least = all.lower_bound("minProperties");
     if (least > 1) all.all("minProperties")[0].refuse_as("cannot be enforced above 1, as a key may come twice");
-    std::vector<Clause> key_schemas = all.all("propertyNames");
-    key_schemas.push_back({&string_schema, "#"});
-    const RuleId entry = g_.sequence({value(key_schemas), colon_, value(all.all("additionalProperties"))});
+    return least;
+  }
+
+  static std::vector<Clause> schemas_of_keys(const Conjunction& all) {
+    static const Json string_schema = {{"type", "string"}};
+    std::vector<Clause> schemas = all.all("propertyNames");
+    schemas.push_back({&string_schema, "#"});
+    return schemas;
+  }
+
+  RuleId dictionary(const Conjunction& all) {
+    const int least = fewest_entries(all);
+    const RuleId entry = g_.sequence({value(schemas_of_keys(all)), colon_, value(all.all("additionalProperties"))});
     return enclosed("{", g_.repeat(entry, comma_, 1, all.upper_bound("maxProperties")), least == 0, "}");
+  }
+
+  RuleId fields(const Conjunction& all, const FieldForm& form) {
+    for (const char* keyword : {"const", "enum"}) {
+      for (const Clause& clause : all.all(keyword)) clause.refuse_as("cannot be enforced on all the fields at once");
+    }
+    const std::vector<std::string> key_patterns = {form.key_pattern};
+    auto [names, is_required] = named_fields(all);
+    if (names.empty()) {
+      const RuleId key = bare_value(schemas_of_keys(all), key_patterns);
+      const RuleId entry = form.field(key, bare_value(all.all("additionalProperties"), form.string_patterns("")));
+      return g_.repeat(entry, g_.sequence({}), fewest_entries(all), all.upper_bound("maxProperties"));
+    }
+    std::vector<RuleId> run;
+    for (const std::string& key : names) {
+      g_.spend(std::ssize(names) / 10);
+      if (!matches(key_patterns, key)) refuse("the name '{:.100}' in the schema cannot be written; rename it", key);
+      const RuleId field =
+          form.field(g_.literal(key), bare_value(schemas_of_field(all, key), form.string_patterns(key)));
+      run.push_back(is_required[key] ? field : g_.optional(field));
+    }
+    return g_.sequence(std::move(run));
+  }
+
+  bool matches(const std::vector<std::string>& patterns, std::string_view text) {
+    const Rule& rule = g_[g_.text(Rule::kVerbatim, patterns, 0, kUnbounded)];
+    TextProgress progress;
+    return std::ranges::all_of(text, [&](char byte) { return progress.read(rule, byte); }) && progress.may_end(rule);
   }
 
   const Json& root_;
@@ -249,13 +343,20 @@ class Compiler {
   int depth_ = 0;
 };
 
-}  // namespace
-
-RuleId compile(const Json& schema, Grammar& grammar) {
-  const RuleId rule = Compiler(schema, grammar).value(std::vector<Clause>{{&schema, "#"}});
+RuleId require_possible(RuleId rule, Grammar& grammar) {
   grammar.find_possible();
   if (!grammar.is_possible(rule)) refuse("no value fits the schema; check its bounds, and what it requires");
   return rule;
+}
+
+}  // namespace
+
+RuleId compile(const Json& schema, Grammar& grammar) {
+  return require_possible(Compiler(schema, grammar).value(std::vector<Clause>{{&schema, "#"}}), grammar);
+}
+
+RuleId compile_fields(const Json& schema, const FieldForm& form, Grammar& grammar) {
+  return require_possible(Compiler(schema, grammar).fields(form), grammar);
 }
 
 }  // namespace foveal::schema

@@ -16,9 +16,10 @@ struct Rule {
     kLiteral,
     kSequence,
     kChoice,
-    kRepeat,  ///< Of its first part, with the second between.
-    kBare,    ///< The automaton's text as it is, which must be ASCII.
-    kQuoted,  ///< The automaton's text, as the inside of a JSON string.
+    kRepeat,    ///< Of its first part, with the second between.
+    kBare,      ///< The automaton's text as it is, which must be ASCII.
+    kQuoted,    ///< The automaton's text, as the inside of a JSON string.
+    kVerbatim,  ///< The automaton's text as it is, in UTF-8.
   };
 
   Kind kind;

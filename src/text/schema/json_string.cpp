@@ -57,6 +57,7 @@ bool narrow(const Rule& rule, TextProgress& progress) {
 }
 
 bool start_character(const Rule& rule, TextProgress& progress, unsigned char byte) {
+  if (rule.kind == Rule::kVerbatim && byte < 0x80) return take_whole(rule, progress, byte);
   if (byte == '\\') {
     progress.spelling = TextProgress::kAfterBackslash;
     return can_spell(rule, progress, {0, kLastCharacter}) ||

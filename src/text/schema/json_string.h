@@ -6,7 +6,7 @@
 
 namespace foveal::schema {
 
-/// How far a `kBare` or `kQuoted` rule has been read, which may be to the middle of a character or an escape.
+/// How far a rule with an automaton has been read, which may be to the middle of a character or an escape.
 struct TextProgress {
   /// False if no text of the rule goes on with this byte.
   bool read(const Rule& rule, unsigned char byte);
