@@ -118,6 +118,10 @@ struct Request {
 
   /// Limits an answer for which neither `sampling.max_tokens` nor the model's `max_new_tokens` is set.
   std::optional<int> fallback_max_tokens;
+
+  /// Unless it is empty, it stands in for `think`: "none" turns thinking off, and any other word turns it on. The
+  /// template gets the nearest that it takes of "minimal", "low", "medium", "high", "xhigh" and "max".
+  std::string reasoning_effort;
 };
 
 }  // namespace foveal

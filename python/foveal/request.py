@@ -44,6 +44,7 @@ class ChatOptions(SamplingOptions, total=False):
     tools: Sequence[Mapping[str, Any]] | None
     tool_choice: str | Mapping[str, Any] | None
     parallel_tool_calls: bool
+    reasoning_effort: str | None
     chat_template_kwargs: Mapping[str, Any] | None
     min_pixels: int | None
     max_pixels: int | None

@@ -68,6 +68,9 @@ Conversation read_opening(const Arguments& arguments) {
 }
 
 Conversation read_question(const Arguments& arguments) {
+  if (arguments.request.raw && !arguments.request.reasoning_effort.empty()) {
+    refuse("--raw skips the chat template, which --reasoning-effort needs; drop either");
+  }
   if (arguments.request.raw && (arguments.system || arguments.messages_file || arguments.request.think)) {
     refuse("--raw skips the chat template, which --system, --messages, --think and --no-think need; drop either");
   }

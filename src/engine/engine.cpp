@@ -87,7 +87,7 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
   Parts& parts = *parts_;
   const int logits = parts.plan.decoder().vocabulary;
   GenerationParams params =
-      resolve_params(request, {parts.generation, parts.plan.family->answer_format, parts.tokenizer, logits, context()});
+      resolve_params(request, {parts.generation, parts.prompts.answer_format(), parts.tokenizer, logits, context()});
   std::vector<std::string> notices;
   const std::shared_ptr<const AnswerGrammar> grammar = AnswerGrammar::of(request, params.format, notices);
 

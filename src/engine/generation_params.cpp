@@ -51,6 +51,9 @@ GenerationParams resolve_params(const Request& request, const ModelDefaults& mod
                           .expects = {.reasoning = request.split_reasoning || !request.schema.empty(),
                                       .calls = may_call,
                                       .calls_after_text = request.schema.empty()}};
+  if (may_call && model.format.call_form == CallForm::kXml) {
+    params.tools = std::make_shared<const std::vector<Tool>>(request.tools.offered);
+  }
   if (has_tools && !may_call) params.banned_token = model.tokenizer.find_added(model.format.tool_call.start);
   if (params.banned_token >= model.logits) params.banned_token.reset();
   std::erase_if(params.end_tokens, [&](TokenId id) { return id < 0 || id >= model.logits; });

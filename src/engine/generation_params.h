@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,6 +33,7 @@ struct GenerationParams {
   bool echo = false;
   AnswerFormat format;
   OutputParser::Expects expects;
+  std::shared_ptr<const std::vector<Tool>> tools;  ///< Only if the parser needs their schemas.
 };
 
 /// What a model brings to every answer.

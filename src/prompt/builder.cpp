@@ -130,7 +130,8 @@ void PromptBuilder::Parts::write_out_markers(std::string& text, std::vector<Plac
 
 std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, std::vector<PlacedFile>& files,
                                                       int context, Prompt& prompt) const {
-  if (request.think) prompt.notices.emplace_back("`think` makes no difference with `raw`");
+  if (thinks(request))
+    prompt.notices.push_back(fmt::format("{} makes no difference with `raw`", thinking_setting(request)));
   std::string text = joined_text(request.messages.front());
   require_utf8(text, "the prompt");
   const auto lacks = [&](std::string_view mark) { return text.find(mark) == std::string::npos; };
@@ -185,6 +186,8 @@ PromptBuilder::PromptBuilder(const ModelFiles& files, Processor processor, const
     : parts_(std::make_unique<const Parts>(files, std::move(processor), format, tokenizer)) {}
 
 PromptBuilder::~PromptBuilder() = default;
+
+const AnswerFormat& PromptBuilder::answer_format() const { return parts_->writer.answer_format(); }
 
 Prompt PromptBuilder::build(const Request& given, int context, const std::function<void(double)>& on_decoding) const {
   check_request(given);

@@ -21,6 +21,9 @@ class PromptBuilder {
   /// `on_decoding`, if there is one, is told what share of each video and sound file is done.
   Prompt build(const Request& request, int context, const std::function<void(double)>& on_decoding = {}) const;
 
+  /// The family's, with the form of tool calls that the chat template has.
+  const AnswerFormat& answer_format() const;
+
  private:
   struct Parts;
   std::unique_ptr<const Parts> parts_;

@@ -158,35 +158,7 @@ void note_omissions(const ChatTemplate& chat_template, Json variables, std::vect
   }
   for (std::size_t i = 0; i < messages.size(); ++i) tag_message(messages[i], i + 1, i >= last_question, tracer);
   if (variables.contains("tools")) tracer.tag(variables["tools"][0]["function"]["name"], "the tools");
-  tracer.report(chat_template.render(variables), notices);
-}
-
-/// How many texts of two small conversations the template keeps, when `content_of` makes a message's content of each.
-int texts_kept(const ChatTemplate& chat_template, Json (*content_of)(const std::string&)) {
-  int kept = 0;
-  for (const std::vector<std::string>& roles : {std::vector<std::string>{"user"}, {"system", "user", "assistant"}}) {
-    Json messages;
-    for (const std::string& role : roles)
-      messages.push_back({{"role", role}, {"content", content_of("\n[" + role + "]\n")}});
-    try {
-      const std::string text = chat_template.render({{"messages", messages}});
-      // A template that prints a list whole has its texts too, but with their line ends escaped.
-      for (const std::string& role : roles) {
-        const std::size_t at = text.find("[" + role + "]");
-        kept += at != std::string::npos && text.compare(at + role.size() + 2, 1, "\\") != 0 ? 1 : 0;
-      }
-    } catch (const InputError&) {
-      continue;  // It keeps none of them. If a request fares the same, that is refused with the cause.
-    }
-  }
-  return kept;
-}
-
-/// A message that has only text is a string, as in transformers. Some vision templates read only lists of parts.
-bool needs_lists(const ChatTemplate& chat_template) {
-  const auto as_string = [](const std::string& text) { return Json(text); };
-  const auto as_list = [](const std::string& text) { return Json::array({{{"type", "text"}, {"text", text}}}); };
-  return texts_kept(chat_template, as_list) > texts_kept(chat_template, as_string);
+  if (const std::optional<std::string> text = chat_template.try_render(variables)) tracer.report(*text, notices);
 }
 
 }  // namespace
@@ -199,10 +171,21 @@ std::string joined_text(const Message& message) {
   return joined;
 }
 
+std::optional<bool> thinks(const Request& request) {
+  return request.reasoning_effort.empty() ? request.think : request.reasoning_effort != "none";
+}
+
+const char* thinking_setting(const Request& request) {
+  return request.reasoning_effort.empty() ? "`think`" : "`reasoning_effort`";
+}
+
 ConversationWriter::ConversationWriter(const ModelFiles& files, const AnswerFormat& format, const Tokenizer& tokenizer)
     : format_(format), tokenizer_(tokenizer) {
   if (auto loaded = ChatTemplate::load(files)) template_ = std::make_shared<const ChatTemplate>(*std::move(loaded));
-  needs_lists_ = template_ && needs_lists(*template_);
+  if (!template_) return;
+  needs_lists_ = needs_lists(*template_);
+  format_.call_form = call_form_of(*template_, needs_lists_, format_.tool_call);
+  efforts_ = ReasoningEfforts(*template_, needs_lists_);
 }
 
 std::string ConversationWriter::write(const Request& request, const FileParts& files, Prompt& prompt) const {
@@ -213,16 +196,20 @@ std::string ConversationWriter::write(const Request& request, const FileParts& f
     messages.push_back(message_json(message, messages.size() + 1, files, tokenizer_, needs_lists_));
   }
   variables.emplace("add_generation_prompt", true);
-  if (request.think) variables.emplace("enable_thinking", *request.think);
+  const std::optional<bool> think = thinks(request);
+  const bool has_effort = think == true && !request.reasoning_effort.empty();
+  if (think) variables.emplace("enable_thinking", *think);
+  if (has_effort) variables.emplace("reasoning_effort", tokenizer_.quote(efforts_.nearest(request.reasoning_effort)));
   for (const Tool& tool : request.tools.offered) variables["tools"].push_back(tool_json(tool, tokenizer_));
   std::string text = template_->render(variables);
   note_omissions(*template_, variables, prompt.notices);
 
   const bool is_off = variables.value("enable_thinking", Json()) == false;
   variables["enable_thinking"] = is_off;
-  const bool has_switch = template_->render(variables) != text;
-  if (request.think && !has_switch) {
-    prompt.notices.emplace_back("`think` makes no difference to this model's chat template");
+  const bool has_switch = template_->try_render(variables) != text;
+  if (think && !has_switch && !(has_effort && efforts_.matter())) {
+    prompt.notices.push_back(
+        fmt::format("{} makes no difference to this model's chat template", thinking_setting(request)));
   }
   if (has_switch && !is_off) prompt.reasoning = Reasoning::kMayOpen;
   if (trim(text).ends_with(format_.reasoning.start)) prompt.reasoning = Reasoning::kOpen;

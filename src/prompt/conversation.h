@@ -2,11 +2,13 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/model_files.h"
 #include "prompt/prompt.h"
+#include "prompt/template_probes.h"
 #include "text/answer_format.h"
 
 namespace foveal {
@@ -25,6 +27,11 @@ using FileParts = std::map<const Media*, FilePart>;
 /// A message's texts end to end, without its files.
 std::string joined_text(const Message& message);
 
+/// Whether the request turns thinking on or off. Empty if it does neither.
+std::optional<bool> thinks(const Request& request);
+/// The setting that does so, for a notice.
+const char* thinking_setting(const Request& request);
+
 /// Writes messages out through the model's chat template, with the users' text quoted.
 class ConversationWriter {
  public:
@@ -34,11 +41,14 @@ class ConversationWriter {
   /// turns, which it drops by design.
   std::string write(const Request& request, const FileParts& files, Prompt& prompt) const;
 
+  const AnswerFormat& answer_format() const { return format_; }
+
  private:
   std::shared_ptr<const ChatTemplate> template_;
   AnswerFormat format_;
   const Tokenizer& tokenizer_;
   bool needs_lists_ = false;
+  ReasoningEfforts efforts_;
 };
 
 }  // namespace foveal

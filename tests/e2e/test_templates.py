@@ -84,7 +84,7 @@ def random_conversation(rng, words, media):
         return {"type": kind, "text": text()} if kind == "text" else {"type": kind}
 
     def call():
-        arguments = {"q": text(), text(): [1, 2.5, None, True, {}]}
+        arguments = {"q": text(), text(): [1, 2.5, None, True, {}], "n": None, "b": True, "x": 2.5}
         function = {"name": "find", "arguments": rng.choice([arguments, json.dumps(arguments)])}
         return rng.choice([function, {"type": "function", "function": function}])
 
@@ -104,7 +104,7 @@ def random_conversation(rng, words, media):
     variables = {"messages": [message(role) for role in roles], "add_generation_prompt": rng.random() < 0.7}
     if rng.random() < 0.3:
         variables["tools"] = [{"type": "function", "function": {"name": "find", "description": text()}}]
-    for option in ("enable_thinking", "add_vision_id"):
+    for option in ("enable_thinking", "add_vision_id", "preserve_thinking"):
         if rng.random() < 0.4:
             variables[option] = rng.random() < 0.5
     return variables
@@ -183,8 +183,10 @@ def test_a_template_cannot_make_a_control_token_of_quoted_text(build, smollm, te
 def test_released_templates_render_as_in_jinja2(build, released_metadata):
     paths = [*released_metadata.glob("*/chat_template.json"), *released_metadata.glob("*/tokenizer_config.json")]
     sources = {json.loads(path.read_text()).get("chat_template") for path in paths} - {None}
+    sources |= {path.read_text() for path in released_metadata.glob("*/chat_template.jinja")}
     assert sources
-    cases = conversations()
+    # Some templates refuse sound, and arguments that are not an object.
+    cases = conversations() + conversations(media=("image", "video"))
     for source in sources:
         expected = [outcome(jinja2_render, source, case) for case in cases]
         assert sum(text is not None for text in expected) > 50

@@ -109,7 +109,10 @@ std::unique_ptr<Call> read_chat_call(const Json& json, const Request& defaults, 
   request.logprobs = body["top_logprobs"].whole(0, kMostTopLogprobs).value_or(0);
   if (request.logprobs > 0 && !request.scores) body["top_logprobs"].refuse_as("needs logprobs to be true");
   request.split_reasoning = true;
-  if (const Field effort = body["reasoning_effort"]) request.think = effort.text() != "none";
+  if (const Field effort = body["reasoning_effort"]) {
+    request.reasoning_effort = effort.text();
+    request.think = effort.text() != "none";
+  }
   if (const Field variables = body["chat_template_kwargs"]) request.template_variables = variables.object();
   request.tools = read_tool_use(body);
   read_media_options(body, request, unused);
@@ -128,6 +131,7 @@ std::unique_ptr<Call> read_completion_call(const Json& json, const Request& defa
   if (body["suffix"] && !body["suffix"].text().empty()) body["suffix"].refuse_as("is not supported");
   if (body["best_of"].whole(1) > call->choices) body["best_of"].refuse_as("is not supported above n");
   request.think.reset();
+  request.reasoning_effort.clear();
   request.echo = body["echo"].flag().value_or(false);
   request.sampling.max_tokens = body["max_tokens"].whole(request.echo ? 0 : 1).value_or(kCompletionTokens);
   request.scores = static_cast<bool>(body["logprobs"]);

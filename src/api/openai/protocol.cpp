@@ -44,6 +44,7 @@ class OpenAiProtocol : public Protocol {
 
   std::optional<std::string> field_for(const NamedSetting& setting) const override {
     if (setting.name == "raw") return "/v1/completions";
+    if (setting.name == "reasoning_effort") return "`reasoning_effort`";
     if (setting.name == "think") return setting.value == "false" ? "`reasoning_effort=none`" : "`reasoning_effort`";
     const std::optional<std::string_view> field = field_named(setting.name);
     if (!field) return {};

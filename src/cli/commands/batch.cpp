@@ -58,10 +58,12 @@ jobs::JobIdentity identity_of(const Arguments& arguments, const jobs::Question& 
   if (!per_page) {
     for (const PageRange range : request.pages) pages.push_back({range.first, range.last});
   }
+  const Json think = request.think ? Json(*request.think) : Json();
   return {hashed({describe_weights(arguments.model), describe_weights(arguments.weights),
                   name_of(arguments.engine.precision)}),
-          hashed({prompt, arguments.system.value_or(""), request.think ? Json(*request.think) : Json(),
-                  arguments.hide_schema, per_page, pages}),
+          hashed({prompt, arguments.system.value_or(""),
+                  request.reasoning_effort.empty() ? think : Json(request.reasoning_effort), arguments.hide_schema,
+                  per_page, pages}),
           hashed(request.schema)};
 }
 

@@ -1,14 +1,31 @@
 #include "cli/options/options.h"
 
 namespace foveal {
+namespace {
+
+void check_effort(std::optional<bool> think, const std::string& level) {
+  if (level.empty() || think != (level == "none")) return;
+  refuse("--reasoning-effort {} and {} contradict each other; give one", level,
+         think == true ? "--think" : "--no-think");
+}
+
+}  // namespace
 
 void add_think_options(Command& command, Arguments& to) {
   const auto set_think = [&](bool think) {
     if (to.request.think == !think) refuse("--think and --no-think contradict each other; give one");
+    check_effort(think, to.request.reasoning_effort);
     to.request.think = think;
   };
   command.flag("--think", "Let the model reason before it answers", [=] { set_think(true); });
   command.flag("--no-think", "Have it answer at once", [=] { set_think(false); });
+  command.text("--reasoning-effort", "LEVEL", "How long it reasons: none, low, medium, high or xhigh",
+               [&](const std::string& level) {
+                 if (level.empty())
+                   refuse("--reasoning-effort is empty; give a level such as low, or leave the option out");
+                 check_effort(to.request.think, level);
+                 to.request.reasoning_effort = level;
+               });
 }
 
 void add_conversation_options(Command& command, Arguments& to) {

@@ -12,7 +12,7 @@ OutputProcessor::OutputProcessor(const GenerationParams& params, const Prompt& p
                                  EventSender& events)
     : params_(params),
       detokenizer_(tokenizer),
-      parser_(params.format, params.expects),
+      parser_(params.format, params.expects, params.tools ? *params.tools : std::span<const Tool>()),
       stop_strings_(params.stop_strings),
       stop_checker_(params, static_cast<int>(prompt.tokens.size()), tokenizer),
       events_(events) {

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "text/schema/compile.h"
+#include "text/xml_call.h"
+#include "text/xml_call_grammar.h"
 
 namespace foveal {
 namespace {
@@ -30,16 +32,18 @@ void check_tools(const ToolUse& tools) {
 }
 
 /// A schema also fixes the order of fields, so it binds a call only where that was asked for.
-RuleId arguments_rule(const Tool& tool, bool is_required, RuleId any_object, Grammar& grammar,
-                      std::vector<std::string>& notices) {
+RuleId arguments_rule(const Tool& tool, bool is_required, RuleId any_object, const AnswerFormat& format,
+                      Grammar& grammar, std::vector<std::string>& notices) {
   if (!tool.strict && !is_required) return any_object;
-  if (tool.parameters.empty()) return grammar.literal("{}");
+  const bool is_xml = format.call_form == CallForm::kXml;
+  if (tool.parameters.empty()) return is_xml ? grammar.sequence({}) : grammar.literal("{}");
   try {
     Json parameters = parse_json(tool.parameters, "its schema");
     const bool names_none = parameters.contains("properties") && parameters["properties"].empty();
     if (names_none && !parameters.contains("additionalProperties")) parameters["additionalProperties"] = false;
     if (parameters.is_object()) parameters["type"] = "object";
-    return schema::compile(parameters, grammar);
+    return is_xml ? xml_call::parameters_of(parameters, format.tool_call.end, grammar)
+                  : schema::compile(parameters, grammar);
   } catch (const InputError& error) {
     if (tool.strict) refuse("the tool '{}' is strict, but {}", tool.name, error.what());
     notices.push_back(
@@ -48,18 +52,28 @@ RuleId arguments_rule(const Tool& tool, bool is_required, RuleId any_object, Gra
   }
 }
 
+std::string before_arguments(const std::string& name, CallForm form) {
+  if (form == CallForm::kJson) return fmt::format("\n{{\"name\": {}, \"arguments\": ", Json(name).dump());
+  if (name.find('\n') != std::string::npos)
+    refuse("a tool's name has a line break, which this model cannot write; rename it");
+  return fmt::format("{}{}{}", xml_call::kFunctionStart, name, xml_call::kNameEnd);
+}
+
 /// A call after its opening tag, as the chat templates write it.
 RuleId call_rule(const ToolUse& tools, const AnswerFormat& format, Grammar& grammar,
                  std::vector<std::string>& notices) {
-  const RuleId any_object = schema::compile({{"type", "object"}}, grammar);
+  const bool is_xml = format.call_form == CallForm::kXml;
+  const RuleId any_object =
+      is_xml ? xml_call::any_parameters(format.tool_call.end, grammar) : schema::compile({{"type", "object"}}, grammar);
   std::vector<RuleId> calls;
   for (const Tool& tool : tools.offered) {
     if (!tools.only.empty() && std::ranges::count(tools.only, tool.name) == 0) continue;
     calls.push_back(grammar.sequence(
-        {grammar.literal(fmt::format("\n{{\"name\": {}, \"arguments\": ", Json(tool.name).dump())),
-         arguments_rule(tool, tools.choice == ToolUse::Choice::kRequired, any_object, grammar, notices)}));
+        {grammar.literal(before_arguments(tool.name, format.call_form)),
+         arguments_rule(tool, tools.choice == ToolUse::Choice::kRequired, any_object, format, grammar, notices)}));
   }
-  return grammar.sequence({grammar.choice(calls), grammar.literal(fmt::format("}}\n{}", format.tool_call.end))});
+  const std::string closing = fmt::format("{}{}", is_xml ? xml_call::kFunctionEnd : "}\n", format.tool_call.end);
+  return grammar.sequence({grammar.choice(calls), grammar.literal(closing)});
 }
 
 }  // namespace
