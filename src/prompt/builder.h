@@ -23,6 +23,9 @@ class PromptBuilder {
   Prompt build(const Request& request, int context, const std::function<void(double)>& on_decoding = {},
                bool finds_branches = false) const;
 
+  /// The family's, with the form of tool calls that the chat template has.
+  const AnswerFormat& answer_format() const;
+
  private:
   struct Parts;
   std::unique_ptr<const Parts> parts_;

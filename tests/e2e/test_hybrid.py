@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+import transformers
 from chats import SCENE, ask, question
 from hub_models import load_model
 from marks import STANDIN_IS_SLOW
@@ -17,12 +18,10 @@ from test_experts import FP8, WEIGHTS, in_fp8, with_tensors
 from test_parity import IMAGE_CHATS, TEXT_CHATS, check
 from test_ranks import by_token
 from test_server_load import EXACT, NO_CACHES, bits, cached
-from transformers import AutoTokenizer
 from user import variant_of
 
 BLOCK = 16
 FAMILIES = ["hybrid", "hybrid_moe", "next"]
-LONG = TEXT_CHATS["longer_than_a_chunk"]
 WEATHER = {"type": "function", "function": {"name": "weather", "parameters": {"type": "object", "properties": {}}}}
 
 
@@ -33,8 +32,12 @@ def chat_for(family):
 @pytest.mark.parametrize("family", FAMILIES)
 @STANDIN_IS_SLOW
 def test_text_and_two_images(user, model_of, family):
-    check(user, model_of(family), LONG)
     check(user, model_of(family), chat_for(family))
+
+
+@pytest.mark.parametrize("family", ["hybrid", *(pytest.param(name, marks=pytest.mark.slow) for name in FAMILIES[1:])])
+def test_a_prompt_longer_than_a_chunk(user, tiny, family):
+    check(user, tiny(family), TEXT_CHATS["longer_than_a_chunk"])
 
 
 @pytest.mark.parametrize("family", ["hybrid", "hybrid_moe"])
@@ -68,14 +71,12 @@ def test_outliers_at_most_double_the_error(user, tiny, precision):
 
 @pytest.mark.parametrize("family", ["hybrid", "hybrid_moe"])
 def test_the_decoder_saved_alone(user, tiny, tmp_path, family):
-    import transformers
-
     alone = getattr(transformers, "Qwen3_5ForCausalLM" if family == "hybrid" else "Qwen3_5MoeForCausalLM")
     whole, saved = load_model(tiny(family)), tmp_path / "saved"
     decoder = alone(whole.config.text_config)
     decoder.model, decoder.lm_head = whole.model.language_model, whole.lm_head
     decoder.save_pretrained(saved)
-    AutoTokenizer.from_pretrained(tiny(family)).save_pretrained(saved)
+    transformers.AutoTokenizer.from_pretrained(tiny(family)).save_pretrained(saved)
     assert json.loads((saved / "config.json").read_text())["model_type"].endswith("_text")
     check(user, saved, TEXT_CHATS["turns"], like=tiny(family))
 
@@ -94,14 +95,14 @@ def test_fp8_gives_the_bits_of_its_dequantised_twin(user, tiny, tmp_path):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_any_number_of_ranks_gives_one_ranks_answer(user, tiny, family):
-    """Three ranks split a key head's value heads between them, and eight are more than there are value heads."""
+    """With three or four ranks, a key head's value heads are split between them."""
 
     def answer(ranks):
         options = ["--device", "reference", "--tensor-parallel", ranks, "--prefill-chunk", 20, "--ignore-eos"]
         return by_token(ask(user, tiny(family), TEXT_CHATS["turns"], *options, tokens=3, logprobs=4000))
 
     alone = answer(1)
-    for ranks in (2, 3, 4, 8):
+    for ranks in (2, 3, 4):
         np.testing.assert_allclose(answer(ranks), alone, rtol=0, atol=1e-3, err_msg=f"{ranks} ranks")
 
 
@@ -139,11 +140,13 @@ def shared_start(first, second):
 def test_each_turn_computes_only_what_is_new_and_equals_a_cold_run(user, model_of):
     """The template drops the reasoning of the tool loop once the user speaks again."""
     model, tools = model_of("hybrid"), [WEATHER]
-    tokenizer = AutoTokenizer.from_pretrained(model)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     system = {"role": "system", "content": "Answer briefly, and look up what you do not know. " * 4}
-    said = lambda text: {"role": "user", "content": f"{text} Tell me all that there is to know of it."}  # noqa: E731
     thought = {"role": "assistant", "content": "", "reasoning_content": "I should look that up. " * 5}
     result = {"role": "tool", "tool_call_id": "1", "content": "It rains in the morning, and then the sun comes out."}
+
+    def said(text):
+        return {"role": "user", "content": f"{text} Tell me all that there is to know of it."}
 
     def called(arguments):
         call = {"id": "1", "type": "function", "function": {"name": "weather", "arguments": arguments}}
@@ -191,7 +194,9 @@ def test_info_counts_every_weight_but_the_draft_heads(user, tiny, family):
     assert ask(user, tiny(family), question("Hi"))["notices"] == []
 
 
-def test_what_cannot_run_is_refused_by_name(user, tiny, tmp_path):
+def test_what_cannot_run_is_refused_by_name(user, build, tiny, tmp_path):
     newer = variant_of(tiny("next"), tmp_path / "model", model_type="qwen4_exp")
     assert "qwen4_exp" in user.error(2, "run", newer, "-p", "Hi")
-    assert "qwen3_next" in user.error(2, "run", tiny("next"), "-p", "Hi", "--device", "cuda")
+    shim = {"LD_LIBRARY_PATH": str(build / "tests/cuda_shim")}
+    assert "Qwen3-Next" in user.error(2, "run", tiny("next"), "-p", "Hi", "--device", "cuda", env=shim)
+    assert "among 1 to 4" in user.error(2, "run", tiny("next"), "-p", "Hi", "--tensor-parallel", 5)
