@@ -48,7 +48,11 @@ def wrap_engine_arguments() -> None:
         arguments.dtype = "float32"  # It is that of the processors' outputs.
         if arguments.max_model_len is None:
             arguments.max_model_len = -1  # As much as fits.
-        return create(arguments)
+        model = create(arguments)
+        if model.is_hybrid:
+            kind = model.hf_config.model_type
+            raise ValueError(f"foveal's plugin does not serve {kind}, which has recurrent layers; use `foveal serve`")
+        return model
 
     EngineArgs.create_model_config = create_model_config
 
@@ -175,11 +179,6 @@ class WorkerDuties:
         if isinstance(config.hf_token, str):
             os.environ["HF_TOKEN"] = config.hf_token
         self.network = Network(name, **self.vllm_config.additional_config.get("foveal", {}))
-        if self.network.state_bytes:
-            raise ValueError(
-                f"foveal's plugin does not serve {config.hf_config.model_type}, which has recurrent layers; "
-                "use `foveal serve`"
-            )
         if config.is_multimodal_model and not (self.network.shape.patch_values or self.network.shape.mel_bins):
             raise ValueError(f"foveal's plugin does not have the encoders of {config.hf_config.model_type}")
         self.runner = Runner(self.network)

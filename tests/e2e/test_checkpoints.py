@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 
 import pytest
@@ -245,6 +246,8 @@ PREFIXES = {
     "no model. with tiles": ("smolvlm", lambda name: name.removeprefix("model.")),
     "model. twice": ("moe", lambda name: "model." + name),
     "Qwen2-VL's": ("vl", as_qwen2_vl),
+    "Qwen2-VL's with delta nets": ("hybrid", as_qwen2_vl),
+    "a tower's decoder alone": ("next", lambda name: re.sub(r"^model\.", "model.language_model.", name)),
     "torch.compile's": ("llama", lambda name: "_orig_mod." + name),
     "distributed training's": ("omni", lambda name: "module." + name),
     "PEFT's": ("qwen3", lambda name: "base_model.model." + name),

@@ -1,6 +1,7 @@
 """Qwen3.5 and Qwen3-Next, whose delta nets remember a state in place of keys and values."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -174,6 +175,14 @@ def test_another_question_about_a_picture_starts_after_it(user, tiny):
     with Server(user, tiny("hybrid")) as server:
         server.chat(attached(noise(1)), "What is in the picture? " * 8, max_tokens=1)
         assert cached(server.chat(attached(noise(1)), "And who?", max_tokens=1)) == 64
+
+
+def test_chat_resumes_from_the_end_of_its_last_turn(user, tiny):
+    options = ["chat", tiny("hybrid"), SCENE, "--temperature", 0, "--max-tokens", 8]
+    with_caches, without = (user.run(*options, *more, input="What?\nWhy?\n") for more in ([], NO_CACHES))
+    assert with_caches.stdout == without.stdout and "cached" not in without.stderr
+    first = int(re.search(r"(\d+) prompt tokens", with_caches.stderr)[1])
+    assert int(re.search(r"\((\d+) cached", with_caches.stderr)[1]) >= first - BLOCK
 
 
 def test_snapshots_count_against_the_prefix_cache(user, tiny):

@@ -91,7 +91,10 @@ def test_any_number_of_ranks_gives_one_ranks_answer(
         np.testing.assert_allclose(difference, 0, rtol=0, atol=tolerance, err_msg=f"{ranks} ranks")
 
 
-@pytest.mark.parametrize("family, ranks, precision", [("qwen3", 2, "int4"), ("moe", 3, "int8"), ("omni", 4, "full")])
+@pytest.mark.parametrize(
+    "family, ranks, precision",
+    [("qwen3", 2, "int4"), ("moe", 3, "int8"), ("omni", 4, "full"), ("hybrid_moe", 3, "int8")],
+)
 def test_threads_and_processes_agree_bit_for_bit(user, asking, family, ranks, precision):
     arguments = asking(family, precision)
     processes = under_mpirun(user, ranks, *arguments, "--json", "--no-cache")

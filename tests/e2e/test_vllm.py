@@ -206,7 +206,7 @@ def test_vllm_serve(environment, ours, released, tmp_path):
             server.terminate()
 
 
-def test_vllm_is_left_alone_unless_asked_and_another_release_is_refused(environment, tiny_qwen3, tmp_path):
+def test_vllm_is_left_alone_unless_asked_and_another_release_is_refused(environment, tiny, tiny_qwen3, tmp_path):
     def python(code, **variables):
         command = [VENV / "bin/python", "-c", code]
         return subprocess.run(command, env=environment | variables, capture_output=True, text=True, timeout=300)
@@ -218,6 +218,8 @@ def test_vllm_is_left_alone_unless_asked_and_another_release_is_refused(environm
     )
     assert unasked.stdout.endswith("False False\n"), unasked.stderr
     assert "has no tensor_parallel_size" in python(code + "arguments.create_model_config()").stderr
+    hybrid = python(f"from vllm import LLM; LLM({str(tiny('hybrid'))!r})")
+    assert "does not serve qwen3_5, which has recurrent layers" in hybrid.stderr
 
     (tmp_path / "vllm-0.36.0.dist-info").mkdir()
     (tmp_path / "vllm-0.36.0.dist-info/METADATA").write_text("Name: vllm\nVersion: 0.36.0\n")
