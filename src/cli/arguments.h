@@ -32,6 +32,7 @@ struct Arguments {
   std::string weights;  ///< As typed, so it may be in Cloud Storage.
   /// One request has no use for the caches, and they would falsify a benchmark.
   EngineOptions engine = {.prefix_cache_bytes = 0, .encoder_cache_bytes = 0};
+  int cached_states = 0;  ///< For a model with recurrent layers, the prefix cache grows by the size of so many states.
   std::vector<std::string> words;  ///< All of them, for the commands that take MaxText's.
   Speller speller;  ///< For the library's errors and notices. It leaves the command line's own words as they are.
 

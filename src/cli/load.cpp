@@ -72,7 +72,10 @@ int rank_command(const Arguments& arguments, Console& console) {
 }
 
 LoadedModel load_model(const Arguments& arguments, Console& console) {
-  const auto [folder, options] = fetch_all(arguments, console);
+  auto [folder, options] = fetch_all(arguments, console);
+  if (arguments.cached_states > 0) {
+    options.prefix_cache_bytes += arguments.cached_states * describe_model(folder).state_bytes;
+  }
   const Stopwatch stopwatch;
   Engine engine(folder, options, [&](double fraction) { console.progress("Loading", fraction); });
   const double load_ms = stopwatch.milliseconds();

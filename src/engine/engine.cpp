@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/units.h"
 #include "engine/engine_core.h"
 #include "families/registry.h"
 #include "prompt/builder.h"
@@ -32,7 +33,8 @@ EngineCore::Limits limits_for(const ModelPlan& plan, const EngineOptions& option
         static_cast<int>(std::min<std::int64_t>(options.prefix_cache_bytes / 2 / snapshot_bytes, (states - 1) / 2));
     memory.sequences = std::min(kMostRunning, (states - memory.snapshots) / 2);
   }
-  const std::int64_t idle_bytes = options.prefix_cache_bytes - memory.snapshots * snapshot_bytes;
+  const bool can_resume = snapshot_bytes == 0 || memory.snapshots > 0;
+  const std::int64_t idle_bytes = can_resume ? options.prefix_cache_bytes - memory.snapshots * snapshot_bytes : 0;
   memory.idle_blocks = static_cast<int>(std::min<std::int64_t>(memory.blocks, idle_bytes / block_bytes));
   return {
       .schedule = {.memory = memory,
@@ -62,6 +64,10 @@ struct Engine::Parts {
         executor(plan, options, on_progress),
         core(executor, limits) {
     notices.insert(notices.end(), executor.notices().begin(), executor.notices().end());
+    if (options.prefix_cache_bytes > 0 && limits.state_bytes > 0 && limits.schedule.memory.snapshots == 0) {
+      notices.push_back(fmt::format("no prompt is reused, since that takes a prefix cache of {} and the memory for it",
+                                    format_bytes(2 * limits.state_bytes)));
+    }
   }
 
   std::vector<std::string> notices;

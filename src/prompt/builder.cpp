@@ -192,9 +192,9 @@ std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, c
 std::set<std::size_t> PromptBuilder::Parts::find_branches(const Request& request, const std::vector<PlacedFile>& files,
                                                           const std::vector<TokenId>& tokens) const {
   std::set<std::size_t> places;
-  // Another question may follow the same picture, and the marker that closes it.
+  // Another question may follow the same picture or video.
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (is_placeholder(tokens[i])) places.insert(i + 2);
+    if (is_placeholder(tokens[i])) places.insert(i + 1);
   }
   if (request.raw) return places;
 

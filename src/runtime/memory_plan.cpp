@@ -40,8 +40,12 @@ std::int64_t spare_bytes(const ModelPlan& plan, const EngineOptions& options, st
   return available_bytes - bytes_besides_kv(plan, options, options.precision) - encoding_bytes(plan, options);
 }
 
+/// A context that was asked for comes first.
 std::int64_t room_for_states(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
-  return plan.decoder().delta_net ? std::max<std::int64_t>(0, spare_bytes(plan, options, available_bytes) / 3) : 0;
+  if (!plan.decoder().delta_net) return 0;
+  const std::int64_t spare = spare_bytes(plan, options, available_bytes);
+  const std::int64_t least_kv = std::max(options.context, kLeastContext) * kv_bytes_of_all_ranks(plan, options);
+  return std::max<std::int64_t>(0, std::min(spare / 3, spare - least_kv));
 }
 
 std::int64_t spare_tokens(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {

@@ -185,6 +185,21 @@ def test_chat_resumes_from_the_end_of_its_last_turn(user, tiny):
     assert int(re.search(r"\((\d+) cached", with_caches.stderr)[1]) >= first - BLOCK
 
 
+def test_a_cache_too_small_for_a_snapshot_says_so(user, tiny):
+    assert "no prompt is reused" in user.run("chat", tiny("hybrid"), "--prefix-cache-mb", 3, input="").stderr
+
+
+def test_a_batch_job_gives_the_answers_of_single_runs(user, tiny):
+    (user.home / "scans").mkdir()
+    for seed in range(3):
+        (user.home / f"scans/{seed}.png").write_bytes(noise(seed))
+    options = ["-p", "What?", "--system", "Be brief. " * 20, "--temperature", 0, "--max-tokens", 6]
+    user.run("batch", tiny("hybrid"), "scans", *options, "-o", "out.jsonl")
+    results = [json.loads(line) for line in (user.home / "out.jsonl").read_text().splitlines()]
+    alone = [user.json("run", tiny("hybrid"), f"scans/{seed}.png", *options)["text"] for seed in range(3)]
+    assert sorted(result["text"] for result in results if "text" in result) == sorted(alone)
+
+
 def test_snapshots_count_against_the_prefix_cache(user, tiny):
     state = user.json("info", tiny("hybrid"))["model"]["state_bytes"]
     assert state == 6 * 4 * (6 * 128 * 128 + 3 * (2 + 2 + 6) * 128)

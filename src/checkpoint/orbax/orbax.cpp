@@ -226,12 +226,16 @@ LazyTensor Orbax::read(const std::string& tensor, const Slice& slice) const {
   const DType type = views.front().array().type();
   const std::int64_t stride = std::int64_t{Slice::whole(stacked_shape(views)).columns} * size_of(type);
 
-  const auto gather = [=] {
-    const std::int64_t part_bytes = views.front().bytes();
-    const Memory whole = allocate_memory(views.size() * part_bytes);
-    for (std::size_t part = 0; part < views.size(); ++part) {
-      for (const auto& chunk : chunks[part])
-        views[part].copy_from(chunk->place(), chunk->bytes(), whole.get() + part * part_bytes);
+  const auto gather = [=, this] {
+    Memory whole = gathered_[tensor].lock();
+    if (!whole) {
+      const std::int64_t part_bytes = views.front().bytes();
+      whole = allocate_memory(views.size() * part_bytes);
+      for (std::size_t part = 0; part < views.size(); ++part) {
+        for (const auto& chunk : chunks[part])
+          views[part].copy_from(chunk->place(), chunk->bytes(), whole.get() + part * part_bytes);
+      }
+      gathered_[tensor] = whole;
     }
     const std::byte* first = whole.get() + slice.first_row * stride + slice.first_column * size_of(type);
     return HostTensor{type, slice.rows, slice.columns, stride, {whole, first}};

@@ -55,6 +55,8 @@ class Orbax final : public Checkpoint {
 
   mutable std::map<std::string, ZarrArray> arrays_;
   mutable std::map<std::pair<const ZarrArray*, Shape>, std::weak_ptr<Chunk>> chunks_;
+  /// Tensors that a slice still holds. A matrix may be made of a hundred slices of one.
+  mutable std::map<std::string, std::weak_ptr<std::byte>> gathered_;
   mutable std::vector<std::shared_ptr<Chunk>> small_chunks_;
   mutable int chunks_opened_ = 0;
 };

@@ -182,6 +182,7 @@ Command declare_batch(Arguments& to) {
                  .step_ms = 4000,
                  .prefix_cache_bytes = 16'000'000,
                  .encoder_cache_bytes = 0};
+    to.cached_states = 16;
     to.request.sampling.stop_loops = true;
   };
   add_job_options(command, to.batch);

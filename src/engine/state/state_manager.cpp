@@ -15,15 +15,16 @@ const ContentKey* StateManager::snapshot_key(const SequenceState& sequence, int 
 }
 
 bool StateManager::is_branch(const SequenceState& sequence, int tokens) const {
-  return std::ranges::any_of(sequence.branch_points_,
-                             [&](int point) { return point - point % limits_.block_size == tokens; });
+  return tokens == sequence.parted_at_ || std::ranges::any_of(sequence.branch_points_, [&](int point) {
+           return point - point % limits_.block_size == tokens;
+         });
 }
 
 int StateManager::resume_from_snapshot(SequenceState& sequence, int blocks) {
   const int size = limits_.block_size;
   const int first = sequence.computed_ / size;
   // Another prompt has parted from this one here, so a third may well do so too.
-  if (blocks > first && !is_branch(sequence, blocks * size)) sequence.branch_points_.push_back(blocks * size);
+  if (blocks > first) sequence.parted_at_ = blocks * size;
 
   for (; blocks > first; --blocks) {
     const std::optional<int> snapshot = states_.share(sequence.keys_[blocks - 1]);

@@ -38,6 +38,7 @@ class SequenceState {
 
   std::vector<ContentKey> keys_;
   std::vector<int> branch_points_;
+  int parted_at_ = 0;  ///< Where it parts from the likest prompt in the prefix cache.
   int computed_ = 0;
   int reused_ = 0;
   int published_ = 0;  ///< Its blocks that the prefix cache has been offered.
