@@ -186,10 +186,8 @@ def hybrid_tensor(name: str, shape: tuple[int, ...], seed: int) -> torch.Tensor:
         return noise.div_(shape[2] ** 0.5).bfloat16()
     if name.endswith("dt_bias"):  # from heads that remember hundreds of tokens to heads that forget at once
         return torch.linspace(-7, 2.5, shape[0])[noise.argsort()].bfloat16()
-    if name.endswith("A_log"):  # Qwen3.5 stores this and the next in float32
-        return 0.4 * noise
-    if "linear_attn" in name:
-        return 0.25 * noise + 1
+    if "linear_attn" in name:  # float32 as in Qwen3.5, with values that a model saved again in BF16 keeps
+        return (0.4 * noise if name.endswith("A_log") else 0.25 * noise + 1).bfloat16().float()
     return (0.25 * noise + (0.7 if re.search(r"[qk]_norm", name) else 0)).bfloat16()
 
 
