@@ -223,7 +223,7 @@ def test_sound_past_40_minutes_gets_a_notice(read, omni, tmp_path):
     ffmpeg("-f", "lavfi", "-i", "sine=r=8000:d=2406", "-c", "pcm_u8", tmp_path / "a.wav")
     prompt = read(omni, tmp_path / "a.wav")
     assert prompt.media[0][-1] == 2406 * 13
-    assert "40.1 minutes of sound, and Qwen vouches for 40" in prompt.notices[0]
+    assert "40.1 minutes of sound, and the model's makers vouch for 40" in prompt.notices[0]
 
 
 def test_a_name_a_pipe_or_a_data_url_changes_nothing(user, omni, tmp_path):
