@@ -125,7 +125,7 @@ std::string Orbax::fingerprint() const {
 Orbax::Holder Orbax::holder_of(const Origin& origin, const std::string& array) const {
   if (!origin.layer) return {array};
   const int layer = *origin.layer;
-  const Holder separate{fmt::format("decoder.layers_{}.{}", layer, array)};
+  Holder separate{fmt::format("decoder.layers_{}.{}", layer, array)};
   const Holder scanned = cycle_ > 0
                              ? Holder{fmt::format("decoder.layers.layer_{}.{}", layer % cycle_, array), layer / cycle_}
                              : Holder{"decoder.layers." + array, layer};
