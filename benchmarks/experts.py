@@ -36,14 +36,14 @@ def comparison(results: Results) -> list[str]:
     ]
 
 
-def whole_model(folder: Path) -> str:
-    model = standin(folder / "whole", MODEL, "--sparse")
+def whole_model(folder: Path, name: str, layers: int) -> str:
+    model = standin(folder / "whole", name, "--sparse")
     say("loading the whole model")
     options = f"--precision int4 --no-cache --threads {THREADS} --rounds 1 --json --quiet"
     report = json.loads(subprocess.check_output([FOVEAL, "bench", str(model), *options.split()]))
     timings = report["timings"]
     row = [timings["load_ms"] / 1000, report["peak_memory_bytes"] / 1e9, timings["decode_tokens_per_s"]]
-    heading = ["All 48 layers", "First start, s", "Peak GB, loading included", "Decode, tokens/s"]
+    heading = [f"All {layers} layers", "First start, s", "Peak GB, loading included", "Decode, tokens/s"]
     return table(heading, [["foveal int4", *(f"{figure:.1f}" for figure in row)]])
 
 
@@ -61,7 +61,7 @@ def main() -> None:
     for precision, quantization in PEERS.items():
         engines += [Foveal(folder, model, precision), LlamaCpp(tools, folder, model, quantization, WORK)]
     results = alternate({WORK: engines}, {WORK: arguments.rounds}, folder / "samples.jsonl", arguments.resume)
-    replace_section("experts", describe_machine(results), *comparison(results), whole_model(folder))
+    replace_section("experts", describe_machine(results), *comparison(results), whole_model(folder, MODEL, 48))
 
 
 if __name__ == "__main__":

@@ -32,6 +32,8 @@ class Sample:
     tokens_per_s: float
     peak_bytes: int
     profile: dict[str, Any] | None = None
+    prefill_s: float = 0  # Only foveal gives these two, which go with its profile.
+    new_tokens: int = 0
 
 
 class Engine(Protocol):

@@ -37,4 +37,6 @@ class Foveal:
             tokens_per_s=report["timings"]["decode_tokens_per_s"],
             peak_bytes=report["peak_memory_bytes"],
             profile=report["profile"],
+            prefill_s=report["timings"]["prefill_ms"] / 1000,
+            new_tokens=work.new_tokens,
         )

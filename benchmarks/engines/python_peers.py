@@ -6,14 +6,13 @@ from pathlib import Path
 from processes import call, environment, made, measure_script
 from work import Sample, Work
 
-# Its export refuses transformers past 5.0, so it has an environment of its own.
+# Its export takes just one version of transformers for each family, so it has an environment of its own.
 OPENVINO_PACKAGES = [
     "openvino-genai==2026.4.1.0",
     "optimum-intel[openvino]==2.2.0",
     "pillow",
     "torch==2.13.0",
     "torchvision==0.28.*",
-    "transformers==5.0.*",
 ]
 
 
@@ -33,11 +32,12 @@ class Transformers:
 class OpenVino:
     name = "OpenVINO GenAI int8"
 
-    def __init__(self, folder: Path, model: Path) -> None:
+    def __init__(self, folder: Path, model: Path, transformers: str = "5.0") -> None:
         self.folder, self.model = folder, model
+        self.packages = [*OPENVINO_PACKAGES, f"transformers=={transformers}.*"]
 
     def prepare(self) -> None:
-        self.programs = environment(self.folder / "openvino-venv", *OPENVINO_PACKAGES)
+        self.programs = environment(self.folder / "openvino-venv", *self.packages)
         self.exported = made(self.folder / "openvino-int8", self.export)
 
     def export(self, out: Path) -> None:

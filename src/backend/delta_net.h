@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backend/delta_net_sizes.h"
 #include "base/tensor.h"
 
 // The gated delta net (arXiv 2412.06464). For each token:
@@ -11,9 +12,6 @@
 //          S = g S        u = b (v - Sᵀ k)        S = S + k uᵀ        o = Sᵀ q
 //   4. The output is RMSNorm(o) * SiLU(z), head by head.
 namespace foveal {
-
-/// A head's value columns are independent. A state has room for whole strips of this many.
-inline constexpr int kStripColumns = 32;
 
 /// Is added to the square of a query's or a key's length.
 inline constexpr float kHeadLengthEpsilon = 1e-6F;

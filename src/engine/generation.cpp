@@ -66,13 +66,14 @@ void Generation::drop_encodings() { std::ranges::fill(encodings_, nullptr); }
 
 void Generation::add_to(Batch& batch, const ScheduledTokens& work) const {
   const int first_row = batch.rows();
+  const SequenceRows sequence{first_row, work.count, work.end(), work.blocks};
   for (int index = work.first; index < work.end(); ++index) {
     if (index >= work.first_with_logits()) batch.wanted_rows.push_back(batch.rows());
     batch.tokens.push_back(token_at(index));
     batch.positions.push_back(position_at(index));
-    batch.slots.push_back(work.blocks[index / batch.block_size] * batch.block_size + index % batch.block_size);
+    batch.slots.push_back(Paging{.block_size = batch.block_size}.slot(sequence, index));
   }
-  batch.sequences.push_back({first_row, work.count, work.end(), work.blocks});
+  batch.sequences.push_back(sequence);
   for (StateRun run : work.state_runs) {
     run.first_row += first_row;
     batch.state_runs.push_back(run);

@@ -3,19 +3,30 @@
 #include <cstring>
 
 #include "backend/cpu/cpu_backend.h"
+#include "base/units.h"
 
 namespace foveal::cpu {
 namespace {
 
-/// One call of a delta net. It has three stages, whose tasks are independent within each.
+/// Some strips of one value head, for one sequence.
+struct StripTask {
+  StateSequence sequence;
+  int head;
+  int first_strip;
+  int end_strip;
+  float* scratch;
+};
+
+/// One call of a delta net. A task convolves its own queries, keys and values, a block of tokens at a time, so that
+/// they are still in its core's cache when the recurrence reads them.
 struct DeltaNetCall {
-  /// A row of `mixed` has the convolved channels, and then each value head's decay and strength. Its length is an odd
-  /// number of cache lines, so that the rows of one head do not crowd into a few sets of the cache.
-  static int mixed_stride(const DeltaNetShape& shape) {
-    return (ceil_div(shape.channels() + 2 * shape.value_heads, 16) | 1) * 16;
+  static constexpr int kBlockTokens = 64;
+
+  /// A row of a task's scratch has a token's query, key and value, and then its decay and strength.
+  static int scratch_stride(const DeltaNetShape& shape) {
+    return round_up(2 * shape.key_size + shape.value_size + 2, 16);
   }
 
-  int heads() const { return 2 * shape.key_heads + shape.value_heads; }
   float* history_in(int slot) const { return states.row(slot) + shape.matrix_values(); }
 
   /// The input `age` tokens before `row`, which for an early row is in the state that `run` starts from.
@@ -25,52 +36,70 @@ struct DeltaNetCall {
     return history_in(run.from) + (shape.window - 1 - (run.first_row - (row - age))) * shape.channels();
   }
 
-  /// Heads count through the queries, the keys and the values. `start` is the first run of the row's sequence.
-  void convolve(const StateRun& start, int row, int first_head, int end_head) const {
-    const float* inputs[kMostTaps];
-    for (int tap = 0; tap < shape.window; ++tap) inputs[tap] = input_before(start, row, shape.window - 1 - tap);
-    for (int head = first_head; head < end_head; ++head) {
-      const int value_head = head - 2 * shape.key_heads;
-      const int channel =
-          value_head < 0 ? head * shape.key_size : 2 * shape.key_width() + value_head * shape.value_size;
-      HeadConvolution job{.taps = weights.taps.data + channel,
-                          .tap_stride = weights.taps.stride,
-                          .window = shape.window,
-                          .size = value_head < 0 ? shape.key_size : shape.value_size,
-                          .length = value_head < 0 ? 1.0F : 0.0F,
-                          .epsilon = kHeadLengthEpsilon,
-                          .out = mixed.row(row) + channel};
-      if (head < shape.key_heads) job.length = 1 / std::sqrt(static_cast<float>(shape.key_size));
-      for (int tap = 0; tap < shape.window; ++tap)
-        job.inputs[tap] = inputs[tap] != nullptr ? inputs[tap] + channel : nullptr;
-      kernels.convolve(job);
-      if (value_head < 0) continue;
-      float* gates = mixed.row(row) + shape.channels() + 2 * value_head;
-      gates[0] = decay_of(input.decays.row(row)[value_head], weights, value_head);
-      gates[1] = 1 / (1 + std::exp(-input.strengths.row(row)[value_head]));
+  /// Takes `size` channels of one row, and scales the result to `length` unless that is 0.
+  void convolve(const StateRun& start, int row, int channel, int size, float length, float* to) const {
+    constexpr int kRowsAhead = 6;
+    HeadConvolution job{.ahead = input.channels.row(std::min(row + kRowsAhead, out.rows - 1)) + channel,
+                        .taps = weights.taps.data + channel,
+                        .tap_stride = weights.taps.stride,
+                        .window = shape.window,
+                        .size = size,
+                        .length = length,
+                        .epsilon = kHeadLengthEpsilon,
+                        .out = to};
+    for (int tap = 0; tap < shape.window; ++tap) {
+      const float* found = input_before(start, row, shape.window - 1 - tap);
+      job.inputs[tap] = found != nullptr ? found + channel : nullptr;
+    }
+    kernels.convolve(job);
+  }
+
+  void convolve_block(const StripTask& task, int first_row, int rows) const {
+    const StateRun& start = task.sequence.front();
+    const int key_channel = task.head / (shape.value_heads / shape.key_heads) * shape.key_size;
+    const int first_column = task.first_strip * kStripColumns;
+    const int columns = std::min(task.end_strip * kStripColumns, shape.value_size) - first_column;
+    const int value_channel = 2 * shape.key_width() + task.head * shape.value_size + first_column;
+    const float query_length = 1 / std::sqrt(static_cast<float>(shape.key_size));
+    float* to = task.scratch;
+    for (int row = first_row; row < first_row + rows; ++row, to += scratch_stride(shape)) {
+      float* values = to + 2 * shape.key_size;
+      convolve(start, row, key_channel, shape.key_size, query_length, to);
+      convolve(start, row, shape.key_width() + key_channel, shape.key_size, 1, to + shape.key_size);
+      convolve(start, row, value_channel, columns, 0, values + first_column);
+      values[shape.value_size] = decay_of(input.decays.row(row)[task.head], weights, task.head);
+      values[shape.value_size + 1] = 1 / (1 + std::exp(-input.strengths.row(row)[task.head]));
     }
   }
 
-  void recur(StateSequence sequence, int strip) const {
-    const auto [head, strip_in_head] = std::div(strip, shape.strips());
-    const int first_column = strip_in_head * kStripColumns;
-    const int key_channel = head / (shape.value_heads / shape.key_heads) * shape.key_size;
-    const int value_channel = head * shape.value_size + first_column;
-    const int place = strip * kStripColumns * shape.key_size;
-    for (const StateRun& run : sequence) {
-      const float* row = mixed.row(run.first_row);
-      kernels.recur({.from = run.from == StateRun::kEmpty ? nullptr : states.row(run.from) + place,
-                     .to = states.row(run.to) + place,
+  void recur(const StripTask& task, const StateRun& block) const {
+    const float* values = task.scratch + 2 * shape.key_size;
+    for (int strip = task.first_strip; strip < task.end_strip; ++strip) {
+      const int first_column = strip * kStripColumns;
+      const int place = (task.head * shape.strips() + strip) * kStripColumns * shape.key_size;
+      kernels.recur({.from = block.from == StateRun::kEmpty ? nullptr : states.row(block.from) + place,
+                     .to = states.row(block.to) + place,
                      .key_size = shape.key_size,
                      .columns = std::min(kStripColumns, shape.value_size - first_column),
-                     .tokens = run.rows,
-                     .query = row + key_channel,
-                     .key = row + shape.key_width() + key_channel,
-                     .value = row + 2 * shape.key_width() + value_channel,
-                     .decay_and_strength = row + shape.channels() + 2 * head,
-                     .stride = mixed.stride,
-                     .out = out.row(run.first_row) + value_channel,
+                     .tokens = block.rows,
+                     .query = task.scratch,
+                     .key = task.scratch + shape.key_size,
+                     .value = values + first_column,
+                     .decay_and_strength = values + shape.value_size,
+                     .stride = scratch_stride(shape),
+                     .out = out.row(block.first_row) + task.head * shape.value_size + first_column,
                      .out_stride = out.stride});
+    }
+  }
+
+  void mix(const StripTask& task) const {
+    for (const StateRun& run : task.sequence) {
+      for (int done = 0; done < run.rows; done += kBlockTokens) {
+        const StateRun block{run.first_row + done, std::min(kBlockTokens, run.rows - done),
+                             done == 0 ? run.from : run.to, run.to};
+        convolve_block(task, block.first_row, block.rows);
+        recur(task, block);
+      }
     }
   }
 
@@ -98,7 +127,6 @@ struct DeltaNetCall {
   const DeltaNetInput& input;
   const DeltaNetWeights& weights;
   Tensor states;
-  Tensor mixed;
   Tensor out;
 };
 
@@ -116,7 +144,7 @@ void CpuBackend::gate_by_sigmoid(Tensor gates, Tensor x) {
 void CpuBackend::delta_net(const DeltaNetInput& input, const DeltaNetWeights& weights, Tensor states,
                            std::span<const StateRun> runs, Tensor out) {
   const DeltaNetShape& shape = weights.shape;
-  invariant(shape.window <= kMostTaps && input.channels.columns == shape.channels() &&
+  invariant(shape.window <= kMostWindow && input.channels.columns == shape.channels() &&
             states.columns == shape.state_values());
   std::vector<StateSequence>& sequences = state_sequences_;
   sequences.clear();
@@ -130,32 +158,27 @@ void CpuBackend::delta_net(const DeltaNetInput& input, const DeltaNetWeights& we
                                           .shape = {shape.value_heads, shape.value_size},
                                           .bytes = 4.0 * (1.0 * count * shape.state_values() + input.channels.size())});
 
-  const int stride = DeltaNetCall::mixed_stride(shape);
-  auto* memory = reinterpret_cast<float*>(delta_net_scratch_.at_least(sizeof(float) * out.rows * stride));
-  const DeltaNetCall call{
-      kernels_.delta_net, shape, input, weights, states, Tensor::dense(memory, out.rows, stride), out};
+  const DeltaNetCall call{kernels_.delta_net, shape, input, weights, states, out};
+  const int scratch_values = DeltaNetCall::kBlockTokens * DeltaNetCall::scratch_stride(shape);
+  auto* scratch = reinterpret_cast<float*>(delta_net_scratch_.at_least(sizeof(float) * scratch_values * pool().size()));
 
-  constexpr int kRowsPerTask = 8;
-  constexpr int kHeadsPerTask = 16;
-  const int head_groups = ceil_div(call.heads(), kHeadsPerTask);
-  pool().run(ceil_div(out.rows, kRowsPerTask) * head_groups, [&](int task, int /*thread*/) {
-    const int first_row = task / head_groups * kRowsPerTask;
-    const int first_head = task % head_groups * kHeadsPerTask;
-    for (int row = first_row; row < std::min(first_row + kRowsPerTask, out.rows); ++row) {
-      const auto after =
-          std::ranges::upper_bound(sequences, row, {}, [](StateSequence own) { return own.front().first_row; });
-      call.convolve((after - 1)->front(), row, first_head, std::min(first_head + kHeadsPerTask, call.heads()));
-    }
+  // Each part of a head convolves the query and the key again, so heads are split only to give every thread two tasks.
+  const int task_strips = ceil_div(shape.strips(), ceil_div(2 * pool().size(), shape.value_heads));
+  const int parts = ceil_div(shape.strips(), task_strips);
+  pool().run(count * shape.value_heads * parts, [&](int task, int thread) {
+    const auto [sequence, head] = std::div(task / parts, shape.value_heads);
+    const int first_strip = task % parts * task_strips;
+    call.mix({sequences[sequence], head, first_strip, std::min(first_strip + task_strips, shape.strips()),
+              scratch + thread * scratch_values});
   });
 
-  // Each sequence has a task for each strip, and one for its history, which nothing reads any more.
-  const int strips = shape.value_heads * shape.strips();
-  pool().run(count * (strips + 1), [&](int task, int /*thread*/) {
-    const auto [sequence, strip] = std::div(task, strips + 1);
-    strip < strips ? call.recur(sequences[sequence], strip) : call.save_history(sequences[sequence]);
+  // Only now does nothing read the old history any more.
+  constexpr int kRowsPerTask = 16;
+  pool().run(count + ceil_div(out.rows, kRowsPerTask), [&](int task, int /*thread*/) {
+    if (task < count) return call.save_history(sequences[task]);
+    const int first_row = (task - count) * kRowsPerTask;
+    for (int row = first_row; row < std::min(first_row + kRowsPerTask, out.rows); ++row) call.normalise(row);
   });
-
-  for_rows(out.rows, [&](int row) { call.normalise(row); });
 }
 
 }  // namespace foveal::cpu

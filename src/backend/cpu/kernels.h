@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backend/delta_net_sizes.h"
+
 // What the CPU backend asks of an instruction set. The files in isa/ compile this header with their own target flags,
 // so it holds plain data only: the linker may keep any one copy of an inline function, even one that a CPU cannot run.
 
@@ -123,11 +125,10 @@ struct NormRow {
   float* out;
 };
 
-inline constexpr int kMostTaps = 8;
-
 /// One head of one token, on its way through a delta net's convolution.
 struct HeadConvolution {
-  const float* inputs[kMostTaps];  ///< The oldest token first. Null before the start of the sequence.
+  const float* inputs[kMostWindow];  ///< The oldest token first. Null before the start of the sequence.
+  const float* ahead;  ///< A later token's input. Rows lie too far apart for the CPU to foresee.
   const float* taps;
   std::ptrdiff_t tap_stride;
   int window;

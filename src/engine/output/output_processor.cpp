@@ -1,5 +1,7 @@
 #include "engine/output/output_processor.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -57,7 +59,8 @@ void OutputProcessor::finish(FinishReason reason, bool is_grammar_unfinished) {
   // What the parser held back may have completed a stop string.
   if (reason == FinishReason::kLength && stop_strings_.stopped()) reason = FinishReason::kStop;
   if (is_grammar_unfinished && reason != FinishReason::kCancelled) {
-    events_.send_notice("the answer was cut off before its JSON was whole");
+    const bool is_xml = params_.tools && params_.expects.calls_after_text;
+    events_.send_notice(fmt::format("the answer was cut off before its {} was whole", is_xml ? "tool call" : "JSON"));
   }
   if (params_.format.box_scale > 0) add_boxes();
   events_.send_result(reason);

@@ -45,7 +45,6 @@ std::vector<int> read_recurrent_layers(const Settings& text, int layers) {
 }
 
 DeltaNetConfig read_delta_net(const Settings& text, int layers) {
-  constexpr int kMostWindow = 8;
   const DeltaNetConfig net{.shape = {.key_heads = text.count("linear_num_key_heads", kMostHeads),
                                      .value_heads = text.count("linear_num_value_heads", kMostHeads),
                                      .key_size = text.count("linear_key_head_dim", kMaxHeadSize),

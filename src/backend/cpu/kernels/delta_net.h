@@ -10,6 +10,7 @@ namespace {
 template <class Isa>
 void convolve_head(const HeadConvolution& head) {
   using Floats = typename Isa::Floats;
+  prefetch(head.ahead, head.size * sizeof(float));
   Floats squares{};
   for (int i = 0; i < head.size; i += kLanes<Floats>) {
     const int left = head.size - i;
@@ -34,14 +35,13 @@ void convolve_head(const HeadConvolution& head) {
 template <class Isa>
 void recur_strip(const StripRecurrence& strip) {
   using Floats = typename Isa::Floats;
-  constexpr int kColumns = 32;
   constexpr int kStep = kLanes<Floats>;
-  constexpr int kVectors = kColumns / kStep;
+  constexpr int kVectors = kStripColumns / kStep;
   const int key_size = strip.key_size;
   float* const state = strip.to;
   const float* before = strip.from;
   if (before == nullptr) {
-    __builtin_memset(state, 0, sizeof(float) * key_size * kColumns);
+    __builtin_memset(state, 0, sizeof(float) * key_size * kStripColumns);
     before = state;
   }
 
@@ -50,7 +50,7 @@ void recur_strip(const StripRecurrence& strip) {
     const auto key = splat<Floats>(strip.key[i]);
     FOVEAL_UNROLL
     for (int v = 0; v < kVectors; ++v)
-      recalled[v] = Isa::fma(load<Floats>(before + i * kColumns + v * kStep), key, recalled[v]);
+      recalled[v] = Isa::fma(load<Floats>(before + i * kStripColumns + v * kStep), key, recalled[v]);
   }
 
   for (int token = 0; token < strip.tokens; ++token, before = state) {
@@ -61,13 +61,6 @@ void recur_strip(const StripRecurrence& strip) {
     const float* next_keys = strip.key + next;
     const auto decay = splat<Floats>(strip.decay_and_strength[offset]);
     const float strength = strip.decay_and_strength[offset + 1];
-    // A token's rows lie too far apart for the CPU to foresee.
-    if (token + 2 < strip.tokens) {
-      prefetch(strip.query + next + strip.stride, key_size * sizeof(float));
-      prefetch(strip.key + next + strip.stride, key_size * sizeof(float));
-      prefetch(strip.value + next + strip.stride, kColumns * sizeof(float));
-      prefetch(strip.decay_and_strength + next + strip.stride, sizeof(float));
-    }
     float* out = strip.out + token * strip.out_stride;
     prefetch_for_writing(out, strip.columns * sizeof(float));
 
@@ -85,8 +78,8 @@ void recur_strip(const StripRecurrence& strip) {
       const auto next_key = splat<Floats>(next_keys[i]);
       FOVEAL_UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        const Floats remembered = Isa::fma(key, update[v], decay * load<Floats>(before + i * kColumns + v * kStep));
-        store(remembered, state + i * kColumns + v * kStep);
+        const Floats remembered = Isa::fma(key, update[v], decay * load<Floats>(before + i * kStripColumns + v * kStep));
+        store(remembered, state + i * kStripColumns + v * kStep);
         read[v] = Isa::fma(remembered, query, read[v]);
         recalled[v] = Isa::fma(remembered, next_key, recalled[v]);
       }

@@ -1,0 +1,37 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from engines.llama_cpp import LlamaCpp
+from processes import peak_bytes
+from work import THREADS, Sample, Work
+
+
+class IkLlamaCpp:
+    def __init__(self, programs: Path, llama: LlamaCpp) -> None:
+        """It is in no package registry, so `programs` names a build. It reads the files that were made for `llama`."""
+        self.name = f"ik_llama.cpp {llama.quantization}"
+        self.programs, self.llama = programs, llama
+
+    def prepare(self) -> None:
+        """Keeps the tower's format that reaches the trial's first token soonest."""
+        seconds = {}
+        for self.tower in sorted(self.llama.folder.glob("mmproj-*.gguf")):
+            seconds[self.tower] = self.measure(Work("trial", self.llama.trial.image, new_tokens=2)).first_token_s
+        self.tower = min(seconds, key=seconds.__getitem__)
+
+    def measure(self, work: Work) -> Sample:
+        command = [self.programs / "llama-mtmd-cli", "-m", self.llama.decoder, "--mmproj", self.tower, "-rtr", "--jinja"]
+        options = ["--image", work.image, "-p", work.text, "-n", work.new_tokens, "-t", THREADS, "-c", 4096]
+        options += ["--temp", 0, "--ignore-eos"]
+        arguments = [*command, *map(str, options)]
+        with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+            assert process.stderr
+            log = process.stderr.read().decode(errors="replace")
+            peak = peak_bytes(process)
+        prompt = re.search(r"prompt eval time = +([\d.]+) ms / +(\d+)", log)
+        decode = re.search(r": +eval time = .* ([\d.]+) tokens per second", log)
+        if not (prompt and decode):
+            sys.exit(f"{log[-4000:]}\n{self.name} failed")
+        return Sample(int(prompt[2]), 0, float(prompt[1]) / 1000, float(decode[1]), peak)
