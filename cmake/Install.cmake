@@ -10,6 +10,7 @@ foreach(module foveal_mpi foveal_cuda)
   endif()
 endforeach()
 set_target_properties(foveal_command foveal_library PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+install(DIRECTORY ${FOVEAL_PDF_FOLDER} DESTINATION ${CMAKE_INSTALL_LIBDIR} USE_SOURCE_PERMISSIONS)
 install(DIRECTORY include/foveal TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 

@@ -27,7 +27,7 @@ install_packages() {
 }
 
 install_build_packages() {
-  install_packages ca-certificates cmake ffmpeg g++ ninja-build pkgconf poppler-utils libboost-dev libcli11-dev \
+  install_packages ca-certificates cmake ffmpeg fonts-wqy-microhei g++ ninja-build pkgconf libboost-dev libcli11-dev \
     libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libsimdjson-dev libssl-dev libutf8proc-dev libvips-dev \
     libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev prometheus-cpp-dev
   ! command -v mpirun >/dev/null || install_packages libopenmpi-dev

@@ -42,7 +42,7 @@ export class Reply {
   draw() {
     this.#reasoning.hidden = !this.#reasoningText;
     this.#thoughts.textContent = this.#reasoningText;
-    this.#answer.replaceChildren(...renderMarkdown(this.text));
+    this.#answer.replaceChildren(...renderMarkdown(this.#ending.choices?.[0].markdown ?? this.text));
   }
 
   /** `files` are those of the whole conversation. */

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "foveal/error.h"
 #include "foveal/options.h"
@@ -62,6 +63,8 @@ class Engine {
 
   /// The most tokens that a prompt and its answer can hold together.
   int context() const;
+  /// What the model transcribes a page in: "doctags" or "qwenvl". Empty if it was not trained to. See ocr.h.
+  std::string_view page_markup() const;
   int threads() const;
   Statistics statistics() const;
 

@@ -14,6 +14,8 @@ namespace foveal {
 
 using TokenId = std::int32_t;
 
+class PdfReader;
+
 /// An undecoded file. Its content decides its kind; the name appears only in notices and errors.
 struct Media {
   std::string name;
@@ -25,6 +27,10 @@ struct Media {
   bool low_detail = false;
   /// One page of a PDF or TIFF, from 1. With 0 the request's `pages` decides.
   int page = 0;
+  /// Whether a PDF's page is drawn in the model's other way, for a second try.
+  bool redrawn = false;
+  /// foveal sets this, so that the pages of a PDF share one open copy.
+  std::shared_ptr<PdfReader> pdf_reader;
 
   static Media from_file(const std::filesystem::path& path);
 };
@@ -59,6 +65,9 @@ struct Sampling {
   bool ignore_eos = false;
   std::map<TokenId, float> logit_bias;
   bool stop_loops = false;  ///< Ends an answer that keeps repeating itself.
+  /// Empty leaves special tokens out of the text, save those that the model writes its answers in, such as DocTags.
+  std::optional<bool> skip_special_tokens;
+  bool include_stop_str_in_output = false;  ///< And the end-of-sequence token, if special tokens are kept.
 };
 
 /// What is taken of each video and sound file.
@@ -122,6 +131,9 @@ struct Request {
   /// Unless it is empty, it stands in for `think`: "none" turns thinking off, and any other word turns it on. The
   /// template gets the nearest that it takes of "minimal", "low", "medium", "high", "xhigh" and "max".
   std::string reasoning_effort;
+
+  bool continue_final_message = false;  ///< The answer goes on from the last message's text, and starts no new message.
+  std::string password;                 ///< For the PDFs that need one.
 };
 
 }  // namespace foveal

@@ -66,6 +66,7 @@ struct Result {
   std::vector<TokenScore> scores;
   std::vector<Box> boxes;
   int cached_tokens = 0;  ///< Of the prompt, which the prefix cache had.
+  std::string markdown;   ///< If the text is a page in the model's own markup, such as DocTags.
 };
 
 /// Something was shrunk, skipped or cut.

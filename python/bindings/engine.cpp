@@ -6,6 +6,7 @@
 #include "api/openai/call.h"
 #include "api/result_json.h"
 #include "bindings/loading.h"
+#include "foveal/ocr.h"
 #include "prompt/shown_schema.h"
 
 namespace foveal::python {
@@ -15,6 +16,15 @@ using namespace std::chrono_literals;
 
 /// A path, or a name and the content.
 using GivenFile = std::tuple<std::filesystem::path, std::optional<nb::bytes>>;
+
+std::map<std::string, Media> media_of(const std::map<std::string, GivenFile>& given) {
+  std::map<std::string, Media> files;
+  for (const auto& [id, file] : given) {
+    const auto& [name, bytes] = file;
+    files[id] = {name, bytes ? std::make_shared<const std::string>(bytes->c_str(), bytes->size()) : nullptr};
+  }
+  return files;
+}
 
 /// What OpenAI's body has no field for.
 Request read_own_options(const api::Field& options) {
@@ -56,11 +66,7 @@ Request read_request(const Json& body, const Json& own, const std::map<std::stri
 std::tuple<Handle<Stream>, std::vector<std::string>> submit(const Handle<Engine>& handle, const std::string& body,
                                                             const std::string& own,
                                                             const std::map<std::string, GivenFile>& given) {
-  std::map<std::string, Media> files;
-  for (const auto& [id, file] : given) {
-    const auto& [name, bytes] = file;
-    files[id] = {name, bytes ? std::make_shared<const std::string>(bytes->c_str(), bytes->size()) : nullptr};
-  }
+  const std::map<std::string, Media> files = media_of(given);
   std::vector<std::string> notices;
   auto stream = handle.use([&](Engine& engine, WithoutGil& gil) {
     const Request request =
@@ -68,6 +74,34 @@ std::tuple<Handle<Stream>, std::vector<std::string>> submit(const Handle<Engine>
     return std::make_shared<Stream>(engine.submit(request, [&](double) { gil.check_signals(); }));
   });
   return {Handle<Stream>(std::move(stream)), std::move(notices)};
+}
+
+/// The body's one message holds the document, and then the prompt if there is one.
+std::vector<std::string> read_pages(const Handle<Engine>& handle, const std::string& body, const std::string& own,
+                                    const std::map<std::string, GivenFile>& given, int parallel) {
+  const std::map<std::string, Media> files = media_of(given);
+  return handle.use([&](Engine& engine, WithoutGil& gil) {
+    std::vector<std::string> unused;
+    OcrOptions options{read_request(parse_json(body, "the request"), parse_json(own, "the request"), files, unused),
+                       parallel};
+    std::vector<Part>& content = options.request.messages.back().content;
+    const Media document = std::get<Media>(content.front());
+    content.erase(content.begin());
+    if (content.empty()) options.request.messages.clear();
+
+    std::vector<std::string> pages;
+    for (OcrPage& page : ocr(engine, document, options, [&](double) { gil.check_signals(); })) {
+      for (std::string& notice : page.result.notices) notice = with_keywords(notice);
+      pages.push_back(
+          api::json_text({{"page", page.page},
+                          {"markdown", page.markdown},
+                          {"text_layer_match", page.text_layer_match ? Json(*page.text_layer_match) : Json()},
+                          {"flag", page.flag},
+                          {"tries", page.tries},
+                          {"result", api::json_text(api::json_of(page.result, true))}}));
+    }
+    return pages;
+  });
 }
 
 /// Nothing once the stream has ended.
@@ -104,6 +138,7 @@ void bind_engine(nb::module_& module) {
   nb::class_<Handle<Engine>>(module, "Engine", nb::is_weak_referenceable())
       .def("close_and_wait", &Handle<Engine>::close_and_wait)
       .def("submit", submit)
+      .def("ocr", read_pages)
       .def("context",
            [](const Handle<Engine>& handle) {
              return handle.use([](Engine& engine, WithoutGil&) { return engine.context(); });

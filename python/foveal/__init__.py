@@ -11,6 +11,7 @@ from foveal.conversation import Conversation
 from foveal.errors import ContextError, Error, InputError
 from foveal.media import Sound, Video
 from foveal.model import Model
+from foveal.ocr import Page
 from foveal.request import Options, Request
 from foveal.result import Box, Result, TokenLogprob, ToolCall
 from foveal.stream import Piece, Stream
@@ -23,6 +24,7 @@ __all__ = [
     "InputError",
     "Model",
     "Options",
+    "Page",
     "Piece",
     "Request",
     "Result",

@@ -8,12 +8,13 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from typing import Self, Unpack, overload
 
-from foveal import _core
+from foveal import _arguments, _core
 from foveal._loading import Loading, LoadOptions
 from foveal.conversation import Conversation
 from foveal.errors import Error, InputError
 from foveal.media import Media, listed
-from foveal.request import Message, Options, Request
+from foveal.ocr import OcrOptions, Page, read_page
+from foveal.request import Encoded, Message, Options, Request
 from foveal.result import Result
 from foveal.stream import Stream
 
@@ -124,6 +125,16 @@ class Model:
         **options: Unpack[Options],
     ) -> Stream:
         return self._submit(Request(prompt, media=media, messages=messages, **options))
+
+    def ocr(
+        self, document: Media, *, prompt: str | None = None, parallel: int = 16, **options: Unpack[OcrOptions]
+    ) -> list[Page]:
+        """Turns each page of a PDF, a TIFF or a picture into Markdown, and checks it as `foveal ocr` does."""
+        _arguments.refuse_unknown(options, OcrOptions.__annotations__.keys())
+        if len(listed(document)) != 1:
+            raise InputError("ocr takes one document; call it once for each")
+        asked = Encoded(Request(prompt, media=document, **options))
+        return [read_page(page) for page in self._engine.ocr(asked.body, asked.own, asked.files, parallel)]
 
     def chat(self, **options: Unpack[Options]) -> Conversation:
         """Starts a conversation, with options for all its turns."""

@@ -35,6 +35,8 @@ class SamplingOptions(TypedDict, total=False):
     stop: str | Sequence[str] | None
     ignore_eos: bool
     stop_loops: bool
+    include_stop_str_in_output: bool
+    skip_special_tokens: bool | None
     logit_bias: Mapping[int, float] | None
 
 
@@ -49,6 +51,8 @@ class ChatOptions(SamplingOptions, total=False):
     min_pixels: int | None
     max_pixels: int | None
     pages: str | None
+    password: str | None
+    continue_final_message: bool
 
 
 class Options(ChatOptions, total=False):

@@ -50,6 +50,8 @@ class Result:
     timings: dict[str, float] = field(repr=False, compare=False)
     cached_tokens: int = field(repr=False, compare=False)
     schema: Any = field(repr=False)
+    markdown: str = field(default="", repr=False)
+    """If the text is a page in the model's own markup, such as DocTags."""
 
     @cached_property
     def parsed(self) -> Any:
@@ -77,4 +79,5 @@ def read_result(text: str, calls: list[tuple[str, str]], cached_tokens: int, not
         timings=fields["timings"],
         cached_tokens=cached_tokens,
         schema=schema,
+        markdown=fields.get("markdown", ""),
     )

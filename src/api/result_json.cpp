@@ -69,6 +69,7 @@ Json json_of(const Result& result, bool with_logprobs) {
                  {"notices", result.notices}};
   if (with_logprobs) object["logprobs"] = logprobs_of(result);
   if (!result.reasoning.empty()) object["reasoning"] = result.reasoning;
+  if (!result.markdown.empty()) object["markdown"] = result.markdown;
   object["media"] = media_of(result);
   object["boxes"] = boxes_of(result);
   object["timings"] = timings_of(result);

@@ -25,6 +25,8 @@ std::optional<int> value_of(const Field& field, const NumberOption<int>& option)
 
 bool value_of(const Field& field, const SwitchOption& /*option*/) { return field.flag().value_or(false); }
 
+std::optional<bool> value_of(const Field& field, const OpenSwitchOption& /*option*/) { return field.flag(); }
+
 std::uint64_t value_of(const Field& field, const SeedOption& /*option*/) {
   if (!field.value.is_number_integer()) field.must_be("a whole number of at most 64 bits");
   return field.value.get<std::uint64_t>();

@@ -29,8 +29,12 @@ constexpr SamplingOption kSamplingOptions[] = {
     {"seed", "Makes sampling repeatable", SeedOption{&Sampling::seed}},
     {"stop", "End the answer before this text; may be repeated", TextsOption{&Sampling::stop}},
     {"ignore_eos", "Go on past the model's end-of-sequence token", SwitchOption{&Sampling::ignore_eos}},
-    {"stop_loops", "End an answer that keeps repeating itself (the default in batch)",
+    {"stop_loops", "End an answer that keeps repeating itself (the default in batch and ocr)",
      SwitchOption{.field = &Sampling::stop_loops, .help_to_turn_off = "Let it go on"}},
+    {"include_stop_str_in_output", "Keep the stop string at the end of the answer",
+     SwitchOption{&Sampling::include_stop_str_in_output}},
+    {"skip_special_tokens", "Leave every special token out of the text, even DocTags",
+     OpenSwitchOption{&Sampling::skip_special_tokens, "--keep-special-tokens", "Keep them all"}},
 };
 
 template <class T>

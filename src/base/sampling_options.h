@@ -26,6 +26,13 @@ struct SwitchOption {
   const char* help_to_turn_off = nullptr;  ///< Only a switch that some command turns on by default needs this.
 };
 
+/// A switch that the model decides if it is not given.
+struct OpenSwitchOption {
+  std::optional<bool> Sampling::* field;
+  const char* flag_to_turn_off;
+  const char* help_to_turn_off;
+};
+
 /// Any whole number of 64 bits. A negative one stands for the unsigned number with the same bits.
 struct SeedOption {
   std::optional<std::uint64_t> Sampling::* field;
@@ -44,7 +51,9 @@ struct BiasesOption {
 struct SamplingOption {
   const char* name;  ///< As in JSON and Python. Its flag has dashes for the underscores.
   const char* help;
-  std::variant<NumberOption<float>, NumberOption<int>, SwitchOption, SeedOption, TextsOption, BiasesOption> kind;
+  std::variant<NumberOption<float>, NumberOption<int>, SwitchOption, OpenSwitchOption, SeedOption, TextsOption,
+               BiasesOption>
+      kind;
 };
 
 std::span<const SamplingOption> sampling_options();

@@ -19,6 +19,7 @@ struct BatchArguments {
   int at_once = 16;
   bool mix = false;
   bool redo = false;
+  bool is_ocr = false;
 
   std::optional<std::string> csv;
   std::optional<std::string> rows;

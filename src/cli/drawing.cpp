@@ -9,15 +9,16 @@
 #include "media/decode.h"
 #include "media/draw.h"
 #include "media/format.h"
+#include "media/pdf/pdf.h"
 
 namespace foveal {
 
-Drawing::Drawing(std::filesystem::path path, const std::vector<Message>& messages) : path_(std::move(path)) {
+Drawing::Drawing(std::filesystem::path path, const Request& request) : path_(std::move(path)) {
   if (lowercase(path_.extension().string()) != ".png") refuse("--draw writes a PNG; end '{}' in .png", path_.string());
   if (access(absolute(path_).parent_path().c_str(), W_OK) != 0) {
     refuse("--draw cannot write {}: {}", path_.string(), std::strerror(errno));
   }
-  for (const Message& message : messages) {
+  for (const Message& message : request.messages) {
     for (const Part& part : message.content) {
       const auto* file = std::get_if<Media>(&part);
       if (file == nullptr || detect_format(*file->bytes) == Format::kRecording) continue;
@@ -29,6 +30,7 @@ Drawing::Drawing(std::filesystem::path path, const std::vector<Message>& message
     }
   }
   if (images_ == 0) refuse("--draw needs an image to draw on; add one");
+  image_.pdf_reader = make_pdf_reader(request.password);
 }
 
 void Drawing::save(const Result& result, Console& console) const {

@@ -11,7 +11,7 @@ namespace foveal {
 class Drawing {
  public:
   /// Refuses what would fail only after the wait for the answer.
-  Drawing(std::filesystem::path path, const std::vector<Message>& messages);
+  Drawing(std::filesystem::path path, const Request& request);
 
   void save(const Result& result, Console& console) const;
 

@@ -56,7 +56,7 @@ struct Engine::Parts {
         context(fit_context(plan, options, memory_of_all_ranks(options))),
         limits(limits_for(plan, options, context)),
         uses_caches(options.prefix_cache_bytes > 0 || options.encoder_cache_bytes > 0),
-        tokenizer(plan.source->files()),
+        tokenizer(plan.source->files(), plan.family->page_format.markup.tokens),
         generation(plan, tokenizer, notices),
         vocabulary(tokenizer, plan.decoder().vocabulary),
         prompts(plan.source->files(), load_processor(*plan.family, plan.architecture, plan.source->files(), tokenizer),
@@ -102,8 +102,8 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
   const Stopwatch since_submit;
   Parts& parts = *parts_;
   const int logits = parts.plan.decoder().vocabulary;
-  GenerationParams params =
-      resolve_params(request, {parts.generation, parts.prompts.answer_format(), parts.tokenizer, logits, context()});
+  GenerationParams params = resolve_params(request, {parts.generation, parts.prompts.answer_format(),
+                                                     parts.prompts.page_markup(), parts.tokenizer, logits, context()});
   std::vector<std::string> notices;
   const std::shared_ptr<const AnswerGrammar> grammar = AnswerGrammar::of(request, params.format, notices);
 
@@ -143,6 +143,7 @@ Result Engine::generate(const Request& request) {
 }
 
 int Engine::context() const { return parts_->context; }
+std::string_view Engine::page_markup() const { return parts_->prompts.page_markup().name; }
 int Engine::threads() const { return parts_->executor.threads(); }
 Statistics Engine::statistics() const { return parts_->core.statistics(); }
 const std::vector<std::string>& Engine::notices() const { return parts_->notices; }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sampling_options.h"
+#include "prompt/conversation.h"
 
 namespace foveal {
 namespace {
@@ -27,6 +28,12 @@ SamplingParams resolve_sampling(const Sampling& asked, const GenerationConfig& m
   return SamplingParams(with_defaults(asked, defaults));
 }
 
+bool asks_for_markup(const Request& request, const PageMarkup& markup) {
+  if (request.messages.empty() || !request.schema.empty() || request.echo) return false;
+  if (!markup.tokens.opening.empty()) return request.sampling.skip_special_tokens != true;
+  return markup.is_asked_by(joined_text(request.messages.back()));
+}
+
 }  // namespace
 
 GenerationParams resolve_params(const Request& request, const ModelDefaults& model) {
@@ -47,6 +54,9 @@ GenerationParams resolve_params(const Request& request, const ModelDefaults& mod
                           .logprobs = request.logprobs,
                           .scores = request.scores,
                           .echo = request.echo,
+                          .skip_special_tokens = sampling.skip_special_tokens,
+                          .include_stop_str_in_output = sampling.include_stop_str_in_output,
+                          .parse_page = asks_for_markup(request, model.markup) ? model.markup.parse : nullptr,
                           .format = model.format,
                           .expects = {.reasoning = request.split_reasoning || !request.schema.empty(),
                                       .calls = may_call,

@@ -8,6 +8,7 @@
 
 #include "engine/sampling/sampling_params.h"
 #include "runtime/generation_config.h"
+#include "text/markdown/page.h"
 #include "text/output_parser.h"
 #include "text/tokenizer.h"
 
@@ -31,6 +32,9 @@ struct GenerationParams {
   int logprobs = 0;
   bool scores = false;
   bool echo = false;
+  std::optional<bool> skip_special_tokens;
+  bool include_stop_str_in_output = false;
+  PageParser parse_page = nullptr;  ///< If the answer will be a page in the model's markup.
   AnswerFormat format;
   OutputParser::Expects expects;
   std::shared_ptr<const std::vector<Tool>> tools;  ///< Only if the parser needs their schemas.
@@ -40,6 +44,7 @@ struct GenerationParams {
 struct ModelDefaults {
   const GenerationConfig& generation;
   const AnswerFormat& format;
+  const PageMarkup& markup;
   const Tokenizer& tokenizer;
   int logits;
   int context;

@@ -23,6 +23,7 @@ struct Family {
   Processor (*load_processor)(const ModelFiles& files, const Architecture& architecture,
                               const Tokenizer& tokenizer) = nullptr;
   AnswerFormat answer_format;
+  PageFormat page_format;
 
   /// The release that is suggested to someone whose model cannot take a file of one of these kinds.
   std::string_view suggested_model;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "families/qwen3_vl/page_format.h"
 
 // Declares a family where it is listed, so that a new one takes a single line.
 #define FOVEAL_FAMILY(name)   \
@@ -72,10 +73,21 @@ const Family& family_of(const Settings& config) {
          fmt::join(names.begin(), names.end() - 1, ", "), names.back());
 }
 
+const PageMarkup& markup_for_own_prompts() { return qwen3_vl::kPageFormat.markup; }
+
+const PageMarkup* find_markup(std::string_view name) {
+  for (const Family* family : all_families()) {
+    if (const PageMarkup& markup = family->page_format.markup; markup.parse && markup.name == name) return &markup;
+  }
+  return nullptr;
+}
+
 Processor load_processor(const Family& family, const Architecture& architecture, const ModelFiles& files,
                          const Tokenizer& tokenizer) {
   Processor processor;
   if (family.load_processor != nullptr) processor = load_own_processor(family, architecture, files, tokenizer);
+  const std::string_view token = family.page_format.markup.tokens.opening;
+  if (token.empty() || tokenizer.find_added(token)) processor.pages = family.page_format;
   for (const Family* other : all_families()) {
     for (const MediaKind kind : other->suggested_for) {
       processor.suggestions.try_emplace(kind, Processor::Suggestion{other->name, other->suggested_model});

@@ -15,4 +15,13 @@ const Family& family_of(const Settings& config);
 Processor load_processor(const Family& family, const Architecture& architecture, const ModelFiles& files,
                          const Tokenizer& tokenizer);
 
+/// What is suggested to someone whose model cannot transcribe pages.
+inline constexpr std::string_view kModelForPages = "ibm-granite/granite-docling-258M or Qwen/Qwen3-VL-2B-Instruct";
+
+/// How the answers of such a model are understood, if its user brings a prompt.
+const PageMarkup& markup_for_own_prompts();
+
+/// Null if no family writes it.
+const PageMarkup* find_markup(std::string_view name);
+
 }  // namespace foveal

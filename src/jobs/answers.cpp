@@ -9,23 +9,18 @@
 #include "base/hash.h"
 #include "base/speller.h"
 #include "jobs/lines.h"
+#include "ocr/check.h"
+#include "prompt/conversation.h"
 
 namespace foveal::jobs {
 namespace {
 
-struct Stopped {};
-
-Result await_result(Stream& stream, const std::atomic<bool>& stopping) {
-  while (!stopping) {
-    if (!stream.wait_for(std::chrono::milliseconds(100))) continue;
-    std::optional<Event> event = stream.next();
-    if (auto* result = event ? std::get_if<Result>(&*event) : nullptr) return std::move(*result);
-  }
-  throw Stopped();
+std::uint64_t seed_for(const Request& request, const Item& item) {
+  return hash_of(item.id, request.sampling.seed.value_or(0));
 }
 
 Request seeded(Request request, const Item& item) {
-  request.sampling.seed = hash_of(item.id, request.sampling.seed.value_or(0));
+  request.sampling.seed = seed_for(request, item);
   return request;
 }
 
@@ -52,6 +47,28 @@ Speller speller_for(const Item& item) {
   return speller;
 }
 
+Json fields_of(const Result& result, const Item& item) {
+  Json fields = {{"text", result.text}, {"finish_reason", api::name_of(result.finish_reason)}};
+  if (!result.reasoning.empty()) fields["reasoning"] = result.reasoning;
+  if (!result.boxes.empty()) fields["boxes"] = api::boxes_of(result);
+  if (!result.markdown.empty()) fields["markdown"] = result.markdown;
+  if (!result.notices.empty()) fields["notices"] = speller_for(item).spell_each(result.notices);
+  return fields;
+}
+
+Json fields_of(const OcrPage& page, const PageMarkup& markup, const Item& item) {
+  Json fields = fields_of(page.result, item);
+  fields["markdown"] = page.markdown;
+  fields["markup"] = markup.name;
+  if (page.text_layer_match) fields["text_layer_match"] = api::rounded(*page.text_layer_match);
+  if (!page.flag.empty()) fields["flag"] = page.flag;
+  return fields;
+}
+
+bool asks_for_page(const Request& request, const PageMarkup& markup) {
+  return request.schema.empty() && markup.is_asked_by(joined_text(request.messages.back()));
+}
+
 Json failure(const Item& item, std::string_view cause, const char* code) {
   const std::string message = speller_for(item).spell(cause);
   if (!item.source->holds_requests) return {{"error", message}};
@@ -60,9 +77,15 @@ Json failure(const Item& item, std::string_view cause, const char* code) {
 
 }  // namespace
 
+Answerer::Answerer(const Question& question, Engine& engine, const std::atomic<bool>& stopping)
+    : question_(question), engine_(engine), stopping_(stopping) {
+  if (question.is_ocr) page_reader_.emplace(engine, question.of_files, stopping);
+}
+
 Json Answerer::answer(const Item& item) {
   try {
     if (!item.error.empty()) throw InputError(item.error);
+    if (page_reader_) return read_page(*page_reader_, item);
     return item.source->holds_requests ? answer_request(item) : answer_file(item);
   } catch (const InputError& error) {
     return failure(item, error.what(), "invalid_request");
@@ -73,21 +96,29 @@ Json Answerer::answer(const Item& item) {
   }
 }
 
+Json Answerer::read_page(const PageReader& reader, const Item& item) {
+  const OcrPage page = reader.read(open(item), seed_for(question_.of_files, item));
+  Json fields = fields_of(page, reader.markup(), item);
+  fields["tries"] = page.tries;
+  return fields;
+}
+
 Json Answerer::answer_file(const Item& item) {
   Request request = seeded(question_.of_files, item);
-  Media file = open(item);
-  file.name = item.id;
-  file.page = item.page;
+  const Media file = open(item);
   std::vector<Part>& content = request.messages.back().content;
-  content.emplace(content.begin(), std::move(file));
+  content.emplace(content.begin(), file);
   Stream stream = engine_.submit(request);
   request.messages.clear();
+  const TextLayer layer = file.page > 0 && request.schema.empty() ? text_layer_of(file) : TextLayer();
 
   const Result result = await_result(stream, stopping_);
-  Json fields = {{"text", result.text}, {"finish_reason", api::name_of(result.finish_reason)}};
-  if (!result.reasoning.empty()) fields["reasoning"] = result.reasoning;
-  if (!result.boxes.empty()) fields["boxes"] = api::boxes_of(result);
-  if (!result.notices.empty()) fields["notices"] = speller_for(item).spell_each(result.notices);
+  if (const PageMarkup* markup = markup_of(engine_); markup != nullptr && asks_for_page(question_.of_files, *markup)) {
+    return fields_of(check_page(result, markup->parse, layer).page, *markup, item);
+  }
+  Json fields = fields_of(result, item);
+  if (const auto match = match_text_layer(WordCounts(result.text), layer))
+    fields["text_layer_match"] = api::rounded(*match);
   if (request.schema.empty()) return fields;
   if (Json record = Json::parse(result.text, nullptr, /*allow_exceptions=*/false); !record.is_discarded()) {
     fields["json"] = std::move(record);
@@ -120,10 +151,22 @@ Json Answerer::answer_request(const Item& item) {
 }
 
 Media Answerer::open(const Item& item) {
-  if (item.page == 0) return Media::from_file(item.source->path);
-  const std::scoped_lock lock(mutex_);
-  if (document_.name != item.source->path) document_ = Media::from_file(item.source->path);
-  return document_;
+  const auto from_disk = [&] {
+    Media file = Media::from_file(item.source->path);
+    file.pdf_reader = make_pdf_reader(question_.of_files.password);
+    return file;
+  };
+  Media file;
+  if (item.page == 0) {
+    file = from_disk();
+  } else {
+    const std::scoped_lock lock(mutex_);
+    if (document_.name != item.source->path) document_ = from_disk();
+    file = document_;
+  }
+  file.name = item.id;
+  file.page = item.page;
+  return file;
 }
 
 }  // namespace foveal::jobs

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "foveal/engine.h"
 #include "jobs/item.h"
+#include "ocr/page_reader.h"
 
 namespace foveal::jobs {
 
@@ -14,13 +15,14 @@ struct Question {
   Request of_files;     ///< A file goes before the text of its last message.
   Request of_requests;  ///< Holds for what a line leaves open.
   std::string model;
+  Limits limits;
+  bool is_ocr = false;  ///< Then `of_files` may have no messages, and a page that is flagged gets a second try.
 };
 
 /// Safe from several threads. It gives up soon once `stopping` is set.
 class Answerer {
  public:
-  Answerer(const Question& question, Engine& engine, const std::atomic<bool>& stopping)
-      : question_(question), engine_(engine), stopping_(stopping) {}
+  Answerer(const Question& question, Engine& engine, const std::atomic<bool>& stopping);
 
   /// The fields of an item's line, with an `error` if it failed, or null if it was given up. They are the same whenever
   /// it is done.
@@ -28,14 +30,16 @@ class Answerer {
 
  private:
   Json answer_file(const Item& item);
+  Json read_page(const PageReader& reader, const Item& item);
   Json answer_request(const Item& item);
   Media open(const Item& item);
 
   const Question& question_;
   Engine& engine_;
   const std::atomic<bool>& stopping_;
+  std::optional<PageReader> page_reader_;
   std::mutex mutex_;
-  Media document_;  ///< The latest. A TIFF is held whole, so its pages share one copy.
+  Media document_;  ///< The latest. Its pages share one copy.
 };
 
 }  // namespace foveal::jobs

@@ -19,6 +19,19 @@ struct JobIdentity {
   auto operator<=>(const JobIdentity&) const = default;
 };
 
+/// The settings that can cut an answer short or make a page unreadable. 0 is no limit, or one that foveal chooses.
+struct Limits {
+  bool is_any_above(const Limits& other) const {
+    const auto is_above = [](int own, int theirs) { return theirs != 0 && (own == 0 || own > theirs); };
+    return is_above(max_tokens, other.max_tokens) || is_above(max_image_tokens, other.max_image_tokens) ||
+           is_above(context, other.context);
+  }
+
+  int max_tokens = 0;
+  int max_image_tokens = 0;
+  int context = 0;
+};
+
 /// Tells whether an input is the one that a result was made from.
 struct Stamp {
   std::uint64_t content = 0;

@@ -8,11 +8,13 @@
 #include "base/ascii.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "jobs/export/pictures.h"
 #include "jobs/folders.h"
 #include "jobs/requests.h"
 #include "media/decode.h"
 #include "media/format.h"
 #include "media/pages.h"
+#include "media/pdf/pdf.h"
 #include "platform/file.h"
 #include "platform/file_status.h"
 
@@ -22,14 +24,16 @@ namespace {
 /// Such a file is damaged, not foreign, if its content is no media.
 bool is_named_as_media(const std::filesystem::path& path) {
   constexpr std::string_view kExtensions =
-      ".jpg .jpeg .png .webp .heic .heif .avif .tif .tiff .gif .bmp .pdf .mp4 .mov .mkv .webm .avi .wav .mp3 .flac "
+      ".jpg .jpeg .png .webp .heic .heif .avif .tif .tiff .gif .bmp .jp2 .j2k .jpx .pdf .mp4 .mov .mkv .webm .avi .wav "
+      ".mp3 "
+      ".flac "
       ".m4a .ogg .opus ";
   return path.has_extension() && kExtensions.find(lowercase(path.extension().string()) + " ") != std::string_view::npos;
 }
 
 class Lister {
  public:
-  Lister(const Selection& selection, const Results& results) : selection_(selection), results_(results) {}
+  Lister(const Selection& selection, const Results* results) : selection_(selection), results_(results) {}
 
   Inputs list() {
     for (const std::string& input : selection_.inputs) {
@@ -51,7 +55,12 @@ class Lister {
   void add_folder(const std::string& folder) {
     const FolderListing listing = list_folder(folder);
     found_.hidden += listing.hidden;
-    for (const std::string& path : listing.paths) add_file(path, false);
+    for (const std::string& path : listing.paths) {
+      // The pictures that an earlier run cut from its pages are no new documents.
+      const bool is_cropped = std::filesystem::path(path).parent_path().extension() == kPicturesExtension;
+      if (is_cropped && selection_.only_pages) continue;
+      add_file(path, false);
+    }
   }
 
   void add_given(const std::string& path) {
@@ -61,7 +70,8 @@ class Lister {
     } catch (const InputError&) {
       return add_file(path, true);
     }
-    if (detect_format(start) != Format::kUnknown || !holds_requests(path, start)) return add_file(path, true);
+    if (selection_.only_pages || detect_format(start) != Format::kUnknown || !holds_requests(path, start))
+      return add_file(path, true);
     found_.sources.push_back(std::make_shared<const Source>(Source{path, true}));
     for (Item& item : list_requests(found_.sources.back())) add(std::move(item));
   }
@@ -91,7 +101,7 @@ class Lister {
     const auto [kind, changed_ns] = status_of(source.path);
     if (kind == FileStatus::kFolder) refuse("cannot list the folder {}; check its permissions", id);
     if (kind == FileStatus::kOther) return false;
-    if (const Stamp* known = results_.stamp_of(id)) {
+    if (const Stamp* known = results_ != nullptr ? results_->stamp_of(id) : nullptr) {
       const bool is_untouched = known->changed_ns == changed_ns;
       // A disk that is not mounted must not cost its results.
       const bool is_unreadable = !is_untouched && access(source.path.c_str(), R_OK) != 0;
@@ -106,9 +116,12 @@ class Lister {
     source.stamp.changed_ns = changed_ns;
     const Format format = detect_format(file.peek(kSignatureBytes));
     if (format == Format::kPdf || format == Format::kTiff) {
-      source.stamp.pages = count_pages(Media::from_file(source.path));
+      Media document = Media::from_file(source.path);
+      document.pdf_reader = make_pdf_reader(selection_.password);
+      source.stamp.pages = count_pages(document);
       source.stamp.content = hash_of_file(source.path);
     }
+    if (format == Format::kRecording && selection_.only_pages) return false;
     return (format != Format::kUnknown && format != Format::kSvg && format != Format::kPlaylist) ||
            is_named_as_media(source.path);
   }
@@ -131,7 +144,7 @@ class Lister {
   }
 
   const Selection& selection_;
-  const Results& results_;
+  const Results* results_;
   Inputs found_;
   std::unordered_map<std::string, std::size_t> places_;
 };
@@ -152,10 +165,10 @@ void refuse_other_jobs(const Results& results, const JobIdentity& job) {
 
 }  // namespace
 
-Inputs list_items(const Selection& selection, const Results& results) { return Lister(selection, results).list(); }
+Inputs list_items(const Selection& selection, const Results* results) { return Lister(selection, results).list(); }
 
 std::vector<const Item*> items_left(std::span<const Item> items, const Results& results, const JobIdentity& job,
-                                    OtherJobs others) {
+                                    OtherJobs others, const Limits& limits) {
   if (others == OtherJobs::kRefuse) refuse_other_jobs(results, job);
   std::vector<const Item*> left;
   for (const Item& item : items) {
@@ -163,7 +176,9 @@ std::vector<const Item*> items_left(std::span<const Item> items, const Results& 
     const std::uint64_t content = item.source->holds_requests ? item.content : item.source->stamp.content;
     const bool holds = entry != nullptr && !entry->failed && entry->stamp.content == content &&
                        (*entry->job == job || others == OtherJobs::kMix);
-    if (!holds) left.push_back(&item);
+    const bool can_do_better =
+        holds && others == OtherJobs::kRedo && entry->limits && limits.is_any_above(*entry->limits);
+    if (!holds || can_do_better) left.push_back(&item);
   }
   return left;
 }

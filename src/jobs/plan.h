@@ -14,6 +14,8 @@ struct Selection {
   std::vector<PageRange> pages;
   int shard = 0;  ///< From 0.
   int shards = 1;
+  std::string password;
+  bool only_pages = false;  ///< Video, sound and requests are not taken.
 };
 
 struct Inputs {
@@ -26,11 +28,12 @@ struct Inputs {
 };
 
 /// This shard's items. A file that the results know, and that has not changed since, is not opened.
-Inputs list_items(const Selection& selection, const Results& results);
+/// `results` may be null.
+Inputs list_items(const Selection& selection, const Results* results);
 
-/// Those without a result that still holds.
+/// Those without a result that still holds. With `kRedo`, one that fell short under lower `limits` does not.
 std::vector<const Item*> items_left(std::span<const Item> items, const Results& results, const JobIdentity& job,
-                                    OtherJobs others);
+                                    OtherJobs others, const Limits& limits);
 
 std::uint64_t hash_of_file(const std::filesystem::path& path);
 

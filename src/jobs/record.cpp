@@ -34,6 +34,13 @@ std::string without_answer(std::string_view line) {
   return std::string(line.substr(0, key + kKey.size())).append(rest);
 }
 
+std::optional<Limits> limits_of(const Json& line) {
+  if (!falls_short(line)) return {};
+  // The first release stored no limits, so any count as higher than those of its results.
+  const Json stored = line.at("foveal").value("limits", Json{1, 1, 1});
+  return Limits{stored.at(0), stored.at(1), stored.at(2)};
+}
+
 Record record_of(const LineReader::Line& line, const std::filesystem::path& path) {
   const Json json = parse_json(without_answer(line.text), "the line");
   const Json& own = json.at("foveal");
@@ -47,7 +54,8 @@ Record record_of(const LineReader::Line& line, const std::filesystem::path& path
           .stamp = {from_hexadecimal<std::uint64_t>(own.at("content")),
                     from_hexadecimal<std::int64_t>(own.at("changed")), own.value("pages", 0)},
           .failed = json.contains("error") && !json["error"].is_null(),
-          .offset = line.offset};
+          .offset = line.offset,
+          .limits = limits_of(json)};
 }
 
 /// A power cut can also leave zeros.
@@ -59,6 +67,13 @@ bool may_be_torn(const LineReader::Line& line) {
 
 }  // namespace
 
+bool falls_short(const Json& fields) {
+  const auto is_cut_off = [](const Json& answer) { return answer.value("finish_reason", Json()) == "length"; };
+  static const Json::json_pointer kChoices("/response/body/choices");
+  if (fields.contains(kChoices)) return std::ranges::any_of(fields[kChoices], is_cut_off);
+  return is_cut_off(fields) || fields.contains("flag");
+}
+
 std::string line_of(const Record& record, const Json& fields) {
   Json line = {{"id", record.id}};
   line.update(fields);
@@ -68,6 +83,8 @@ std::string line_of(const Record& record, const Json& fields) {
                                 {"changed", fmt::format("{:x}", record.stamp.changed_ns)}};
   if (record.source != record.id) own["source"] = record.source;
   if (record.stamp.pages > 0) own["pages"] = record.stamp.pages;
+  if (const auto limits = record.limits)
+    own["limits"] = {limits->max_tokens, limits->max_image_tokens, limits->context};
   return line.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 

@@ -18,7 +18,11 @@ struct Record {
   Stamp stamp;
   bool failed = false;
   std::int64_t offset = 0;
+  std::optional<Limits> limits;  ///< Only of an answer that falls short.
 };
+
+/// Whether the fields are those of an answer that was cut off, or of a page that is flagged.
+bool falls_short(const Json& fields);
 
 /// With its line end.
 std::string line_of(const Record& record, const Json& fields);

@@ -16,8 +16,8 @@ Results::Results(const std::filesystem::path& path) : file_(path) {
 void Results::index(Record record) {
   auto& [source, stamp] = *stamps_.try_emplace(std::move(record.source)).first;
   if (!record.failed) stamp = record.stamp;
-  entries_[std::move(record.id)] = {&source, &*jobs_.insert(record.job).first, record.stamp, record.failed,
-                                    record.offset};
+  entries_[std::move(record.id)] = {
+      &source, &*jobs_.insert(record.job).first, record.stamp, record.failed, record.offset, record.limits};
   ++lines_;
 }
 

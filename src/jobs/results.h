@@ -20,6 +20,7 @@ class Results {
     Stamp stamp;
     bool failed;
     std::int64_t offset;
+    std::optional<Limits> limits;
   };
 
   /// Mends a torn last line.

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <future>
-
 #include "jobs/plan.h"
+#include "platform/side_by_side.h"
 
 namespace foveal::jobs {
 namespace {
@@ -30,53 +29,33 @@ void count(const Record& record, const Json& fields, Tally& tally) {
   const Json& answer = fields.contains("response") ? fields["response"]["body"] : fields;
   const Json& reason = (answer.contains("choices") ? answer["choices"][0] : answer)["finish_reason"];
   tally.with_notices += answer.value("notices", Json()).empty() ? 0 : 1;
+  tally.flagged += answer.contains("flag") ? 1 : 0;
   tally.cut_off += reason == "length" || reason == "repetition" ? 1 : 0;
 }
 
 }  // namespace
 
 Tally work_through(std::span<const Item* const> items, int at_once, const Question& question, const JobIdentity& job,
-                   Engine& engine, Results& results, const std::function<void(const Tally&)>& report) {
-  std::atomic<std::size_t> next = 0;
+                   Engine& engine, const Keep& keep, const std::function<void(const Tally&)>& report) {
   std::atomic<bool> stopping = false;
   Answerer answerer(question, engine, stopping);
   std::mutex mutex;
   Tally tally;
-  const auto take_items = [&] {
-    for (std::size_t index = next++; index < items.size(); index = next++) {
-      const Item& item = *items[index];
-      Record record{item.id, id_of_path(item.source->path), job, stamp_of(item)};
-      const Json fields = answerer.answer(item);
-      if (stopping) return;
-      record.failed = !fields.value("error", Json()).is_null();
-      results.append(record, fields);
-      const std::scoped_lock lock(mutex);
-      count(record, fields, tally);
-    }
+  const auto do_item = [&](std::size_t place) {
+    const Item& item = *items[place];
+    Record record{item.id, id_of_path(item.source->path), job, stamp_of(item)};
+    const Json fields = answerer.answer(item);
+    if (stopping) return;
+    record.failed = !fields.value("error", Json()).is_null();
+    if (falls_short(fields)) record.limits = question.limits;
+    keep(place, record, fields);
+    const std::scoped_lock lock(mutex);
+    count(record, fields, tally);
   };
-  const auto or_stop_all = [&](const auto& work) {
-    try {
-      work();
-    } catch (...) {
-      stopping = true;
-      throw;
-    }
-  };
-
-  std::vector<std::future<void>> workers;
-  or_stop_all([&] {
-    while (workers.size() < std::min<std::size_t>(at_once, items.size())) {
-      workers.push_back(std::async(std::launch::async, [&] { or_stop_all(take_items); }));
-    }
-    for (std::future<void>& worker : workers) {
-      for (bool is_over = false; !is_over;) {
-        is_over = worker.wait_for(std::chrono::milliseconds(200)) == std::future_status::ready;
-        const std::scoped_lock lock(mutex);
-        report(tally);
-        tally.new_errors.clear();
-      }
-      worker.get();
-    }
+  side_by_side(items.size(), at_once, stopping, do_item, [&] {
+    const std::scoped_lock lock(mutex);
+    report(tally);
+    tally.new_errors.clear();
   });
   return tally;
 }

@@ -9,7 +9,7 @@
 #include "media/format.h"
 #include "media/headers.h"
 #include "media/libvips.h"
-#include "media/pdf.h"
+#include "media/pdf/pdf.h"
 
 namespace foveal {
 namespace {
@@ -233,9 +233,9 @@ Size measure_image(const Media& file) {
   return size;
 }
 
-Image decode_image(const Media& file, const DecodeReport& report, std::optional<Size> drawn_size) {
+Image decode_image(const Media& file, const DecodeReport& report) {
   std::vector<std::string>& notices = report.notices;
-  if (is_pdf(file)) return render_pdf_page(file, drawn_size ? *drawn_size : measure_pdf_page(file), notices);
+  if (is_pdf(file)) return draw_pdf_page(file, notices);
   const Size size = measure_image(file);
   const Codec& codec = codec_of(file);
   const auto lane = await_lane(size, [&] { report.progress(0); });

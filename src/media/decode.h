@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "foveal/request.h"
@@ -25,7 +24,7 @@ int count_pages(const Media& file);
 Size measure_image(const Media& file);
 
 /// The file's `page` or its first picture, upright and on white. Adds a notice for whatever it leaves out.
-/// Colour profiles are ignored, as the reference ignores them. A PDF's page is drawn at `drawn_size`, if there is one.
-Image decode_image(const Media& file, const DecodeReport& report, std::optional<Size> drawn_size = {});
+/// Colour profiles are ignored, as the reference ignores them.
+Image decode_image(const Media& file, const DecodeReport& report);
 
 }  // namespace foveal

@@ -49,10 +49,14 @@ std::vector<int> choose_pages(std::span<const PageRange> ranges, int pages, std:
 
 std::string name_of_page(std::string_view document, int page) { return fmt::format("{}#page={}", document, page); }
 
-Media page_of(Media document, int page) {
-  document.name = name_of_page(document.name, page);
-  document.page = page;
-  return document;
+std::vector<Media> pages_of(const Media& document, std::span<const PageRange> ranges, int pages) {
+  std::vector<Media> chosen;
+  for (const int page : choose_pages(ranges, pages, document.name)) {
+    chosen.push_back(document);
+    chosen.back().name = name_of_page(document.name, page);
+    chosen.back().page = page;
+  }
+  return chosen;
 }
 
 }  // namespace foveal

@@ -14,6 +14,7 @@ std::vector<PageRange> parse_pages(std::string_view text, std::string_view sourc
 std::vector<int> choose_pages(std::span<const PageRange> ranges, int pages, std::string_view name);
 
 std::string name_of_page(std::string_view document, int page);
-Media page_of(Media document, int page);
+/// Those of its `pages` that `choose_pages` takes.
+std::vector<Media> pages_of(const Media& document, std::span<const PageRange> ranges, int pages);
 
 }  // namespace foveal

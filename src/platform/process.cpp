@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,9 +41,10 @@ std::unique_ptr<File> memory_file(std::string_view bytes) {
 }
 
 // Errors go to a file, since a second pipe could fill while we wait for the first.
-Process::Process(const std::vector<std::string>& command, const File& input) : errors_(memory_stream()) {
+Process::Process(const std::vector<std::string>& command, const File& input, Talk talk) : errors_(memory_stream()) {
   int ends[2];
-  check_call(pipe2(ends, O_CLOEXEC) == 0);
+  check_call(
+      (talk == Talk::kOneWay ? pipe2(ends, O_CLOEXEC) : socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) == 0);
   output_ = stream_of(ends[0], "r");
   const OwnedStream their_end = stream_of(ends[1], "w");
 
@@ -69,6 +71,14 @@ void Process::limit(int cpu_seconds, std::int64_t memory_bytes) {
   const rlimit bytes{static_cast<rlim_t>(memory_bytes), static_cast<rlim_t>(memory_bytes)};
   prlimit(id_, RLIMIT_CPU, &seconds, nullptr);
   prlimit(id_, RLIMIT_AS, &bytes, nullptr);
+}
+
+void Process::write(const void* data, std::size_t bytes) {
+  for (std::string_view rest(static_cast<const char*>(data), bytes); !rest.empty();) {
+    const ssize_t sent = TEMP_FAILURE_RETRY(send(fileno(output_.get()), rest.data(), rest.size(), MSG_NOSIGNAL));
+    if (sent < 0) return;
+    rest.remove_prefix(sent);
+  }
 }
 
 std::size_t Process::read(void* out, std::size_t bytes) {

@@ -18,14 +18,20 @@ std::unique_ptr<File> memory_file(std::string_view bytes);
 /// Another program, started without a shell. Destroying it ends the program.
 class Process {
  public:
+  /// With `kBothWays`, its stdout is a socket, from which it can also read what we `write`.
+  enum class Talk { kOneWay, kBothWays };
+
   /// Throws `std::system_error` if it cannot start.
-  Process(const std::vector<std::string>& command, const File& input);
+  Process(const std::vector<std::string>& command, const File& input, Talk talk = Talk::kOneWay);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
 
   /// For a program whose input could keep it busy for ever, or take all memory.
   void limit(int cpu_seconds, std::int64_t memory_bytes);
+
+  /// If the program has ended, the next `read` shows it.
+  void write(const void* data, std::size_t bytes);
 
   /// Fills `bytes` from its output, and gives how many there were: fewer only at the end.
   std::size_t read(void* out, std::size_t bytes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 namespace foveal {
@@ -24,5 +25,8 @@ class SharedLibrary {
   void* handle_;
   std::string error_;
 };
+
+/// Of the program or library that foveal is a part of.
+std::filesystem::path folder_of_own_code();
 
 }  // namespace foveal

@@ -225,6 +225,8 @@ PromptBuilder::~PromptBuilder() = default;
 
 const AnswerFormat& PromptBuilder::answer_format() const { return parts_->writer.answer_format(); }
 
+const PageMarkup& PromptBuilder::page_markup() const { return parts_->processor.pages.markup; }
+
 Prompt PromptBuilder::build(const Request& given, int context, const std::function<void(double)>& on_decoding,
                             bool finds_branches) const {
   check_request(given);

@@ -25,6 +25,7 @@ class PromptBuilder {
 
   /// The family's, with the form of tool calls that the chat template has.
   const AnswerFormat& answer_format() const;
+  const PageMarkup& page_markup() const;
 
  private:
   struct Parts;

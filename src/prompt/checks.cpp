@@ -54,6 +54,10 @@ void check_request(const Request& request) {
   if (request.raw && (request.messages.size() > 1 || last.reasoning_content || !last.tool_calls.empty())) {
     refuse("`raw` takes one text and its files, not a system prompt or a conversation; write it all into that text");
   }
+  if (request.continue_final_message &&
+      (!request.schema.empty() || request.tools.choice == ToolUse::Choice::kRequired)) {
+    refuse("a schema or a forced tool call holds for a whole answer, so it cannot go with `continue_final_message`");
+  }
   if (request.max_image_tokens < 0) {
     refuse("`max_image_tokens` is {}; give a positive number, or 0 for the model's own limit",
            request.max_image_tokens);

@@ -98,6 +98,29 @@ Json own_variables(const Request& request, const Tokenizer& tokenizer) {
   return quoted;
 }
 
+// To continue a message, the template is given it with this after its text, and all from there on is cut off. The space
+// shows whether the template trims its texts.
+constexpr std::string_view kContinuation = "CONTINUE_FINAL_MESSAGE_TAG ";
+
+void mark_continuation(Json& message) {
+  Json* text = &message["content"];
+  if (text->is_array()) {
+    for (Json& part : message["content"]) text = part.contains("text") ? &part["text"] : text;
+  }
+  if (!text->is_string()) refuse("`continue_final_message` needs a text in the last message; add one");
+  text->get_ref<std::string&>() += kContinuation;
+}
+
+void cut_at_continuation(std::string& text) {
+  const std::size_t place = text.rfind(trim(kContinuation));
+  if (place == std::string::npos) {
+    refuse("this model's chat template leaves out the last message, so `continue_final_message` cannot go on from it");
+  }
+  const bool is_trimmed = text.compare(place, kContinuation.size(), kContinuation) != 0;
+  text.erase(place);
+  if (is_trimmed) text.erase(text.find_last_not_of(" \t\r\n") + 1);
+}
+
 /// Finds out what any template leaves out, by rendering it with a numbered tag in place of each text.
 class Tracer {
  public:
@@ -195,6 +218,8 @@ std::string ConversationWriter::write(const Request& request, const FileParts& f
   for (const Message& message : request.messages) {
     messages.push_back(message_json(message, messages.size() + 1, files, tokenizer_, needs_lists_));
   }
+  if (request.continue_final_message) mark_continuation(messages.back());
+  if (request.continue_final_message) variables["add_generation_prompt"] = false;
   variables.emplace("add_generation_prompt", true);
   const std::optional<bool> think = thinks(request);
   const bool has_effort = think == true && !request.reasoning_effort.empty();
@@ -207,9 +232,17 @@ std::string ConversationWriter::write(const Request& request, const FileParts& f
   const bool is_off = variables.value("enable_thinking", Json()) == false;
   variables["enable_thinking"] = is_off;
   const bool has_switch = template_->try_render(variables) != text;
-  if (think && !has_switch && !(has_effort && efforts_.matter())) {
+  if (think && !has_switch && !request.continue_final_message && !(has_effort && efforts_.matter())) {
     prompt.notices.push_back(
         fmt::format("{} makes no difference to this model's chat template", thinking_setting(request)));
+  }
+  if (request.continue_final_message) {
+    cut_at_continuation(text);
+    const std::string last = joined_text(request.messages.back());
+    const bool is_in_reasoning =
+        trim(last).starts_with(format_.reasoning.start) && last.find(format_.reasoning.end) == std::string::npos;
+    if (is_in_reasoning) prompt.reasoning = Reasoning::kOpen;
+    return text;
   }
   if (has_switch && !is_off) prompt.reasoning = Reasoning::kMayOpen;
   if (trim(text).ends_with(format_.reasoning.start)) prompt.reasoning = Reasoning::kOpen;

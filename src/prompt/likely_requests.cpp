@@ -9,10 +9,11 @@ std::vector<Request> likely_next_requests(const Request& request) {
   const std::vector<Part> other_text = {"\u2400"};
 
   Request next_turn = request;
+  next_turn.continue_final_message = false;
   next_turn.messages.push_back({.role = "assistant", .content = other_text});
   next_turn.messages.push_back({.role = "user", .content = other_text});
 
-  Request other_question = request;
+  Request other_question = next_turn;
   std::vector<Message>& messages = other_question.messages;
   messages.erase(std::ranges::find_if(messages, [](const Message& message) { return message.role != "system"; }),
                  messages.end());

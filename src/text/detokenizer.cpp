@@ -3,7 +3,9 @@
 namespace foveal {
 
 std::string Detokenizer::push(TokenId token) {
-  return tokenizer_.is_control(token) ? std::string() : decoder_.push(tokenizer_.bytes(token));
+  const bool is_skipped =
+      tokenizer_.is_control(token) ? skips_special_ != false : tokenizer_.is_markup(token) && skips_special_ == true;
+  return is_skipped ? std::string() : decoder_.push(tokenizer_.bytes(token));
 }
 
 std::string detokenize(std::span<const TokenId> tokens, const Tokenizer& tokenizer) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -9,10 +10,12 @@
 namespace foveal {
 
 /// Turns an answer's tokens into text as they come. A token may end in the middle of a character, which then waits for
-/// the next one. Control tokens give no text.
+/// the next one.
 class Detokenizer {
  public:
-  explicit Detokenizer(const Tokenizer& tokenizer) : tokenizer_(tokenizer) {}
+  /// If `skips_special` is empty, control tokens give no text, and markup does.
+  explicit Detokenizer(const Tokenizer& tokenizer, std::optional<bool> skips_special = {})
+      : tokenizer_(tokenizer), skips_special_(skips_special) {}
 
   /// Gives the characters that this token completes.
   std::string push(TokenId token);
@@ -21,6 +24,7 @@ class Detokenizer {
 
  private:
   const Tokenizer& tokenizer_;
+  std::optional<bool> skips_special_;
   Utf8Decoder decoder_;
 };
 

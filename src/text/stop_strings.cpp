@@ -21,7 +21,7 @@ void StopStrings::Stop::advance(char byte) {
   if (text[matched] == byte) ++matched;
 }
 
-StopStrings::StopStrings(std::vector<std::string> stop_strings) {
+StopStrings::StopStrings(std::vector<std::string> stop_strings, bool keeps_stop) : keeps_stop_(keeps_stop) {
   for (std::string& text : stop_strings) {
     if (text.empty()) refuse("a stop string is empty, so it would stop every answer at once; leave it out");
     require_utf8(text, "a stop string");
@@ -49,7 +49,7 @@ void StopStrings::add_byte(char byte) {
     if (stop.matched == stop.text.size()) longest = std::max(longest, stop.matched);
   }
   if (longest == 0) return;
-  held_.resize(held_.size() - longest);
+  if (!keeps_stop_) held_.resize(held_.size() - longest);
   stops_.clear();
   stopped_ = true;
 }

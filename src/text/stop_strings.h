@@ -12,7 +12,8 @@ namespace foveal {
 /// changes nothing.
 class StopStrings {
  public:
-  explicit StopStrings(std::vector<std::string> stop_strings);
+  /// With `keeps_stop`, the text ends after the stop string instead.
+  explicit StopStrings(std::vector<std::string> stop_strings, bool keeps_stop = false);
 
   /// Takes whole UTF-8 characters, and gives the text that they settle.
   std::string push(std::string_view text);
@@ -38,6 +39,7 @@ class StopStrings {
 
   std::vector<Stop> stops_;
   std::string held_;
+  bool keeps_stop_;
   bool stopped_ = false;
 };
 

@@ -26,6 +26,16 @@ std::vector<AddedToken> tokens_matched(const TokenizerSpec& spec, bool after_nor
   return tokens;
 }
 
+TokenizerSpec with_markup(TokenizerSpec spec, const MarkupTokens& markup) {
+  if (!markup.is_tag || std::ranges::count(spec.added, markup.opening, &AddedToken::text) == 0) return spec;
+  for (AddedToken& token : spec.added) {
+    if (!token.control || !markup.is_tag(token.text)) continue;
+    token.control = false;
+    token.markup = true;
+  }
+  return spec;
+}
+
 }  // namespace
 
 struct Tokenizer::Parts {
@@ -57,7 +67,8 @@ struct Tokenizer::Parts {
   std::array<bool, 256> starts_control{};
 };
 
-Tokenizer::Tokenizer(const ModelFiles& files) : parts_(std::make_unique<const Parts>(read_tokenizer_spec(files))) {}
+Tokenizer::Tokenizer(const ModelFiles& files, const MarkupTokens& markup)
+    : parts_(std::make_unique<const Parts>(with_markup(read_tokenizer_spec(files), markup))) {}
 
 Tokenizer::~Tokenizer() = default;
 
@@ -99,6 +110,11 @@ std::string_view Tokenizer::bytes(TokenId id) const {
 bool Tokenizer::is_control(TokenId id) const {
   const auto added = parts_->added.find(id);
   return added != parts_->added.end() && added->second.control;
+}
+
+bool Tokenizer::is_markup(TokenId id) const {
+  const auto added = parts_->added.find(id);
+  return added != parts_->added.end() && added->second.markup;
 }
 
 std::optional<TokenId> Tokenizer::find_added(std::string_view token) const {

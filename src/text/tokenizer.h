@@ -11,11 +11,17 @@
 
 namespace foveal {
 
+/// The special tokens that a model writes its answers in. They are text in an answer, and live in a prompt.
+struct MarkupTokens {
+  std::string_view opening;  ///< A tokenizer without this token has no markup.
+  bool (*is_tag)(std::string_view token) = nullptr;
+};
+
 /// Byte-level BPE. Safe from several threads.
 class Tokenizer {
  public:
   /// Reads tokenizer.json, or else vocab.json, merges.txt and tokenizer_config.json.
-  explicit Tokenizer(const ModelFiles& files);
+  explicit Tokenizer(const ModelFiles& files, const MarkupTokens& markup = {});
   ~Tokenizer();
 
   /// Added tokens in the text are live unless it went through `quote`. Adds no token of its own. It takes the byte 0xFF
@@ -32,6 +38,7 @@ class Tokenizer {
   /// Empty for an id that has no token: models have more logits than tokens.
   std::string_view bytes(TokenId id) const;
   bool is_control(TokenId id) const;
+  bool is_markup(TokenId id) const;
   std::optional<TokenId> find_added(std::string_view token) const;
   /// Refuses the tokenizer if it lacks the token.
   TokenId added(std::string_view token) const;

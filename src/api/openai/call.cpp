@@ -61,8 +61,22 @@ void read_media_options(const Field& body, Request& request, UnusedFields& unuse
     set_if_given(request.max_pixels, place["max_pixels"].whole(1));
   }
   if (const Field pages = body["pages"]) request.pages = parse_pages(pages.text(), "pages");
+  if (const Field password = body["password"]) request.password = password.text();
   set_if_given(request.clips.fps, processor["fps"].number(1e-6, 1e6));
   set_if_given(request.clips.audio, processor["use_audio_in_video"].flag());
+}
+
+/// How the prompt ends.
+void read_ending(const Field& body, Request& request) {
+  request.continue_final_message = body["continue_final_message"].flag().value_or(false);
+  const Field opens_answer = body["add_generation_prompt"];
+  if (request.continue_final_message && opens_answer.flag() == true) {
+    opens_answer.refuse_as("contradicts continue_final_message; set one of them");
+  }
+  if (opens_answer.flag() != false) return;
+  Json variables = request.template_variables.empty() ? Json::object() : Json::parse(request.template_variables);
+  variables["add_generation_prompt"] = false;
+  request.template_variables = variables.dump();
 }
 
 void refuse_missing_features(const Field& body) {
@@ -98,11 +112,12 @@ std::unique_ptr<Call> read_chat_call(const Json& json, const Request& defaults, 
   const Field body{json, ""};
   Request request = defaults;
   UnusedFields unused;
-  auto call = read_shared_fields(body, request,
-                                 {"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice",
-                                  "parallel_tool_calls", "reasoning_effort", "chat_template_kwargs", "min_pixels",
-                                  "max_pixels", "mm_processor_kwargs", "modalities", "pages"},
-                                 unused);
+  auto call = read_shared_fields(
+      body, request,
+      {"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice", "parallel_tool_calls",
+       "reasoning_effort", "chat_template_kwargs", "min_pixels", "max_pixels", "mm_processor_kwargs", "modalities",
+       "pages", "password", "continue_final_message", "add_generation_prompt"},
+      unused);
   refuse_missing_features(body);
   set_if_given(request.sampling.max_tokens, body["max_completion_tokens"].whole(1));
   request.scores = body["logprobs"].flag().value_or(false);
@@ -114,6 +129,7 @@ std::unique_ptr<Call> read_chat_call(const Json& json, const Request& defaults, 
     request.think = effort.text() != "none";
   }
   if (const Field variables = body["chat_template_kwargs"]) request.template_variables = variables.object();
+  read_ending(body, request);
   request.tools = read_tool_use(body);
   read_media_options(body, request, unused);
   request.messages = read_messages(body["messages"], open, unused);

@@ -14,7 +14,7 @@ const char* error_type(int status) {
 Json null_if_empty(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::optional<std::string_view> field_named(std::string_view setting) {
-  if (setting == "pages") return setting;
+  if (setting == "pages" || setting == "password" || setting == "continue_final_message") return setting;
   if (setting == "fps") return "mm_processor_kwargs.fps";
   if (setting == "audio") return "mm_processor_kwargs.use_audio_in_video";
   for (const SamplingOption& option : sampling_options()) {

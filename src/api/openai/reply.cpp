@@ -86,6 +86,7 @@ void Reply::add_ending(int index, Json& choice) const {
   const bool calls = result.finish_reason == FinishReason::kStop && !result.tool_calls.empty();
   choice["finish_reason"] = calls ? "tool_calls" : name_of(result.finish_reason);
   if (!result.boxes.empty()) choice["boxes"] = boxes_of(result);
+  if (!result.markdown.empty()) choice["markdown"] = result.markdown;
 }
 
 void Reply::add_extensions(const Result& result, Json& reply) const {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/commands/commands.h"
+#include "cli/job.h"
 #include "cli/options/options.h"
 #include "jobs/export/export.h"
 
@@ -19,17 +20,21 @@ void check_exports(const BatchArguments& arguments, std::span<const std::string>
   }
 }
 
-void write_exports(const BatchArguments& arguments, std::span<const std::string> results, Console& console) {
+void write_exports(const Arguments& all, std::span<const std::string> results, Console& console) {
+  const BatchArguments& arguments = all.batch;
   if (!arguments.csv && !arguments.markdown) return;
   jobs::FinishedItems items(results);
   if (arguments.csv) {
     jobs::write_csv(items, *arguments.csv, arguments.rows.value_or(""));
     console.status(fmt::format("Wrote {}", *arguments.csv));
   }
-  if (arguments.markdown) {
-    console.status(fmt::format("Wrote {} Markdown files to {}", jobs::write_markdown(items, *arguments.markdown),
-                               *arguments.markdown));
-  }
+  if (!arguments.markdown) return;
+  const jobs::MarkdownOptions options{
+      .keeps_extension = !arguments.is_ocr,
+      .password = all.request.password,
+      .on_notice = [&](const std::string& text) { console.notice(all.speller.spell(text)); }};
+  const int files = jobs::write_markdown(items, *arguments.markdown, options);
+  console.status(fmt::format("Wrote {} to {}", counted(files, "Markdown file"), *arguments.markdown));
 }
 
 void add_export_options(Command& command, BatchArguments& to) {
@@ -45,7 +50,7 @@ int export_command(const Arguments& arguments, Console& console) {
   if (arguments.files.empty()) refuse("there is nothing to export; name a file of results from `foveal batch`");
   if (!arguments.batch.csv && !arguments.batch.markdown) refuse("say what to write, with --csv or --markdown");
   check_exports(arguments.batch, arguments.files);
-  write_exports(arguments.batch, arguments.files, console);
+  write_exports(arguments, arguments.files, console);
   return 0;
 }
 
@@ -58,6 +63,8 @@ Command declare_export(Arguments& to) {
                   .run = export_command};
   add_files(command, to, "Results of `foveal batch`, such as those of all its shards");
   add_export_options(command, to.batch);
+  const auto set_password = [&](const std::string& value) { to.request.password = value; };
+  command.text("--password", "TEXT", "Opens the PDFs that need one, to cut out their pictures", set_password);
   return command;
 }
 

@@ -19,7 +19,7 @@ int run_command(const Arguments& arguments, Console& console) {
   request.messages = std::move(conversation.messages);
   apply_schema(arguments, request);
   std::optional<Drawing> drawing;
-  if (arguments.drawing_file) drawing.emplace(*arguments.drawing_file, request.messages);
+  if (arguments.drawing_file) drawing.emplace(*arguments.drawing_file, request);
   for (const std::string& notice : conversation.notices) console.notice(notice);
 
   LoadedModel model = load_model(arguments, console);
@@ -51,6 +51,8 @@ Command declare_run(Arguments& to) {
   command.text("-p,--prompt", "TEXT", "The question; without it, or as -, it is read from stdin", to.prompt);
   command.flag("--raw", "No chat template: the text is the whole prompt", to.request.raw);
   add_conversation_options(command, to);
+  command.flag("--continue-final-message", "Go on from the text of the last of --messages",
+               to.request.continue_final_message);
   add_engine_options(command, to);
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);

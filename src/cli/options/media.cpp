@@ -3,12 +3,18 @@
 
 namespace foveal {
 
-void add_media_options(Command& command, Request& to) {
+void add_document_options(Command& command, Request& to) {
   command.heading("Media");
   command.number<int>("--max-image-tokens", "For each image; 0 is the model's own limit (default 2048)",
                       to.max_image_tokens, {});
   const auto set_pages = [&](const std::string& value) { to.pages = parse_pages(value, "--pages"); };
   command.text("--pages", "1-3,7", "The pages to take of each PDF or TIFF (default: all)", set_pages, Repeat::kLast);
+  const auto set_password = [&](const std::string& value) { to.password = value; };
+  command.text("--password", "TEXT", "Opens the PDFs that need one", set_password);
+}
+
+void add_media_options(Command& command, Request& to) {
+  add_document_options(command, to);
   ClipOptions& clips = to.clips;
   command.number<int>("--max-video-tokens", "For each video's frames; 0 is the model's own limit (default 4096)",
                       clips.max_video_tokens, {});

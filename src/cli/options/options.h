@@ -18,6 +18,8 @@ void add_think_options(Command& command, Arguments& to);
 void add_conversation_options(Command& command, Arguments& to);
 void add_schema_options(Command& command, Arguments& to);
 
+void add_document_options(Command& command, Request& to);
+/// Those for documents, and those for video and sound.
 void add_media_options(Command& command, Request& to);
 void add_sampling_options(Command& command, Sampling& to);
 

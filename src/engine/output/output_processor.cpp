@@ -13,9 +13,9 @@ namespace foveal {
 OutputProcessor::OutputProcessor(const GenerationParams& params, const Prompt& prompt, const Tokenizer& tokenizer,
                                  EventSender& events)
     : params_(params),
-      detokenizer_(tokenizer),
+      detokenizer_(tokenizer, params.skip_special_tokens),
       parser_(params.format, params.expects, params.tools ? *params.tools : std::span<const Tool>()),
-      stop_strings_(params.stop_strings),
+      stop_strings_(params.stop_strings, params.include_stop_str_in_output),
       stop_checker_(params, static_cast<int>(prompt.tokens.size()), tokenizer),
       events_(events) {
   if (params.echo) echo(prompt.tokens, tokenizer);
@@ -32,10 +32,9 @@ std::optional<FinishReason> OutputProcessor::add_token(ChosenToken token) {
   result.token_ids.push_back(token.id);
   if (token.score && params_.logprobs > 0) result.logprobs.push_back(token.score->likeliest);
   if (token.score && params_.scores) unsent_.scores.push_back(*std::move(token.score));
-  if (token.is_end_token) return FinishReason::kStop;
 
-  parse(detokenizer_.push(token.id), false);
-  if (stop_strings_.stopped() || token.ends_grammar) return FinishReason::kStop;
+  if (!token.is_end_token || params_.include_stop_str_in_output) parse(detokenizer_.push(token.id), false);
+  if (token.is_end_token || stop_strings_.stopped() || token.ends_grammar) return FinishReason::kStop;
   if (std::optional<StopChecker::Stop> stop = stop_checker_.check(result.token_ids)) {
     if (!stop->notice.empty()) events_.send_notice(std::move(stop->notice));
     return stop->reason;
@@ -63,6 +62,7 @@ void OutputProcessor::finish(FinishReason reason, bool is_grammar_unfinished) {
     events_.send_notice(fmt::format("the answer was cut off before its {} was whole", is_xml ? "tool call" : "JSON"));
   }
   if (params_.format.box_scale > 0) add_boxes();
+  if (params_.parse_page) events_.result().markdown = params_.parse_page(events_.result().text, {}).markdown;
   events_.send_result(reason);
 }
 

@@ -6,6 +6,7 @@
 #include "families/qwen3/answer_format.h"
 #include "families/qwen3_5/config.h"
 #include "families/qwen3_5/orbax_names.h"
+#include "families/qwen3_vl/page_format.h"
 #include "families/qwen3_vl/processor/processor.h"
 
 namespace foveal {
@@ -20,6 +21,7 @@ extern const Family kQwen35 = {
                      .orbax = qwen3_5::orbax_names()},
     .load_processor = qwen3_vl::load_processor,
     .answer_format = qwen3::kAnswerFormat,
+    .page_format = qwen3_vl::kPageFormat,
 };
 
 extern const Family kQwen35Text = {

@@ -6,6 +6,7 @@
 #include "families/qwen3_omni/config.h"
 #include "families/qwen3_omni/orbax_names.h"
 #include "families/qwen3_omni/processor/processor.h"
+#include "families/qwen3_vl/page_format.h"
 
 namespace foveal {
 
@@ -19,6 +20,7 @@ extern const Family kQwen3Omni = {
                      .orbax = qwen3_omni::orbax_names()},
     .load_processor = qwen3_omni::load_processor,
     .answer_format = qwen3::kAnswerFormat,
+    .page_format = qwen3_vl::kPageFormat,
     .suggested_model = "Qwen/Qwen3-Omni-30B-A3B-Instruct",
     .suggested_for = {MediaKind::kAudio},
 };

@@ -5,6 +5,7 @@
 #include "families/qwen3/answer_format.h"
 #include "families/qwen3_vl/config.h"
 #include "families/qwen3_vl/orbax_names.h"
+#include "families/qwen3_vl/page_format.h"
 #include "families/qwen3_vl/processor/processor.h"
 
 namespace foveal {
@@ -17,6 +18,7 @@ extern const Family kQwen3Vl = {
     .tensor_names = {.aliases = {{"model.language_model.", "model."}}, .orbax = qwen3_vl::orbax_names()},
     .load_processor = qwen3_vl::load_processor,
     .answer_format = qwen3::kAnswerFormat,
+    .page_format = qwen3_vl::kPageFormat,
     .suggested_model = "Qwen/Qwen3-VL-2B-Instruct",
     .suggested_for = {MediaKind::kImage, MediaKind::kVideo},
 };

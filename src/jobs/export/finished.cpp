@@ -11,7 +11,7 @@ namespace {
 
 std::string text_in(const api::Field& field) { return field ? field.text() : ""; }
 
-FinishedItems::Entry entry_of(const Json& json) {
+FinishedItems::Entry read_entry(const Json& json) {
   const api::Field line{json, "a result"};
   const std::string& id = line["id"].text();
   if (!line["custom_id"]) {
@@ -38,6 +38,12 @@ FinishedItems::Entry entry_of(const Json& json) {
 }
 
 }  // namespace
+
+FinishedItems::Entry FinishedItems::entry_of(Json line) {
+  Entry entry = read_entry(line);
+  entry.line = std::move(line);
+  return entry;
+}
 
 FinishedItems::FinishedItems(std::span<const std::string> paths) {
   std::map<std::string, Place> latest;

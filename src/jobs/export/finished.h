@@ -19,7 +19,10 @@ class FinishedItems {
     std::string error;
     Json json;
     int pages = 0;  ///< Of the document.
+    Json line;      ///< All of it.
   };
+
+  static Entry entry_of(Json line);
 
   explicit FinishedItems(std::span<const std::string> paths);
 

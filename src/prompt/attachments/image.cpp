@@ -20,7 +20,8 @@ class ImageAttachment final : public Attachment {
       : file_(file),
         processor_(*to.processor.images),
         report_(to.report),
-        source_(measure_image(file)),
+        drawing_(file.redrawn ? to.processor.pages.redrawing : to.processor.pages.drawing),
+        source_(is_pdf(file) ? measure_pdf_page(file, drawing_) : measure_image(file)),
         layout_(processor_.lay_out(file.name, source_, bounds_of(file, to.request))),
         placeholder_(to.tokenizer.added(processor_.placeholder())),
         text_(to.tokenizer.encode(layout_.text)),
@@ -34,7 +35,7 @@ class ImageAttachment final : public Attachment {
   }
 
   void append_to(Prompt& prompt) override {
-    std::vector<Cutter> cutters = processor_.prepare(decode_image(file_, report_, layout_.size), layout_);
+    std::vector<Cutter> cutters = processor_.prepare(decode(), layout_);
     invariant(std::ssize(cutters) == layout_.spans && std::ranges::count(text_, placeholder_) == layout_.spans);
     auto cutter = cutters.begin();
     for (const TokenId token : text_) {
@@ -43,10 +44,17 @@ class ImageAttachment final : public Attachment {
     prompt.media.push_back(
         {name_of(kind()), source_.width, source_.height, layout_.size.width, layout_.size.height, layout_.tokens()});
     prompt.media.back().page = file_.page;
-    if (layout_.shrunk && !is_pdf(file_)) note_shrinking(prompt);
+    if (layout_.shrunk) note_shrinking(prompt);
   }
 
  private:
+  Image decode() const {
+    if (!is_pdf(file_)) return decode_image(file_, report_);
+    // A poster's detail would only be lost again in resizing.
+    constexpr std::int64_t kAmplePixels = 16'000'000;
+    return draw_pdf_page(file_, report_.notices, drawing_, std::max(kAmplePixels, layout_.size.area()));
+  }
+
   void append_span(Cutter cutter, Prompt& prompt) const {
     if (const int columns = layout_.grid_columns; columns > 0) {
       return prompt.append_picture(std::move(cutter), placeholder_, {columns, layout_.span_tokens / columns});
@@ -68,6 +76,7 @@ class ImageAttachment final : public Attachment {
   const Media& file_;
   const ImageProcessor& processor_;
   DecodeReport report_;
+  PageDrawing drawing_;
   Size source_;
   ImageLayout layout_;
   TokenId placeholder_;

@@ -7,6 +7,7 @@
 
 #include "prompt/processor/audio_processor.h"
 #include "prompt/processor/image_processor.h"
+#include "prompt/processor/page_format.h"
 #include "prompt/processor/video_processor.h"
 
 namespace foveal {
@@ -30,6 +31,7 @@ struct Processor {
   std::unique_ptr<const ImageProcessor> images;
   std::unique_ptr<const VideoProcessor> video;
   std::unique_ptr<const AudioProcessor> audio;
+  PageFormat pages;
 
   /// Why the model cannot take a kind of file that its family does take, and the remedy.
   std::map<MediaKind, std::string> obstacles;

@@ -17,10 +17,11 @@ class Unmarked;
 struct AddedToken {
   std::string text;
   TokenId id = 0;
-  bool control = false;
+  bool control = false;       ///< No user's text becomes this token.
   bool normalized = false;    ///< Matched after the text is normalised.
   bool strips_left = false;   ///< Swallows the white space before it.
   bool strips_right = false;  ///< And after it.
+  bool markup = false;        ///< A special token that answers are written in, and therefore no control token.
 };
 
 /// Finds added tokens: the leftmost first, and of those the longest.

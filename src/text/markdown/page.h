@@ -4,6 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/ascii.h"
+#include "text/tokenizer.h"
+
 namespace foveal {
 
 /// A part of a page. Its sides are shares of the page's width and height, from the top left corner.
@@ -25,5 +28,23 @@ struct PageText {
 
 /// Takes any answer, even a malformed or cut-off one, and loses none of its text. `link` may be empty.
 using PageParser = PageText (*)(std::string_view answer, const PictureLink& link);
+
+/// How a family's models are asked to read a page, and how their answer is understood.
+struct PageMarkup {
+  /// Whether the question is the prompt, as people type it.
+  bool is_asked_by(std::string_view question) const {
+    const auto plain = [](std::string_view text) {
+      return lowercase(trim(text.substr(0, text.find_last_not_of(". \r\n") + 1)));
+    };
+    return parse != nullptr && plain(question) == plain(prompt);
+  }
+
+  std::string_view name;  ///< Stored results have it, so it never changes.
+  std::string_view prompt;
+  PageParser parse = nullptr;
+  /// A model that has these tokens answers only in the markup, and one that lacks them cannot write it. Empty if the
+  /// markup is ordinary text, which every model of the family writes when it is asked to.
+  MarkupTokens tokens;
+};
 
 }  // namespace foveal

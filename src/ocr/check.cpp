@@ -1,0 +1,100 @@
+#include "ocr/check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "media/decode.h"
+#include "text/utf8.h"
+
+namespace foveal {
+namespace {
+
+/// Pages that are read well score above this, though the model and the PDF spell formulas and code differently.
+constexpr double kLeastMatch = 0.8;
+
+bool is_meaningless(char32_t code) {
+  const bool is_control = (code < ' ' && code != 2 && !is_white_space(code)) || (code >= 0x7F && code < 0xA0);
+  // The surrogates are followed by the characters for private use.
+  return is_control || (code >= kFirstSurrogate && code < 0xF900) || code == 0xFFFD || code > 0x10FFFF;
+}
+
+/// Fonts without a map to Unicode leave a layer of noise. Formulas have some such symbols too.
+bool is_garbled(const TextLayer& layer) {
+  const auto count = [&](auto holds) { return std::ranges::count_if(layer.characters, holds, &pdf::Character::code); };
+  return 3 * count(is_meaningless) > std::ssize(layer.characters) - count(is_white_space);
+}
+
+std::string text_outside(const TextLayer& layer, const std::vector<Region>& pictures) {
+  std::string text;
+  for (const auto& [code, x, y] : layer.characters) {
+    // That is how PDFium marks the hyphen of a word that it has joined across two lines.
+    if (code == 2 || code == 0xFFFE) continue;
+    const bool is_inside = std::ranges::any_of(pictures, [x = x, y = y](const Region& picture) {
+      return x >= picture.left && x <= picture.right && y >= picture.top && y <= picture.bottom;
+    });
+    append_utf8(text, is_inside || is_meaningless(code) ? U' ' : code);
+  }
+  return text;
+}
+
+std::string flag_of(const OcrPage& page) {
+  if (page.result.finish_reason == FinishReason::kRepetition) return "the model kept repeating itself";
+  if (page.result.finish_reason != FinishReason::kStop) return "the answer was cut off";
+  if (page.text_layer_match.value_or(1) >= kLeastMatch) return {};
+  return fmt::format("only {:.0f}% of the words agree with the PDF's own text",
+                     std::floor(100 * page.text_layer_match.value_or(1)));
+}
+
+}  // namespace
+
+TextLayer text_layer_of(const Media& page) { return is_pdf(page) ? read_text_layer(page) : TextLayer(); }
+
+std::optional<double> match_text_layer(const WordCounts& answer, const TextLayer& layer,
+                                       const std::vector<Region>& pictures) {
+  const WordCounts all(text_outside(layer, {}));
+  if (all.total() == 0 || is_garbled(layer)) return {};
+  // A scan often has a line of real text, such as a library's stamp, and nothing for the rest of the page.
+  constexpr int kMostStampWords = 50;
+  if (layer.is_on_scan && all.total() <= kMostStampWords && 2 * all.total() < answer.total()) return {};
+
+  // A model rightly leaves out the labels in a chart, but not a column of text that it took for a picture.
+  constexpr int kMostLabelWords = 200;
+  constexpr std::size_t kMostPictures = 100;
+  const WordCounts outside(text_outside(layer, pictures.size() <= kMostPictures ? pictures : std::vector<Region>()));
+  const bool are_labels = all.total() - outside.total() <= kMostLabelWords;
+  return std::max(word_f1(answer, all), are_labels ? word_f1(answer, outside) : 0);
+}
+
+CheckedPage check_page(Result result, PageParser parse, const TextLayer& layer) {
+  std::vector<Region> pictures;
+  PageText text = parse(result.text, [&](const Region& region) {
+    pictures.push_back(region);
+    return std::string();
+  });
+  CheckedPage checked{{.markdown = std::move(text.markdown), .result = std::move(result)}, WordCounts(text.prose)};
+  checked.page.text_layer_match = match_text_layer(checked.words, layer, pictures);
+  checked.page.flag = flag_of(checked.page);
+  return checked;
+}
+
+OcrPage better_of(CheckedPage first, CheckedPage second) {
+  const auto merit = [](const OcrPage& page) {
+    return std::pair(page.flag.empty(), page.text_layer_match.value_or(0));
+  };
+  OcrPage kept = std::move(merit(second.page) > merit(first.page) ? second.page : first.page);
+  kept.tries = 2;
+  // A font can also map its glyphs to the wrong letters. A model does not invent the same page twice from two drawings,
+  // so if it has next to nothing in common with the layer, the layer is at fault.
+  constexpr int kLeastWords = 20;
+  const bool is_confirmed = first.words.total() >= kLeastWords && word_f1(first.words, second.words) >= 0.95;
+  if (is_confirmed && kept.text_layer_match && *kept.text_layer_match < 0.1) {
+    kept.text_layer_match.reset();
+    kept.flag = flag_of(kept);
+    kept.result.notices.emplace_back("the PDF's own text seems garbled, so the page is not checked against it");
+  }
+  return kept;
+}
+
+}  // namespace foveal

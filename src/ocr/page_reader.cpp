@@ -1,0 +1,63 @@
+#include "ocr/page_reader.h"
+
+#include "base/error.h"
+#include "base/sampling_options.h"
+#include "families/registry.h"
+#include "media/decode.h"
+#include "media/format.h"
+#include "ocr/check.h"
+
+namespace foveal {
+
+Result await_result(Stream& stream, const std::atomic<bool>& stopping) {
+  while (!stopping) {
+    if (!stream.wait_for(std::chrono::milliseconds(100))) continue;
+    std::optional<Event> event = stream.next();
+    if (auto* result = event ? std::get_if<Result>(&*event) : nullptr) return std::move(*result);
+  }
+  throw Stopped();
+}
+
+const PageMarkup* markup_of(const Engine& engine) { return find_markup(engine.page_markup()); }
+
+PageReader::PageReader(Engine& engine, Request request, const std::atomic<bool>& stopping)
+    : engine_(engine), request_(std::move(request)), stopping_(stopping), markup_(markup_of(engine)) {
+  if (markup_ == nullptr && request_.messages.empty()) {
+    refuse("this model was not trained to transcribe pages; use {}, or give a `prompt` of your own", kModelForPages);
+  }
+  if (markup_ == nullptr) markup_ = &markup_for_own_prompts();
+  if (request_.messages.empty()) request_.messages = {{.role = "user", .content = {std::string(markup_->prompt)}}};
+  if (request_.sampling.skip_special_tokens || !request_.schema.empty()) {
+    refuse("a page is read in the model's own markup, so leave out `skip_special_tokens` and any schema");
+  }
+  request_.fallback_max_tokens = request_.fallback_max_tokens.value_or(kMostJobTokens);
+  request_.split_reasoning = true;
+  if (!request_.sampling.temperature && !has_filter(request_.sampling)) request_.sampling.temperature = 0;
+}
+
+Result PageReader::ask(const Media& file, std::uint64_t seed) const {
+  Request request = request_;
+  request.sampling.seed = seed;
+  std::vector<Part>& content = request.messages.back().content;
+  content.emplace(content.begin(), file);
+  Stream stream = engine_.submit(request);
+  return await_result(stream, stopping_);
+}
+
+OcrPage PageReader::read(const Media& file, std::uint64_t seed) const {
+  if (file.bytes && detect_format(*file.bytes) == Format::kRecording) {
+    refuse("{} is video or sound, and has no pages to read; name a PDF or a picture", file.name);
+  }
+  const TextLayer layer = text_layer_of(file);
+  CheckedPage first = check_page(ask(file, seed), markup_->parse, layer);
+  first.page.page = file.page;
+  if (first.page.flag.empty() || !is_pdf(file)) return std::move(first.page);
+
+  Media redrawn = file;
+  redrawn.redrawn = true;
+  CheckedPage second = check_page(ask(redrawn, seed), markup_->parse, layer);
+  second.page.page = file.page;
+  return better_of(std::move(first), std::move(second));
+}
+
+}  // namespace foveal
