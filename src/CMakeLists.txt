@@ -58,7 +58,7 @@ endif()
 target_link_libraries(foveal_checkpoint PUBLIC PkgConfig::zstd)
 
 foveal_layer(text foveal_platform PkgConfig::pcre2 PkgConfig::simdjson PkgConfig::utf8proc)
-foveal_layer(media foveal_text PkgConfig::vips)
+foveal_layer(media foveal_text PkgConfig::openjpeg PkgConfig::tiff PkgConfig::vips)
 foveal_layer(prompt foveal_text foveal_media)
 foveal_layer(families foveal_nn foveal_prompt)
 foveal_layer(runtime foveal_families)
