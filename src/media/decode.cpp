@@ -6,10 +6,16 @@
 #include <vips/vips8>
 
 #include "base/error.h"
+#include "media/colours.h"
 #include "media/format.h"
 #include "media/headers.h"
+#include "media/jpeg2000.h"
 #include "media/libvips.h"
+#include "media/orientation.h"
 #include "media/pdf.h"
+#include "media/refusals.h"
+#include "media/tiff/directories.h"
+#include "media/tiff/page.h"
 
 namespace foveal {
 namespace {
@@ -26,8 +32,9 @@ struct Codec {
 constexpr Codec kCodecs[] = {
     {Format::kJpeg, "JPEG", "jpegload_buffer"}, {Format::kPng, "PNG", "pngload_buffer"},
     {Format::kWebp, "WebP", "webpload_buffer"}, {Format::kHeic, "HEIC", "heifload_buffer"},
-    {Format::kAvif, "AVIF", "heifload_buffer"}, {Format::kTiff, "TIFF", "tiffload_buffer"},
+    {Format::kAvif, "AVIF", "heifload_buffer"}, {Format::kTiff, "TIFF", "tiffload_source"},
     {Format::kGif, "GIF", "gifload_buffer"},    {Format::kBmp, "BMP", "magickload_buffer"},
+    {Format::kJpeg2000, "JPEG 2000", nullptr},
 };
 
 const Codec& codec_of(const Media& file) {
@@ -45,11 +52,6 @@ const Codec& codec_of(const Media& file) {
   }
 }
 
-[[noreturn]] void refuse_damaged(const Media& file, const Codec& codec, std::string_view cause) {
-  refuse("{} is a cut-off or damaged {} file ({}); copy it again, or save it anew as PNG or JPEG", file.name,
-         codec.name, cause);
-}
-
 /// Empties libvips's log of errors, of which the first is the cause.
 std::string take_vips_error() {
   const std::unique_ptr<char, decltype(&g_free)> log(vips_error_buffer_copy(), g_free);
@@ -64,9 +66,36 @@ std::string take_vips_error() {
   for (const char* words :
        {"Unsupported", "No decoding plugin", "exceeds limit", "resources exhausted", "is blocked"}) {
     if (cause.find(words) == std::string::npos) continue;
-    refuse("{} is beyond this system's {} decoder ({}); convert it to PNG or JPEG", file.name, codec.name, cause);
+    refuse_unsupported_image(file, codec.name, cause);
   }
-  refuse_damaged(file, codec, cause);
+  refuse_damaged_image(file, codec.name, cause);
+}
+
+vips::VSource source_of_page(const Media& file) {
+  auto page = std::make_unique<TiffPageStream>(file);
+  const auto read = +[](VipsSourceCustom*, void* out, gint64 length, TiffPageStream* stream) -> gint64 {
+    return stream->read(out, length);
+  };
+  const auto seek = +[](VipsSourceCustom*, gint64 offset, int whence, TiffPageStream* stream) -> gint64 {
+    return stream->seek(offset, whence);
+  };
+  VipsSourceCustom* source = vips_source_custom_new();
+  g_signal_connect(source, "read", G_CALLBACK(read), page.get());
+  g_signal_connect(source, "seek", G_CALLBACK(seek), page.get());
+  g_object_set_data_full(G_OBJECT(source), "page", page.release(),
+                         [](void* stream) { delete static_cast<TiffPageStream*>(stream); });
+  return vips::VSource(VIPS_SOURCE(source));
+}
+
+vips::VOption* input_of(const Media& file, Format format) {
+  if (format == Format::kTiff) {
+    const vips::VSource source = source_of_page(file);
+    return VImage::option()->set("source", source);
+  }
+  VipsBlob* blob = vips_blob_new(nullptr, file.bytes->data(), file.bytes->size());
+  vips::VOption* options = VImage::option()->set("buffer", blob);
+  vips_area_unref(VIPS_AREA(blob));
+  return options;
 }
 
 /// Reads the header. Pixels are decoded when they are asked for, from the top down.
@@ -76,12 +105,9 @@ VImage open(const Media& file, const Codec& codec, VipsFailOn strictness) {
   }
   vips_error_clear();
   VImage image;
-  VipsBlob* blob = vips_blob_new(nullptr, file.bytes->data(), file.bytes->size());
-  vips::VOption* options = VImage::option()->set("buffer", blob)->set("out", &image);
-  vips_area_unref(VIPS_AREA(blob));
+  vips::VOption* options = input_of(file, codec.format)->set("out", &image);
   options->set("access", VIPS_ACCESS_SEQUENTIAL)->set("fail_on", strictness);
   if (codec.format == Format::kHeic || codec.format == Format::kAvif) options->set("unlimited", true);
-  if (codec.format == Format::kTiff && file.page > 0) options->set("page", file.page - 1);
   VImage::call(codec.loader, options);
   if (codec.format == Format::kBmp && image.has_alpha() && bmp_is_opaque(*file.bytes)) {
     return image.extract_band(0, VImage::option()->set("n", image.bands() - 1));
@@ -89,23 +115,17 @@ VImage open(const Media& file, const Codec& codec, VipsFailOn strictness) {
   return image;
 }
 
-/// The product of two levels that stand for 0 to 1, rounded as Pillow rounds it.
-std::uint8_t multiply(int a, int b) { return (a * b + 127) / 255; }
+std::string_view metadata_of(const VImage& image, const char* name) {
+  if (image.get_typeof(name) != VIPS_TYPE_BLOB) return {};
+  std::size_t length = 0;
+  const void* data = image.get_blob(name, &length);
+  return {static_cast<const char*>(data), length};
+}
 
-/// libvips's own `flatten` rounds down, and its CMYK conversion assumes a press's profile.
-void convert_row(const std::uint8_t* in, int bands, bool cmyk, int width, std::uint8_t* out) {
-  if (bands == Image::kChannels) {
-    std::copy_n(in, width * bands, out);
-    return;
-  }
-  const int alpha_band = cmyk ? 4 : 3;
-  for (int x = 0; x < width; ++x, in += bands) {
-    const int alpha = bands > alpha_band ? in[alpha_band] : 255;
-    for (int channel = 0; channel < Image::kChannels; ++channel) {
-      const int level = cmyk ? multiply(255 - in[channel], 255 - in[3]) : in[channel];
-      *out++ = 255 - multiply(255 - level, alpha);
-    }
-  }
+int orientation_of(const Media& file, Format format, const VImage& image) {
+  return choose_orientation(format, *file.bytes,
+                            {vips_image_get_orientation(image.get_image()), metadata_of(image, VIPS_META_EXIF_NAME),
+                             metadata_of(image, VIPS_META_XMP_NAME)});
 }
 
 /// Called between strips of rows, with the share that is done.
@@ -120,6 +140,7 @@ Image render(const VImage& source, const Pause& pause) {
   const bool scale = colours.format() == VIPS_FORMAT_USHORT;
   const VImage levels = colours.cast(VIPS_FORMAT_UCHAR, VImage::option()->set("shift", scale));
   invariant(levels.bands() >= Image::kChannels);
+  const PixelLayout layout{cmyk ? PixelLayout::kCmyk : PixelLayout::kRgb, levels.bands()};
   Image image({levels.width(), levels.height()});
   const std::unique_ptr<VipsRegion, decltype(&g_object_unref)> region(vips_region_new(levels.get_image()),
                                                                       g_object_unref);
@@ -127,62 +148,90 @@ Image render(const VImage& source, const Pause& pause) {
     const VipsRect strip{0, top, levels.width(), std::min(kStripRows, levels.height() - top)};
     if (vips_region_prepare(region.get(), &strip) != 0) throw vips::VError();
     for (int y = top; y < top + strip.height; ++y) {
-      convert_row(VIPS_REGION_ADDR(region.get(), 0, y), levels.bands(), cmyk, strip.width, image.row(y));
+      convert_row(VIPS_REGION_ADDR(region.get(), 0, y), layout, strip.width, image.row(y));
     }
     pause(static_cast<double>(top) / levels.height());
   }
   return image;
 }
 
-Image render_upright(const VImage& source, const Pause& pause) {
-  Image stored = render(source, pause);
-  const int orientation = vips_image_get_orientation(source.get_image());
+Image turn_upright(Image stored, int orientation, const Pause& pause) {
   if (orientation == 1) return stored;
-  VImage turned = VImage::new_from_memory(stored.row(0), stored.bytes(), source.width(), source.height(),
+  VImage turned = VImage::new_from_memory(stored.row(0), stored.bytes(), stored.size().width, stored.size().height,
                                           Image::kChannels, VIPS_FORMAT_UCHAR)
                       .copy(VImage::option()->set("interpretation", VIPS_INTERPRETATION_sRGB));
   turned.set(VIPS_META_ORIENTATION, orientation);
   return render(turned.autorot(), [&](double /*share*/) { pause(1); });
 }
 
+Image render_upright(const Media& file, Format format, const VImage& source, const Pause& pause) {
+  const int orientation = orientation_of(file, format, source);
+  return turn_upright(render(source, pause), orientation, pause);
+}
+
 /// libjpeg only warns of bad data, whether it is a stray byte or half of the picture.
 Image decode_jpeg(const Media& file, const Codec& codec, std::vector<std::string>& notices, const Pause& pause) {
   try {
-    return render_upright(open(file, codec, VIPS_FAIL_ON_WARNING), pause);
+    return render_upright(file, codec.format, open(file, codec, VIPS_FAIL_ON_WARNING), pause);
   } catch (const vips::VError&) {
     const std::string flaw = take_vips_error();
-    if (flaw.find("premature end") != std::string::npos) refuse_damaged(file, codec, flaw);
-    Image image = render_upright(open(file, codec, VIPS_FAIL_ON_ERROR), pause);
+    if (flaw.find("premature end") != std::string::npos) refuse_damaged_image(file, codec.name, flaw);
+    Image image = render_upright(file, codec.format, open(file, codec, VIPS_FAIL_ON_ERROR), pause);
     notices.push_back(fmt::format("{} has a flaw ({}), so parts of it may look wrong", file.name, flaw));
     return image;
   }
+}
+
+VImage without_extra_samples(const VImage& image) {
+  const int colours = image.interpretation() == VIPS_INTERPRETATION_CMYK ? 4 : image.bands() < 4 ? 1 : 3;
+  return image.extract_band(0, VImage::option()->set("n", std::min(colours, image.bands())));
+}
+
+/// Scientific cameras store 10 or 12 bits at the low end of 16.
+bool is_nearly_black(const Image& image) {
+  return std::all_of(image.row(0), image.row(0) + image.bytes(), [](std::uint8_t level) { return level < 16; });
+}
+
+Image decode_tiff(const Media& file, const Codec& codec, std::vector<std::string>& notices, const Pause& pause) {
+  TiffPage page(file);
+  // The reference takes such pixels as square too.
+  if (page.has_oblong_pixels()) {
+    notices.push_back(fmt::format("{} has oblong pixels, so it looks squashed; resample it", file.name));
+  }
+  const auto through_libvips = [&] {
+    const VImage source = open(file, codec, VIPS_FAIL_ON_ERROR);
+    return render(page.has_spare_sample() ? without_extra_samples(source) : source, pause);
+  };
+  Image stored = page.suits_libvips() ? through_libvips() : page.decode({notices, pause});
+  if (page.bits_per_sample() == 16 && is_nearly_black(stored)) {
+    notices.push_back(
+        fmt::format("{} uses only the low end of its 16 bits, so it looks black; stretch its levels", file.name));
+  }
+  return turn_upright(std::move(stored), page.orientation(), pause);
 }
 
 void note_other_pictures(const Media& file, Format format, const VImage& image, std::vector<std::string>& notices) {
   const int count = vips_image_get_n_pages(image.get_image());
   if (hides_animation(format, *file.bytes) || (count > 1 && (format == Format::kGif || format == Format::kWebp))) {
     notices.push_back(fmt::format("{} is an animation; only its first frame is read", file.name));
-  } else if (count > 1 && format != Format::kTiff) {
+  } else if (count > 1) {
     notices.push_back(fmt::format("{} holds {} pictures; only the main one is read", file.name, count));
   }
-}
-
-/// A fax's pixels can be twice as tall as wide. The reference takes them as square too.
-void note_oblong_pixels(const Media& file, const VImage& image, std::vector<std::string>& notices) {
-  const auto [least, most] = std::minmax({image.xres(), image.yres()});
-  if (most > 1.5 * least)
-    notices.push_back(fmt::format("{} has oblong pixels, so it looks squashed; resample it", file.name));
 }
 
 Size upright_size(const Media& file, const Codec& codec) {
   if (codec.format == Format::kBmp) {  // Its loader decodes the whole file to learn the size.
     if (const std::optional<Size> size = bmp_size(*file.bytes)) return *size;
-    refuse_damaged(file, codec, "its header gives no size");
+    refuse_damaged_image(file, codec.name, "its header gives no size");
+  }
+  if (codec.format == Format::kJpeg2000) return measure_jpeg2000(file);
+  if (codec.format == Format::kTiff) {
+    const TiffPage page(file);
+    return upright(page.size(), page.orientation());
   }
   try {
     const VImage image = open(file, codec, VIPS_FAIL_ON_ERROR);
-    const bool on_its_side = vips_image_get_orientation_swap(image.get_image()) != 0;
-    return on_its_side ? Size{image.height(), image.width()} : Size{image.width(), image.height()};
+    return upright({image.width(), image.height()}, orientation_of(file, codec.format, image));
   } catch (const vips::VError&) {
     refuse_undecodable(file, codec);
   }
@@ -212,21 +261,14 @@ bool is_pdf(const Media& file) { return file.bytes && detect_format(*file.bytes)
 int count_pages(const Media& file) {
   if (is_pdf(file)) return count_pdf_pages(file);
   if (!file.bytes || detect_format(*file.bytes) != Format::kTiff) return 0;
-  const Codec& codec = codec_of(file);
-  if (ends_early(codec.format, *file.bytes)) refuse_damaged(file, codec, "it ends early");
-  const auto turn = use_libvips();
-  try {
-    const int pages = vips_image_get_n_pages(open(file, codec, VIPS_FAIL_ON_ERROR).get_image());
-    return pages > 1 ? pages : 0;
-  } catch (const vips::VError&) {
-    refuse_undecodable(file, codec);
-  }
+  const int pages = count_tiff_pages(file);
+  return pages > 1 ? pages : 0;
 }
 
 Size measure_image(const Media& file) {
   if (is_pdf(file)) return measure_pdf_page(file);
   const Codec& codec = codec_of(file);
-  if (ends_early(codec.format, *file.bytes)) refuse_damaged(file, codec, "it ends early");
+  if (ends_early(codec.format, *file.bytes)) refuse_damaged_image(file, codec.name, "it ends early");
   const auto turn = use_libvips();
   const Size size = upright_size(file, codec);
   check_picture_size(file.name, size);
@@ -247,10 +289,14 @@ Image decode_image(const Media& file, const DecodeReport& report, std::optional<
   };
   try {
     if (codec.format == Format::kJpeg) return decode_jpeg(file, codec, notices, pause);
+    if (codec.format == Format::kTiff) return decode_tiff(file, codec, notices, pause);
+    if (codec.format == Format::kJpeg2000) {
+      turn.unlock();
+      return decode_jpeg2000(file, report);
+    }
     const VImage source = open(file, codec, VIPS_FAIL_ON_ERROR);
     note_other_pictures(file, codec.format, source, notices);
-    if (codec.format == Format::kTiff) note_oblong_pixels(file, source, notices);
-    return render_upright(source, pause);
+    return render_upright(file, codec.format, source, pause);
   } catch (const vips::VError&) {
     refuse_undecodable(file, codec);
   } catch (const std::bad_alloc&) {

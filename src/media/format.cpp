@@ -25,6 +25,8 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {"MM\0*"sv, Format::kTiff},
     {"II+\0"sv, Format::kTiff},
     {"MM\0+"sv, Format::kTiff},
+    {"\0\0\0\x0CjP  \r\n\x87\n"sv, Format::kJpeg2000},
+    {"\xFF\x4F\xFF\x51", Format::kJpeg2000},  // A bare codestream
     {"GIF87a", Format::kGif},
     {"GIF89a", Format::kGif},
     {"BM?????????????\0\0\0"sv, Format::kBmp},  // The zeros end the header's length, and rule out text.

@@ -5,7 +5,22 @@
 namespace foveal {
 
 /// A recording is video, sound or both, which only its tracks can tell.
-enum class Format { kJpeg, kPng, kWebp, kHeic, kAvif, kTiff, kGif, kBmp, kPdf, kRecording, kPlaylist, kSvg, kUnknown };
+enum class Format {
+  kJpeg,
+  kPng,
+  kWebp,
+  kHeic,
+  kAvif,
+  kTiff,
+  kGif,
+  kBmp,
+  kJpeg2000,
+  kPdf,
+  kRecording,
+  kPlaylist,
+  kSvg,
+  kUnknown
+};
 
 inline constexpr std::size_t kSignatureBytes = 1024;
 

@@ -3,41 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <set>
+
+#include "media/fields.h"
 
 namespace foveal {
 namespace {
-
-/// Reads unsigned numbers. One that runs past the end reads as 0.
-struct Fields {
-  std::string_view bytes;
-  bool big_endian = false;
-
-  std::uint64_t at(std::uint64_t offset, int length) const {
-    if (offset > bytes.size() || bytes.size() - offset < static_cast<std::size_t>(length)) return 0;
-    std::uint64_t value = 0;
-    for (int i = 0; i < length; ++i) {
-      value = value << 8 | static_cast<unsigned char>(bytes[offset + (big_endian ? i : length - 1 - i)]);
-    }
-    return value;
-  }
-};
-
-/// libtiff takes a link to a page beyond the end of the file for the end of the pages.
-bool tiff_ends_early(std::string_view bytes) {
-  const Fields fields{bytes, bytes[0] == 'M'};
-  const bool big_tiff = fields.at(2, 2) == '+';
-  const int link = big_tiff ? 8 : 4;
-  const int count = big_tiff ? 8 : 2;
-  const int entry = big_tiff ? 20 : 12;
-  const auto link_after = [&](std::uint64_t page) { return page + count + fields.at(page, count) * entry; };
-  std::uint64_t place = link_after(fields.at(link, link));
-  // A file has no room for more pages than this, unless its links go round.
-  for (std::size_t pages = 0; pages < bytes.size() / entry && fields.at(place, link) != 0; ++pages) {
-    place = link_after(fields.at(place, link));
-    if (place + link > bytes.size()) return true;
-  }
-  return false;
-}
 
 /// libheif and ffmpeg decode whatever part of the last box is there.
 bool boxes_end_early(std::string_view bytes) {
@@ -93,11 +64,45 @@ std::optional<Size> bmp_size(std::string_view bytes) {
 bool bmp_is_opaque(std::string_view bytes) { return Fields{bytes}.at(30, 4) == 0; }
 
 bool ends_early(Format format, std::string_view bytes) {
-  if (format == Format::kTiff) return tiff_ends_early(bytes);
   if (format == Format::kHeic || format == Format::kAvif) return boxes_end_early(bytes);
   if (format != Format::kRecording) return false;
   if (bytes.starts_with("RIFF") || bytes.starts_with("FORM")) return chunk_ends_early(bytes);
   return bytes.starts_with('\0') ? boxes_end_early(bytes) : stated_length(bytes) > bytes.size();
+}
+
+bool codestream_lacks_tiles(std::string_view bytes, std::size_t tiles) {
+  constexpr std::uint64_t kStartOfTile = 0xFF90;
+  constexpr std::uint64_t kEndOfCodestream = 0xFFD9;
+  const Fields fields{bytes, true};
+  const std::size_t start = bytes.find("\xFF\x4F\xFF\x51", bytes.starts_with('\xFF') ? 0 : bytes.find("jp2c"));
+  if (start == std::string_view::npos) return true;
+  std::uint64_t marker = start + 2;
+  while (marker < bytes.size() && fields.at(marker, 2) != kStartOfTile) marker += 2 + fields.at(marker + 2, 2);
+  std::set<std::uint64_t> found;
+  while (fields.at(marker, 2) == kStartOfTile) {
+    found.insert(fields.at(marker + 4, 2));
+    const std::uint64_t length = fields.at(marker + 6, 4);  // The last part may leave it at 0.
+    marker = length > 0 ? marker + length : bytes.find("\xFF\xD9", marker + 12);
+  }
+  return found.size() < tiles || fields.at(marker, 2) != kEndOfCodestream;
+}
+
+std::string_view png_xmp(std::string_view bytes) {
+  constexpr std::string_view kKeyword("XML:com.adobe.xmp\0", 18);
+  const Fields fields{bytes, true};
+  for (std::uint64_t chunk = 8; chunk + 12 <= bytes.size(); chunk += 12 + fields.at(chunk, 4)) {
+    const std::string_view data = bytes.substr(chunk + 8, fields.at(chunk, 4));
+    const std::string_view type = bytes.substr(chunk + 4, 4);
+    if ((type == "iTXt" || type == "tEXt") && data.starts_with(kKeyword)) return data;
+  }
+  return {};
+}
+
+bool heif_is_turned(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  const std::size_t rotation = bytes.find("\0\0\0\x09irot"sv);
+  if (rotation != std::string_view::npos && Fields{bytes}.at(rotation + 8, 1) % 4 != 0) return true;
+  return bytes.find("\0\0\0\x09imir"sv) != std::string_view::npos;
 }
 
 bool hides_animation(Format format, std::string_view bytes) {

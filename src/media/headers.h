@@ -19,6 +19,15 @@ bool bmp_is_opaque(std::string_view bytes);
 /// Whether the file is shorter than it says, in a way that its decoder lets pass.
 bool ends_early(Format format, std::string_view bytes);
 
+/// Whether a JPEG 2000 file stops before it has given all its tiles. OpenJPEG leaves the missing ones black.
+bool codestream_lacks_tiles(std::string_view bytes, std::size_t tiles);
+
+/// The chunk of text that holds XMP, or nothing. libvips misses one that follows the pixels.
+std::string_view png_xmp(std::string_view bytes);
+
+/// Whether the container rotates or mirrors the picture, which libheif does as it decodes.
+bool heif_is_turned(std::string_view bytes);
+
 /// Whether the file is an animated PNG or AVIF, which libvips reads as a still.
 bool hides_animation(Format format, std::string_view bytes);
 

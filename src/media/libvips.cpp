@@ -2,10 +2,14 @@
 
 #include <vips/vips.h>
 
+#include <atomic>
+
 #include "base/error.h"
 
 namespace foveal {
 namespace {
+
+std::atomic<bool> blocks_untrusted = false;
 
 void swallow_log(const gchar* /*domain*/, GLogLevelFlags /*level*/, const gchar* /*message*/, gpointer /*data*/) {}
 
@@ -31,6 +35,9 @@ std::unique_lock<std::mutex> use_libvips() {
 void block_untrusted_decoders() {
   const auto turn = use_libvips();
   vips_block_untrusted_set(TRUE);
+  blocks_untrusted = true;
 }
+
+bool untrusted_decoders_are_blocked() { return blocks_untrusted; }
 
 }  // namespace foveal
