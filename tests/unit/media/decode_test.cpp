@@ -64,6 +64,24 @@ TEST(Decode, CountsTheDocumentsPages) {
   EXPECT_EQ(count_pages(sample("image/fax_g4.tif")), 0);
 }
 
+TEST(Decode, RefusesAPageThatATiffLacks) {
+  Media file = sample("image/multipage.tiff");
+  file.page = 4;
+  EXPECT_THAT([&] { measure_image(file); }, Refuses("ends at page 3"));
+}
+
+TEST(Decode, ReadsATiffsPagesOnSeveralThreads) {
+  Media file = sample("image/multipage.tiff");
+  std::array<std::future<std::string>, 3> results;
+  for (auto& result : results) {
+    ++file.page;
+    result = std::async(std::launch::async, pixels_of, file);
+  }
+  for (int page = 1; page <= 3; ++page) {
+    EXPECT_TRUE(results[page - 1].get() == pixels_of(sample("reference/page_" + std::to_string(page) + ".png")));
+  }
+}
+
 TEST(Decode, NamesWhatIsNoImage) {
   EXPECT_THAT(decoding(""), Refuses("the file is empty"));
   EXPECT_THAT(decoding("x"), Refuses("the file is not an image"));
