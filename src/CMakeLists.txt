@@ -7,6 +7,7 @@ function(foveal_layer folder)
   if(FOVEAL_CORE_ONLY)
     # The core has each family's model, but neither its processor nor any other source than safetensors.
     list(FILTER sources EXCLUDE REGEX "/(orbax/|sources/|processor/|orbax_names|family.cpp|registry.cpp)")
+    list(FILTER sources EXCLUDE REGEX "/(doctags/|page_markdown.cpp)")
   endif()
   set_property(GLOBAL APPEND PROPERTY FOVEAL_LAYERS ${folder})
   add_library(foveal_${folder} STATIC ${sources})
