@@ -10,7 +10,9 @@ const QUOTE = /^ {0,3}> ?/;
 const ITEM = /^( *)([-*+]|\d{1,9}[.)]) +/;
 const TABLE_RULE = /^(?=.*\|)(?=.*-)[ |:-]+$/;
 const SPAN = new RegExp([
-  /\\(?<escaped>[\\`*_~|[\]#>-])/,
+  /\\(?<escaped>[\\`*_~|[\]#>$:.+!=-])/,
+  /&(?<entity>amp|lt|gt);/,
+  /(?<picture><!-- image -->)/,
   /(?<ticks>`{1,3})(?<code>.{1,2000}?)\k<ticks>/,
   /\*\*(?<strong>\S.{0,2000}?)\*\*(?!\*)/,
   /~~(?<del>\S.{0,2000}?)~~/,
@@ -18,8 +20,10 @@ const SPAN = new RegExp([
   /!?\[(?<label>[^\]]{1,2000})\]\((?<href>https?:\/\/[^\s)]{1,2000})\)/,
 ].map((part) => part.source).join("|"), "g");
 
-function span({ escaped, code, label, href, strong, del, em }) {
+function span({ escaped, entity, picture, code, label, href, strong, del, em }) {
   if (escaped) return escaped;
+  if (entity) return { amp: "&", lt: "<", gt: ">" }[entity];
+  if (picture) return element("em", {}, "(picture)");
   if (code) return element("code", {}, code);
   if (href) return element("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, label);
   return element(strong ? "strong" : del ? "del" : "em", {}, ...spans(strong ?? del ?? em));

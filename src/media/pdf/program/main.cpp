@@ -79,10 +79,12 @@ void serve() {
   for (int byte = 0; (byte = std::fgetc(questions)) > 0;) password += static_cast<char>(byte);
   FpdfDocument document = open_stdin(password);
   send_one(facts_of(document));
+  static FpdfFormFillInfo no_viewer;
+  FpdfForms forms = FPDFDOC_InitFormFillEnvironment(document, &no_viewer);
   std::optional<Page> page;
   for (Question question; std::fflush(stdout) == 0 && std::fread(&question, sizeof question, 1, questions) == 1;) {
     restart_clock();
-    if (!page || page->number() != question.page) page.emplace(document, question.page);
+    if (!page || page->number() != question.page) page.emplace(document, forms, question.page);
     answer(question, *page);
   }
 }

@@ -53,9 +53,10 @@ bool is_cjk(std::uint32_t code) { return (code >= 0x3040 && code < 0xA000) || (c
 
 }  // namespace
 
-Page::Page(FpdfDocument document, int number)
-    : number_(number), page_(FPDF_LoadPage(document, number - 1), FPDF_ClosePage) {
+Page::Page(FpdfDocument document, FpdfForms forms, int number)
+    : number_(number), forms_(forms), page_(FPDF_LoadPage(document, number - 1), FPDF_ClosePage) {
   if (!page_) return;
+  FORM_OnAfterLoadPage(page_.get(), forms);
   text_.reset(FPDFText_LoadPage(page_.get()));
   const double width = FPDF_GetPageWidthF(page_.get());
   const double height = FPDF_GetPageHeightF(page_.get());
@@ -91,6 +92,7 @@ std::vector<unsigned char> Page::draw(int width, int height) const {
   FpdfBitmap bitmap = FPDFBitmap_CreateEx(width, height, kFpdfThreeBytePixels, pixels.data(), 3 * width);
   if (bitmap == nullptr) std::abort();
   FPDF_RenderPageBitmap(bitmap, page_.get(), 0, 0, width, height, 0, kFpdfWithAnnotations | kFpdfRedFirst);
+  FPDF_FFLDraw(forms_, bitmap, page_.get(), 0, 0, width, height, 0, kFpdfWithAnnotations | kFpdfRedFirst);
   FPDFBitmap_Destroy(bitmap);
   return pixels;
 }

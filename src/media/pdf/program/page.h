@@ -11,7 +11,9 @@ namespace foveal::pdf {
 /// One page, as PDFium has parsed it.
 class Page {
  public:
-  Page(FpdfDocument document, int number);
+  /// Without `forms`, what was typed into a form's fields would be missing.
+  Page(FpdfDocument document, FpdfForms forms, int number);
+  ~Page() { FORM_OnBeforeClosePage(page_.get(), forms_); }
 
   int number() const { return number_; }
   const PageFacts& facts() const { return facts_; }
@@ -24,6 +26,7 @@ class Page {
   std::uint32_t first_without_glyph() const;
 
   int number_;
+  FpdfForms forms_;
   std::unique_ptr<FpdfPageHandle, decltype(&FPDF_ClosePage)> page_;
   std::unique_ptr<FpdfTextPageHandle, decltype(&FPDFText_ClosePage)> text_{nullptr, FPDFText_ClosePage};
   PageFacts facts_;

@@ -9,6 +9,7 @@ using FpdfPage = struct FpdfPageHandle*;
 using FpdfObject = struct FpdfObjectHandle*;
 using FpdfTextPage = struct FpdfTextPageHandle*;
 using FpdfFont = struct FpdfFontHandle*;
+using FpdfForms = struct FpdfFormsHandle*;
 using FpdfBitmap = struct FpdfBitmapHandle*;
 
 struct FpdfConfig {
@@ -27,6 +28,12 @@ struct FpdfFileAccess {
 struct FpdfFileWrite {
   int version;
   int (*write)(FpdfFileWrite* self, const void* data, unsigned long bytes);
+};
+
+/// Its callbacks are for a viewer, and may all be null.
+struct FpdfFormFillInfo {
+  int version = 1;
+  void* callbacks[64] = {};
 };
 
 struct FpdfMatrix {
@@ -73,6 +80,12 @@ FpdfBitmap FPDFBitmap_CreateEx(int width, int height, int format, void* pixels, 
 void FPDFBitmap_Destroy(FpdfBitmap bitmap);
 void FPDF_RenderPageBitmap(FpdfBitmap bitmap, FpdfPage page, int left, int top, int width, int height, int rotation,
                            int flags);
+
+FpdfForms FPDFDOC_InitFormFillEnvironment(FpdfDocument document, FpdfFormFillInfo* info);
+void FORM_OnAfterLoadPage(FpdfPage page, FpdfForms forms);
+void FORM_OnBeforeClosePage(FpdfPage page, FpdfForms forms);
+void FPDF_FFLDraw(FpdfForms forms, FpdfBitmap bitmap, FpdfPage page, int left, int top, int width, int height,
+                  int rotation, int flags);
 
 FpdfTextPage FPDFText_LoadPage(FpdfPage page);
 void FPDFText_ClosePage(FpdfTextPage text);
