@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <utility>
 
 namespace foveal {
 namespace {
@@ -102,7 +103,11 @@ void Console::progress(std::string_view label, double fraction, std::string_view
   }
   if (since_progress_.milliseconds() < (can_draw_ ? kBarEveryMs : kLineEveryMs)) return;
   since_progress_ = {};
-  if (!can_draw_) return say(fmt::format("{} {}%{}{}", label, percent(fraction), amount.empty() ? "" : ", ", amount));
+  if (!can_draw_) {
+    const std::string line = fmt::format("{} {}%{}{}", label, percent(fraction), amount.empty() ? "" : ", ", amount);
+    if (std::exchange(progress_line_, line) != line) say(line);
+    return;
+  }
   write_all(STDERR_FILENO, fmt::format("\r{}\x1b[K", draw_bar(label, fraction, amount, terminal_columns())));
   bar_is_drawn_ = true;
 }
@@ -110,6 +115,7 @@ void Console::progress(std::string_view label, double fraction, std::string_view
 void Console::end_progress() {
   erase_bar();
   progress_label_.clear();
+  progress_line_.clear();
 }
 
 void Console::erase_bar() {

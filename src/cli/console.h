@@ -57,6 +57,7 @@ class Console {
   bool line_is_open_ = false;
   bool bar_is_drawn_ = false;
   std::string progress_label_;
+  std::string progress_line_;  ///< The last plain one, which is not said twice.
   Stopwatch since_progress_;
 };
 

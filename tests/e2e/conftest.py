@@ -21,6 +21,9 @@ RELEASES = {
     "hybrid": "Qwen3.5-2B",
     "hybrid_moe": "Qwen3.5-35B-A3B",
     "next": "Qwen3-Next-80B-A3B-Instruct",
+    "hybrid": "Qwen3.5-2B",
+    "hybrid_moe": "Qwen3.5-35B-A3B",
+    "next": "Qwen3-Next-80B-A3B-Instruct",
 }
 
 # There is a worker on each core already, and torch's threads spin while they wait.
@@ -221,3 +224,8 @@ def smolvlm2():
 @pytest.fixture(scope="session")
 def smollm():
     return download("HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+@pytest.fixture(scope="session")
+def granite():
+    return download("ibm-granite/granite-docling-258M")

@@ -231,7 +231,7 @@ def test_a_loop_is_stopped_by_default(user, job, tiny_vl, tmp_path):
     (tmp_path / "in.jsonl").write_text(request_line("loop", "Hi", logit_bias={"0": 100}, max_tokens=300))
     for options, reason in [([], "repetition"), (["--no-stop-loops"], "length")]:
         (tmp_path / "out.jsonl").write_text("")
-        assert "1 answers were cut off" in user.run(*job, "in.jsonl", *options).stderr
+        assert "1 answer was cut off" in user.run(*job, "in.jsonl", *options).stderr
         assert results(user)[0]["response"]["body"]["choices"][0]["finish_reason"] == reason
 
 

@@ -177,6 +177,17 @@ def test_another_question_about_a_picture_starts_after_it(user, tiny):
         assert cached(server.chat(attached(noise(1)), "And who?", max_tokens=1)) == 64
 
 
+def test_a_repeated_prompt_and_a_shared_opening_are_not_computed_again(user, tiny):
+    opening = "When was the tower built, and who paid for it? " * 8
+    questions = [opening + ending for ending in ("Monday", "Monday", "Tuesday", "Friday", "Monday")]
+    with Server(user, tiny("hybrid")) as warm, Server(user, tiny("hybrid"), *NO_CACHES) as cold:
+        replies = [warm.chat(text, **EXACT) for text in questions]
+        assert list(map(bits, replies)) == [bits(cold.chat(text, **EXACT)) for text in questions]
+    # The third shows where such prompts part, which nothing could foresee.
+    computed = [reply.usage.prompt_tokens - cached(reply) for reply in replies]
+    assert computed[0] > 6 * BLOCK and max(computed[1], computed[3], computed[4]) <= 3 * BLOCK
+
+
 def test_chat_resumes_from_the_end_of_its_last_turn(user, tiny):
     options = ["chat", tiny("hybrid"), SCENE, "--temperature", 0, "--max-tokens", 8]
     with_caches, without = (user.run(*options, *more, input="What?\nWhy?\n") for more in ([], NO_CACHES))

@@ -53,10 +53,11 @@ def test_the_deb(build, tiny_vl, tmp_path):
     run("cpack", "--config", build / "CPackConfig.cmake", "-B", tmp_path)
     [deb] = tmp_path.glob("*.deb")
     needs = run("dpkg-deb", "--field", deb, "Depends")
-    assert all(name in needs for name in ("libvips42", "ffmpeg", "poppler-utils")) and "-dev" not in needs
+    assert all(name in needs for name in ("libvips42", "ffmpeg", "fonts-wqy-microhei")) and "-dev" not in needs
     run("apt-get", "install", "--simulate", deb)
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     assert answer_of(tmp_path / "root/usr/bin", tiny_vl, tmp_path) == answer_of(build, tiny_vl, tmp_path)
+    run(tmp_path / "root/usr/bin/foveal", "ocr", tiny_vl, ROOT / "examples/survey.pdf", "--max-tokens", "1", "--no-cache")
 
 
 def git_url(folder):
