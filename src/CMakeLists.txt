@@ -103,6 +103,6 @@ add_library(foveal_library SHARED $<TARGET_OBJECTS:foveal_media> $<TARGET_OBJECT
 target_link_libraries(foveal_library PRIVATE foveal_ocr foveal_hub)
 target_link_options(foveal_library PRIVATE LINKER:--no-undefined)
 target_compile_features(foveal_library PUBLIC cxx_std_20)
-set_target_properties(foveal_library PROPERTIES OUTPUT_NAME foveal EXPORT_NAME foveal VERSION ${PROJECT_VERSION}
-                                                SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# The number changes whenever a public struct grows, so that an older program keeps the library that it was built for.
+set_target_properties(foveal_library PROPERTIES OUTPUT_NAME foveal EXPORT_NAME foveal SOVERSION 0.2)
 set_target_properties(foveal_command foveal_library PROPERTIES BUILD_RPATH "$<TARGET_FILE_DIR:foveal_library>")

@@ -10,8 +10,8 @@ const QUOTE = /^ {0,3}> ?/;
 const ITEM = /^( *)([-*+]|\d{1,9}[.)]) +/;
 const TABLE_RULE = /^(?=.*\|)(?=.*-)[ |:-]+$/;
 const SPAN = new RegExp([
-  /\\(?<escaped>[\\`*_~|[\]#>$:.+!=-])/,
-  /&(?<entity>amp|lt|gt);/,
+  /\\(?<escaped>[\\`*_~|[\]#>$:.+!=()-])/,
+  /&(?<entity>amp|lt|gt|#\d{1,4});/,
   /(?<picture><!-- image -->)/,
   /(?<ticks>`{1,3})(?<code>.{1,2000}?)\k<ticks>/,
   /\*\*(?<strong>\S.{0,2000}?)\*\*(?!\*)/,
@@ -22,7 +22,7 @@ const SPAN = new RegExp([
 
 function span({ escaped, entity, picture, code, label, href, strong, del, em }) {
   if (escaped) return escaped;
-  if (entity) return { amp: "&", lt: "<", gt: ">" }[entity];
+  if (entity) return { amp: "&", lt: "<", gt: ">" }[entity] ?? String.fromCodePoint(entity.slice(1));
   if (picture) return element("em", {}, "(picture)");
   if (code) return element("code", {}, code);
   if (href) return element("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, label);

@@ -22,8 +22,8 @@ struct OcrPage {
 
 struct OcrOptions {
   /// Its `pages`, `password`, `max_image_tokens` and `sampling` hold for each page. Decoding is greedy unless it says
-  /// otherwise, and loops are stopped. If it has messages, they take the place of the model's own prompt.
-  Request request;
+  /// otherwise. If it has messages, they take the place of the model's own prompt.
+  Request request = {.sampling = {.stop_loops = true}};
   int parallel = 16;  ///< How many pages are read at a time.
 };
 

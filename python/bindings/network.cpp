@@ -20,11 +20,10 @@ PatchGrid grid_of(const Grid& grid) { return std::make_from_tuple<PatchGrid>(gri
 nb::tuple describe(const NetworkHandle& handle) {
   const auto [shape, marks] =
       handle.use([](Network& network, WithoutGil&) { return std::pair(network.shape(), network.placeholders()); });
-  return nb::make_tuple(
-      nb::make_tuple(shape.width, shape.vocabulary, shape.context, shape.patch_values, shape.mel_bins,
-                     shape.kv_bytes_per_token, shape.kv_tokens_that_fit, shape.state_bytes, shape.states_that_fit),
-      nb::make_tuple(marks.image, marks.video, marks.audio, marks.merge, marks.positions_per_second),
-      nb::make_tuple(shape.state_bytes, shape.states_that_fit));
+  return nb::make_tuple(nb::make_tuple(shape.width, shape.vocabulary, shape.context, shape.patch_values, shape.mel_bins,
+                                       shape.kv_bytes_per_token, shape.kv_tokens_that_fit),
+                        nb::make_tuple(marks.image, marks.video, marks.audio, marks.merge, marks.positions_per_second),
+                        nb::make_tuple(shape.state_bytes, shape.states_that_fit));
 }
 
 auto forward(const NetworkHandle& handle, const Ints& tokens, const Floats& positions,

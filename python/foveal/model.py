@@ -133,6 +133,7 @@ class Model:
         _arguments.refuse_unknown(options, OcrOptions.__annotations__.keys())
         if len(listed(document)) != 1:
             raise InputError("ocr takes one document; call it once for each")
+        options.setdefault("stop_loops", True)
         asked = Encoded(Request(prompt, media=document, **options))
         return [read_page(page) for page in self._engine.ocr(asked.body, asked.own, asked.files, parallel)]
 

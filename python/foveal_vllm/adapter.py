@@ -179,11 +179,6 @@ class WorkerDuties:
         if isinstance(config.hf_token, str):
             os.environ["HF_TOKEN"] = config.hf_token
         self.network = Network(name, **self.vllm_config.additional_config.get("foveal", {}))
-        if self.network.shape.state_bytes:
-            raise ValueError(
-                f"foveal's plugin does not serve {config.hf_config.model_type}, which has recurrent layers; "
-                "use `foveal serve`"
-            )
         if config.is_multimodal_model and not (self.network.shape.patch_values or self.network.shape.mel_bins):
             raise ValueError(f"foveal's plugin does not have the encoders of {config.hf_config.model_type}")
         self.runner = Runner(self.network)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "cli/load.h"
+#include "jobs/export/export.h"
 
 namespace foveal {
 namespace {
@@ -75,7 +76,8 @@ void add_resume_options(Command& command, BatchArguments& to) {
 
 jobs::Limits limits_of(const Arguments& arguments) {
   const Request& request = arguments.request;
-  return {request.sampling.max_tokens.value_or(kMostJobTokens), request.max_image_tokens, arguments.engine.context};
+  return {request.sampling.max_tokens.value_or(kMostJobTokens), request.max_image_tokens, arguments.engine.context,
+          arguments.engine.context == 0};
 }
 
 jobs::Inputs list_inputs(const Arguments& arguments, bool per_page, const jobs::Results* results, Console& console) {
@@ -128,6 +130,11 @@ jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& questio
   // Other ranks would wait for this one's engine.
   if (!left.empty() || arguments.engine.tensor_parallel > 1) {
     const auto keep = [&](std::size_t /*place*/, const jobs::Record& record, const Json& fields) {
+      // `ocr` writes only the Markdown that is missing, so that a user's corrections stay until there is news.
+      if (options.is_ocr && (!record.failed || results.find(record.id) == nullptr)) {
+        std::error_code missing;
+        remove(jobs::markdown_path(options.output.value_or(""), record.name), missing);
+      }
       results.append(record, fields);
     };
     tally = do_items(arguments, question, job, left, keep, [] {}, console);

@@ -19,17 +19,18 @@ struct JobIdentity {
   auto operator<=>(const JobIdentity&) const = default;
 };
 
-/// The settings that can cut an answer short or make a page unreadable. 0 is no limit, or one that foveal chooses.
+/// The settings that can cut an answer short or make a page unreadable.
 struct Limits {
   bool is_any_above(const Limits& other) const {
     const auto is_above = [](int own, int theirs) { return theirs != 0 && (own == 0 || own > theirs); };
     return is_above(max_tokens, other.max_tokens) || is_above(max_image_tokens, other.max_image_tokens) ||
-           is_above(context, other.context);
+           (is_default_context ? !other.is_default_context : context > other.context);
   }
 
   int max_tokens = 0;
-  int max_image_tokens = 0;
-  int context = 0;
+  int max_image_tokens = 0;  ///< 0 is the model's own limit.
+  int context = 0;           ///< The default is as large as fits, and is known only once the model is loaded.
+  bool is_default_context = false;
 };
 
 /// Tells whether an input is the one that a result was made from.
@@ -43,7 +44,8 @@ struct Stamp {
 struct Source {
   std::string path;  ///< As given or found.
   bool holds_requests = false;
-  Stamp stamp;  ///< A file's content is hashed only when it is needed, and is 0 until then.
+  std::string name;  ///< Of its Markdown in the folder of `ocr`, without the extension.
+  Stamp stamp;       ///< A file's content is hashed only when it is needed, and is 0 until then.
 };
 
 /// What gets one line of the results.

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "jobs/export/pictures.h"
 #include "jobs/folders.h"
+#include "jobs/names.h"
 #include "jobs/requests.h"
 #include "media/decode.h"
 #include "media/format.h"
@@ -33,7 +34,10 @@ bool is_named_as_media(const std::filesystem::path& path) {
 
 class Lister {
  public:
-  Lister(const Selection& selection, const Results* results) : selection_(selection), results_(results) {}
+  Lister(const Selection& selection, const Results* results)
+      : selection_(selection),
+        results_(results),
+        names_(results != nullptr ? DocumentNames(results->names()) : DocumentNames()) {}
 
   Inputs list() {
     for (const std::string& input : selection_.inputs) {
@@ -59,7 +63,7 @@ class Lister {
       // The pictures that an earlier run cut from its pages are no new documents.
       const bool is_cropped = std::filesystem::path(path).parent_path().extension() == kPicturesExtension;
       if (is_cropped && selection_.only_pages) continue;
-      add_file(path, false);
+      add_file(path, folder);
     }
   }
 
@@ -68,29 +72,36 @@ class Lister {
     try {
       start = File(path).peek(kSignatureBytes);
     } catch (const InputError&) {
-      return add_file(path, true);
+      return add_file(path, {});
     }
     if (selection_.only_pages || detect_format(start) != Format::kUnknown || !holds_requests(path, start))
-      return add_file(path, true);
+      return add_file(path, {});
     found_.sources.push_back(std::make_shared<const Source>(Source{path, true}));
     for (Item& item : list_requests(found_.sources.back())) add(std::move(item));
   }
 
-  void add_file(const std::string& path, bool is_given) {
-    const std::string id = id_of_path(path);
+  /// `folder` is the input that it was found in, if it was not given itself.
+  void add_file(const std::filesystem::path& path, const std::string& folder) {
+    const std::string id = id_of_path(path.native());
     const auto source = std::make_shared<Source>(Source{path});
     found_.sources.push_back(source);
+    const auto give_name = [&] {
+      std::filesystem::path inside = folder.empty() ? path.filename() : path.lexically_relative(folder);
+      if (selection_.only_pages) source->name = names_.name(id, id_of_path(inside.replace_extension().native()));
+    };
     try {
-      if (!examine(id, *source) && !is_given) {
+      if (!examine(id, *source) && !folder.empty()) {
         ++found_.not_media;
         return;
       }
+      give_name();
       if (!selection_.per_page || source->stamp.pages == 0) return add({id, source});
       for (const int page : choose_pages(selection_.pages, source->stamp.pages, id))
         add({name_of_page(id, page), source, page});
     } catch (const Repeated&) {
       throw;
     } catch (const Error& error) {
+      give_name();
       source->stamp.content = 0;  // Its earlier results stay.
       add({.id = id, .source = source, .error = error.what()});
     }
@@ -145,6 +156,7 @@ class Lister {
 
   const Selection& selection_;
   const Results* results_;
+  DocumentNames names_;
   Inputs found_;
   std::unordered_map<std::string, std::size_t> places_;
 };

@@ -37,8 +37,8 @@ std::string without_answer(std::string_view line) {
 std::optional<Limits> limits_of(const Json& line) {
   if (!falls_short(line)) return {};
   // The first release stored no limits, so any count as higher than those of its results.
-  const Json stored = line.at("foveal").value("limits", Json{1, 1, 1});
-  return Limits{stored.at(0), stored.at(1), stored.at(2)};
+  const Json stored = line.at("foveal").value("limits", Json{1, 1, 1, false});
+  return Limits{stored.at(0), stored.at(1), stored.at(2), stored.at(3)};
 }
 
 Record record_of(const LineReader::Line& line, const std::filesystem::path& path) {
@@ -55,7 +55,8 @@ Record record_of(const LineReader::Line& line, const std::filesystem::path& path
                     from_hexadecimal<std::int64_t>(own.at("changed")), own.value("pages", 0)},
           .failed = json.contains("error") && !json["error"].is_null(),
           .offset = line.offset,
-          .limits = limits_of(json)};
+          .limits = limits_of(json),
+          .name = own.value("name", "")};
 }
 
 /// A power cut can also leave zeros.
@@ -82,9 +83,10 @@ std::string line_of(const Record& record, const Json& fields) {
                                 {"content", fmt::format("{:x}", record.stamp.content)},
                                 {"changed", fmt::format("{:x}", record.stamp.changed_ns)}};
   if (record.source != record.id) own["source"] = record.source;
+  if (!record.name.empty()) own["name"] = record.name;
   if (record.stamp.pages > 0) own["pages"] = record.stamp.pages;
   if (const auto limits = record.limits)
-    own["limits"] = {limits->max_tokens, limits->max_image_tokens, limits->context};
+    own["limits"] = {limits->max_tokens, limits->max_image_tokens, limits->context, limits->is_default_context};
   return line.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 

@@ -19,6 +19,7 @@ struct Record {
   bool failed = false;
   std::int64_t offset = 0;
   std::optional<Limits> limits;  ///< Only of an answer that falls short.
+  std::string name;              ///< Its `Source`'s.
 };
 
 /// Whether the fields are those of an answer that was cut off, or of a page that is flagged.

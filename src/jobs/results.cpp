@@ -15,6 +15,7 @@ Results::Results(const std::filesystem::path& path) : file_(path) {
 
 void Results::index(Record record) {
   auto& [source, stamp] = *stamps_.try_emplace(std::move(record.source)).first;
+  if (!record.name.empty()) names_[source] = std::move(record.name);
   if (!record.failed) stamp = record.stamp;
   entries_[std::move(record.id)] = {
       &source, &*jobs_.insert(record.job).first, record.stamp, record.failed, record.offset, record.limits};

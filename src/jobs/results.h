@@ -30,6 +30,8 @@ class Results {
   const Entry* find(const std::string& id) const;
   /// That of the last result from this file which did not fail, or null.
   const Stamp* stamp_of(const std::string& source) const;
+  /// The `name` of each source that has one, by its id.
+  const std::unordered_map<std::string, std::string>& names() const { return names_; }
   /// Those of the results that did not fail.
   std::set<JobIdentity> jobs() const;
 
@@ -50,6 +52,7 @@ class Results {
   std::mutex mutex_;
   std::unordered_map<std::string, Entry> entries_;
   std::unordered_map<std::string, Stamp> stamps_;
+  std::unordered_map<std::string, std::string> names_;
   std::set<JobIdentity> jobs_;
   std::size_t lines_ = 0;
   bool has_grown_ = false;

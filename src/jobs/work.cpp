@@ -39,6 +39,8 @@ Tally work_through(std::span<const Item* const> items, int at_once, const Questi
                    Engine& engine, const Keep& keep, const std::function<void(const Tally&)>& report) {
   std::atomic<bool> stopping = false;
   Answerer answerer(question, engine, stopping);
+  Limits limits = question.limits;
+  limits.context = engine.context();
   std::mutex mutex;
   Tally tally;
   const auto do_item = [&](std::size_t place) {
@@ -47,7 +49,8 @@ Tally work_through(std::span<const Item* const> items, int at_once, const Questi
     const Json fields = answerer.answer(item);
     if (stopping) return;
     record.failed = !fields.value("error", Json()).is_null();
-    if (falls_short(fields)) record.limits = question.limits;
+    if (falls_short(fields)) record.limits = limits;
+    record.name = item.source->name;
     keep(place, record, fields);
     const std::scoped_lock lock(mutex);
     count(record, fields, tally);

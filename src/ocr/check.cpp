@@ -39,6 +39,15 @@ std::string text_outside(const TextLayer& layer, const std::vector<Region>& pict
   return text;
 }
 
+/// A scan often has a line of real text, such as a library's stamp, and nothing for the rest of the page. A slide on a
+/// picture looks much the same, but its words are not in the margins, and an invented answer lacks them.
+bool is_only_a_stamp(const TextLayer& layer, const WordCounts& words, const WordCounts& answer) {
+  constexpr int kMostStampWords = 50;
+  if (!layer.is_on_scan || words.total() > kMostStampWords || 2 * words.total() >= answer.total()) return false;
+  const WordCounts in_margins(text_outside(layer, {{0.1, 0.1, 0.9, 0.9}}));
+  return in_margins.total() == words.total() || 5 * words.shared_with(answer) >= 4 * words.total();
+}
+
 std::string flag_of(const OcrPage& page) {
   if (page.result.finish_reason == FinishReason::kRepetition) return "the model kept repeating itself";
   if (page.result.finish_reason != FinishReason::kStop) return "the answer was cut off";
@@ -55,15 +64,13 @@ std::optional<double> match_text_layer(const WordCounts& answer, const TextLayer
                                        const std::vector<Region>& pictures) {
   const WordCounts all(text_outside(layer, {}));
   if (all.total() == 0 || is_garbled(layer)) return {};
-  // A scan often has a line of real text, such as a library's stamp, and nothing for the rest of the page.
-  constexpr int kMostStampWords = 50;
-  if (layer.is_on_scan && all.total() <= kMostStampWords && 2 * all.total() < answer.total()) return {};
+  if (is_only_a_stamp(layer, all, answer)) return {};
 
-  // A model rightly leaves out the labels in a chart, but not a column of text that it took for a picture.
+  // A model rightly leaves out the labels in a chart, but not a column or a page that it took for a picture.
   constexpr int kMostLabelWords = 200;
   constexpr std::size_t kMostPictures = 100;
   const WordCounts outside(text_outside(layer, pictures.size() <= kMostPictures ? pictures : std::vector<Region>()));
-  const bool are_labels = all.total() - outside.total() <= kMostLabelWords;
+  const bool are_labels = all.total() - outside.total() <= std::min(kMostLabelWords, 10 * outside.total());
   return std::max(word_f1(answer, all), are_labels ? word_f1(answer, outside) : 0);
 }
 

@@ -15,8 +15,7 @@ std::vector<OcrPage> ocr(Engine& engine, const Media& document, const OcrOptions
   if (options.parallel < 1 || options.parallel > kMostAtOnce) {
     refuse("`parallel` is {}, but must be from 1 to {}", options.parallel, kMostAtOnce);
   }
-  Request request = options.request;
-  request.sampling.stop_loops = true;
+  const Request& request = options.request;
   std::atomic<bool> stopping = false;
   const PageReader reader(engine, request, stopping);
 

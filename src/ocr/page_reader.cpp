@@ -55,9 +55,15 @@ OcrPage PageReader::read(const Media& file, std::uint64_t seed) const {
 
   Media redrawn = file;
   redrawn.redrawn = true;
-  CheckedPage second = check_page(ask(redrawn, seed), markup_->parse, layer);
-  second.page.page = file.page;
-  return better_of(std::move(first), std::move(second));
+  std::optional<CheckedPage> second;
+  try {
+    second = check_page(ask(redrawn, seed), markup_->parse, layer);
+  } catch (const InputError& error) {
+    first.page.result.notices.push_back(fmt::format("the second try failed: {}", error.what()));
+    return std::move(first.page);
+  }
+  second->page.page = file.page;
+  return better_of(std::move(first), *std::move(second));
 }
 
 }  // namespace foveal

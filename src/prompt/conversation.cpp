@@ -232,7 +232,7 @@ std::string ConversationWriter::write(const Request& request, const FileParts& f
   const bool is_off = variables.value("enable_thinking", Json()) == false;
   variables["enable_thinking"] = is_off;
   const bool has_switch = template_->try_render(variables) != text;
-  if (think && !has_switch && !request.continue_final_message && !(has_effort && efforts_.matter())) {
+  if (think && !has_switch && !(has_effort && efforts_.matter())) {
     prompt.notices.push_back(
         fmt::format("{} makes no difference to this model's chat template", thinking_setting(request)));
   }

@@ -21,9 +21,6 @@ RELEASES = {
     "hybrid": "Qwen3.5-2B",
     "hybrid_moe": "Qwen3.5-35B-A3B",
     "next": "Qwen3-Next-80B-A3B-Instruct",
-    "hybrid": "Qwen3.5-2B",
-    "hybrid_moe": "Qwen3.5-35B-A3B",
-    "next": "Qwen3-Next-80B-A3B-Instruct",
 }
 
 # There is a worker on each core already, and torch's threads spin while they wait.

@@ -124,8 +124,13 @@ def test_a_folder_is_resumed_and_a_higher_limit_redoes_what_was_cut_off(user, oc
     for same in ([], ["--redo"], ["--max-tokens", 12], ["--redo", "--max-tokens", 4]):
         again = user.run(*job, *same).stderr
         assert "0 are left" in again and "3 flagged" in again
+    (tmp_path / "in/a.md").write_text("Corrected.")
+    user.run(*job)
+    user.run(*ocr, write_pdf(tmp_path / "A.pdf", 1), "-o", "in")
+    assert (tmp_path / "in/a.md").read_text() == "Corrected." and "page 1" in (tmp_path / "in/A-3.md").read_text()
     assert "3 are left" in user.run(*job, "--redo", "--max-tokens", 12).stderr
-    assert len(stored(tmp_path / "in/ocr.jsonl")[2]["text"]) > len(short[2]["text"])
+    assert WARNING in (tmp_path / "in/a.md").read_text()
+    assert len(stored(tmp_path / "in/ocr.jsonl")[-1]["text"]) > len(short[-1]["text"])
     assert "another prompt" in user.error(2, *job, "-p", "Read it.")
 
 

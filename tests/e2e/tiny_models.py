@@ -240,43 +240,6 @@ def next_config(ids, shared_width):
     }
 
 
-def hybrid_decoder_config(ids, experts):
-    """Value heads share key heads three to one as in the 27B, or two to one as in the 35B."""
-    shared = {"shared_expert_intermediate_size": 160}
-    return (
-        decoder_config(ids, tied=not experts)
-        | {"head_dim": 256, "num_hidden_layers": 8, "full_attention_interval": 4, "linear_conv_kernel_dim": 4}
-        | {"linear_key_head_dim": 128, "linear_value_head_dim": 128, "linear_num_key_heads": 2}
-        | {"linear_num_value_heads": 4 if experts else 6}
-        | (EXPERTS | shared if experts else {})
-    )
-
-
-def hybrid_config(ids, experts):
-    kind, name = ("qwen3_5_moe", "Qwen3_5Moe") if experts else ("qwen3_5", "Qwen3_5")
-    rope = {"mrope_interleaved": True, "mrope_section": [11, 11, 10], "rope_type": "default"}
-    config = vl_config(ids, tied=not experts, tower_head=64)
-    config["text_config"] = hybrid_decoder_config(ids, experts) | {
-        "model_type": f"{kind}_text",
-        "eos_token_id": ids["<|endoftext|>"],
-        "layer_types": (["linear_attention"] * 3 + ["full_attention"]) * 2,
-        "rope_parameters": rope | {"rope_theta": 10000000, "partial_rotary_factor": 0.25},
-    }
-    config["text_config"].pop("norm_topk_prob", None)
-    config["vision_config"] |= {"model_type": kind, "deepstack_visual_indexes": []}
-    return config | {"architectures": [f"{name}ForConditionalGeneration"], "model_type": kind}
-
-
-def next_config(ids):
-    return hybrid_decoder_config(ids, experts=True) | {
-        "architectures": ["Qwen3NextForCausalLM"],
-        "model_type": "qwen3_next",
-        "partial_rotary_factor": 0.25,
-        "rope_scaling": None,
-        "rope_theta": 10000000,
-    }
-
-
 def llama_config(ids):
     return qwen3_config(ids, tied=True) | {"architectures": ["LlamaForCausalLM"], "model_type": "llama", "head_dim": 16}
 
@@ -339,9 +302,6 @@ def make_tiny(folder, family, outliers=False, tower_head=64, tied=True, shared_w
         "hybrid": lambda ids: hybrid_config(ids, experts=False),
         "hybrid_moe": lambda ids: hybrid_config(ids, experts=True, shared_width=shared_width),
         "next": lambda ids: next_config(ids, shared_width),
-        "hybrid": lambda ids: hybrid_config(ids, experts=False),
-        "hybrid_moe": lambda ids: hybrid_config(ids, experts=True),
-        "next": next_config,
         "llama": llama_config,
         "smolvlm": smolvlm_config,
     }[family]

@@ -7,7 +7,6 @@
     standin.py Qwen3-0.6B OUT --tiny --outliers       the same function as without the flag, with outlier channels
     standin.py Qwen3-VL-2B-Instruct OUT --tiny --tower-head 72   the 8B's head size in a dense model
     standin.py Qwen3.5-2B OUT --tiny                  delta nets, and the tensors of a draft head
-    standin.py Qwen3.5-2B OUT --tiny                  delta nets, and the tensors of a draft head
     standin.py Qwen3-30B-A3B OUT --sparse             the whole model, as zeros that take no disk
 
 The folder has the hub's file set, tensor names and expert layout, and transformers loads it.
@@ -105,27 +104,9 @@ def write_qwen35_tokenizer_json(out: Path) -> None:
     (out / "tokenizer.json").write_text(json.dumps(tokenizer, ensure_ascii=False))
 
 
-def write_qwen35_tokenizer_json(out: Path) -> None:
-    """As released, it has its own pre-split, and lacks the seven audio tokens that tokenizer_config.json adds."""
-    settings = json.loads((out / "tokenizer_config.json").read_text())
-    added = [{"id": int(i), **token} for i, token in settings["added_tokens_decoder"].items()]
-    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
-    pattern = {"Regex": settings["pretokenize_regex"]}
-    split = {"type": "Split", "pattern": pattern, "behavior": "Isolated", "invert": False}
-    model = {"type": "BPE", "dropout": None, "unk_token": None, "fuse_unk": False, "byte_fallback": False}
-    model |= {"continuing_subword_prefix": "", "end_of_word_suffix": "", "ignore_merges": False}
-    model |= {"vocab": json.loads((out / "vocab.json").read_text())}
-    model |= {"merges": (out / "merges.txt").read_text().split("\n")[:-1]}
-    tokenizer = {"version": "1.0", "truncation": None, "padding": None, "added_tokens": added[:26]}
-    tokenizer |= {"normalizer": {"type": "NFC"}, "post_processor": byte_level, "decoder": byte_level, "model": model}
-    tokenizer |= {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, byte_level]}}
-    (out / "tokenizer.json").write_text(json.dumps(tokenizer, ensure_ascii=False))
-
-
 def resize(config: dict, tiny: bool, layers: int | None, tower_head: int | None) -> None:
     body = config.get("thinker_config", config)
     text = body.get("text_config", body)
-    hybrid = "linear_num_key_heads" in text
     hybrid = "linear_num_key_heads" in text
     if "thinker_config" in config:
         config["enable_audio_output"] = False
@@ -135,10 +116,6 @@ def resize(config: dict, tiny: bool, layers: int | None, tower_head: int | None)
         )
         if "num_experts" in text:
             text.update(num_experts=8, num_experts_per_tok=3, moe_intermediate_size=96)
-        if hybrid:  # value heads share key heads three to one as in the 27B, or two to one as in the 35B
-            text.update(num_hidden_layers=8, linear_num_key_heads=2, linear_num_value_heads=6)
-        if hybrid and "num_experts" in text:
-            text.update(linear_num_value_heads=4, shared_expert_intermediate_size=160)
         if hybrid:  # value heads share key heads three to one as in the 27B, or two to one as in the 35B
             text.update(num_hidden_layers=8, linear_num_key_heads=2, linear_num_value_heads=6)
         if hybrid and "num_experts" in text:
@@ -181,10 +158,6 @@ def hub_shapes(out: Path) -> Iterator[tuple[str, tuple[int, ...]]]:
             for expert in range(shape[0]):
                 for part in parts:
                     yield f"{fused[1]}.{expert}.{part}_proj.weight", (shape[1] // len(parts), shape[2])
-
-
-def random_noise(name: str, shape: tuple[int, ...], seed: int) -> torch.Tensor:
-    return torch.randn(shape, generator=torch.Generator().manual_seed(zlib.crc32(name.encode()) + seed))
 
 
 def random_noise(name: str, shape: tuple[int, ...], seed: int) -> torch.Tensor:
@@ -261,7 +234,6 @@ def write_weights(out: Path, seed: int, outliers: bool, sparse: bool = False) ->
             shards.append({})
         shards[-1][name] = shape
     weight_map = {}
-    hybrid = any(".linear_attn." in name for shard in shards for name in shard)
     hybrid = any(".linear_attn." in name for shard in shards for name in shard)
     for number, shard in enumerate(shards, 1):
         file = f"model-{number:05}-of-{len(shards):05}.safetensors" if len(shards) > 1 else "model.safetensors"

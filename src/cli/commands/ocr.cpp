@@ -28,7 +28,7 @@ class OcrReport {
     if (page.line.contains("flag")) flagged_.push_back(page.id);
     failed_ += page.error.empty() ? 0 : 1;
     unchecked_ += page.error.empty() && !page.line.contains("text_layer_match") ? 1 : 0;
-    if (page.line.contains("notices") && with_notices_++ == 0) first_notice_ = page.line["notices"].at(0);
+    for (const Json& notice : page.line.value("notices", Json::array())) count_notice(notice, page.id);
     if (arguments_.json) {
       Json fields = page.line;
       fields.erase("foveal");
@@ -47,10 +47,9 @@ class OcrReport {
       console_.print(fmt::format(R"(],"flagged":{},"failed":{}}})"
                                  "\n",
                                  flagged_.size(), failed_));
-    if (with_notices_ > 0) {
-      const std::string others =
-          fmt::format(" ({} notices)", counted(with_notices_ - 1, "more page has", "more pages have"));
-      console_.notice(first_notice_ + (with_notices_ > 1 ? others : ""));
+    for (const auto& [kind, notice] : notices_) {
+      const std::string others = fmt::format(" (and the like for {})", counted(notice.pages - 1, "more page"));
+      console_.notice(notice.first + (notice.pages > 1 ? others : ""));
     }
     std::string line = fmt::format("{}: {} failed, {} flagged", counted(pages_, "page"), failed_, flagged_.size());
     constexpr std::size_t kMostNamed = 10;
@@ -63,6 +62,19 @@ class OcrReport {
   }
 
  private:
+  struct RepeatedNotice {
+    std::string first;
+    int pages = 0;
+  };
+
+  /// Notices that differ only in their page and their figures are said once.
+  void count_notice(const std::string& notice, const std::string& id) {
+    std::string kind = notice.substr(notice.starts_with(id) ? id.size() : 0);
+    std::erase_if(kind, [](char c) { return c >= '0' && c <= '9'; });
+    const std::string named = notice.find(id) == std::string::npos ? fmt::format("{}: {}", id, notice) : notice;
+    ++notices_.try_emplace(kind, RepeatedNotice{named}).first->second.pages;
+  }
+
   const Arguments& arguments_;
   bool names_documents_;
   Console& console_;
@@ -70,8 +82,7 @@ class OcrReport {
   int pages_ = 0;
   int failed_ = 0;
   int unchecked_ = 0;
-  int with_notices_ = 0;
-  std::string first_notice_;
+  std::map<std::string, RepeatedNotice> notices_;
   std::vector<std::string> flagged_;
 };
 

@@ -9,13 +9,15 @@ namespace foveal::jobs {
 void write_csv(FinishedItems& items, const std::filesystem::path& path, const std::string& rows);
 
 struct MarkdownOptions {
-  bool keeps_extension = true;  ///< Whether report.pdf becomes report.pdf.md, or report.md.
-  std::string password;         ///< The documents are opened again for their pictures.
+  bool only_missing = false;  ///< Files that exist are left alone, and documents have the names that `ocr` gave them.
+  std::string password;       ///< The documents are opened again for their pictures.
   std::function<void(const std::string&)> on_notice;
 };
 
 /// A file for each document, in folders as the documents are. Gives how many.
 int write_markdown(FinishedItems& items, const std::filesystem::path& folder, const MarkdownOptions& options);
+
+std::filesystem::path markdown_path(const std::filesystem::path& folder, const std::string& name);
 
 /// One item's part of such a file. `pictures` may be null.
 std::string markdown_of(const FinishedItems::Entry& item, PictureCropper* pictures);

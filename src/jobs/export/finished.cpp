@@ -22,13 +22,15 @@ FinishedItems::Entry read_entry(const Json& json) {
             text_in(line["finish_reason"]),
             text_in(line["error"]),
             line["json"].value,
-            line["foveal"]["pages"].whole(0).value_or(0)};
+            line["foveal"]["pages"].whole(0).value_or(0),
+            text_in(line["markdown"])};
   }
   if (line["error"]) return {.id = id, .document = id, .error = text_in(line["error"]["message"])};
   const api::Field choices = line["response"]["body"]["choices"];
   const api::Field choice = choices.items().at(0);
   const std::string text = text_in(choice["message"] ? choice["message"]["content"] : choice["text"]);
   FinishedItems::Entry entry{id, id, text, text_in(choice["finish_reason"])};
+  entry.markdown = text_in(choice["markdown"]);
   if (choices.value.size() > 1 || choice["message"]["tool_calls"]) {
     entry.json = {{"choices", choices.value}};
   } else if (Json record = Json::parse(text, nullptr, /*allow_exceptions=*/false); record.is_object()) {

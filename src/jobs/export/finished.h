@@ -18,8 +18,9 @@ class FinishedItems {
     std::string finish_reason;
     std::string error;
     Json json;
-    int pages = 0;  ///< Of the document.
-    Json line;      ///< All of it.
+    int pages = 0;         ///< Of the document.
+    std::string markdown;  ///< If the text is in a markup of the model's.
+    Json line;             ///< All of it.
   };
 
   static Entry entry_of(Json line);

@@ -1,19 +1,17 @@
 #include <algorithm>
 #include <charconv>
-#include <set>
+#include <utility>
 
 #include "api/field.h"
 #include "base/ascii.h"
 #include "base/error.h"
 #include "families/registry.h"
 #include "jobs/export/export.h"
+#include "jobs/names.h"
 #include "jobs/output_file.h"
-#include "text/utf8.h"
 
 namespace foveal::jobs {
 namespace {
-
-constexpr std::size_t kLongestName = 200;
 
 /// The start, up to a slash, that all documents' ids share.
 std::string shared_folder(FinishedItems& items) {
@@ -24,19 +22,6 @@ std::string shared_folder(FinishedItems& items) {
     shared = start.substr(0, start.rfind('/') + 1);
   });
   return shared.value_or("");
-}
-
-/// An id may be any text, and must not lead out of the folder.
-std::string file_name_of(std::string id) {
-  std::ranges::replace_if(id, [](unsigned char byte) { return byte < ' '; }, '_');
-  std::filesystem::path inside;
-  for (const std::filesystem::path& part : std::filesystem::path(id).relative_path()) {
-    std::string name = part.string();
-    std::size_t length = std::min(name.size(), kLongestName);
-    while (is_continuation_byte(name[length])) --length;
-    inside /= name == ".." || name == "." || name.empty() ? "_" : name.substr(0, length);
-  }
-  return inside.empty() ? "_" : inside.string();
 }
 
 /// 0 for a whole document.
@@ -59,11 +44,46 @@ std::string body_of(const FinishedItems::Entry& item, PictureCropper* pictures) 
   const PageMarkup* markup = line["markup"] ? find_markup(line["markup"].text()) : nullptr;
   // A result about a whole document does not say which page a picture is on.
   if (markup == nullptr || pictures == nullptr || (item.pages > 1 && page_of(item) == 0)) {
-    return line["markdown"] ? line["markdown"].text() : item.text;
+    return item.markdown.empty() ? item.text : item.markdown;
   }
   return markup->parse(item.text, [&](const Region& region) { return pictures->save(item, page_of(item), region); })
       .markdown;
 }
+
+const std::filesystem::path& with_its_folder(const std::filesystem::path& path) {
+  std::error_code error;
+  create_directories(path.parent_path(), error);
+  if (error) fail("cannot make the folder {}: {}", path.parent_path().string(), error.message());
+  return path;
+}
+
+/// One document's, to which its pages are added in order.
+class MarkdownFile {
+ public:
+  MarkdownFile(const std::filesystem::path& path, const std::string& password)
+      : file_(with_its_folder(path)), pictures_(path, password) {}
+
+  void add(const FinishedItems::Entry& item) {
+    file_.append(gap(last_page_ + 1, page_of(item) - 1) + markdown_of(item, &pictures_));
+    document_ = item.document;
+    last_page_ = page_of(item);
+    pages_ = item.pages;
+  }
+
+  void finish(const MarkdownOptions& options) {
+    if (last_page_ > 0) file_.append(gap(last_page_ + 1, pages_));
+    file_.finish();
+    if (pictures_.obstacle().empty()) return;
+    options.on_notice(fmt::format("the pictures of {} are left out: {}", document_, pictures_.obstacle()));
+  }
+
+ private:
+  Replacement file_;
+  PictureCropper pictures_;
+  std::string document_;
+  int last_page_ = 0;
+  int pages_ = 0;
+};
 
 }  // namespace
 
@@ -84,43 +104,34 @@ std::string markdown_of(const FinishedItems::Entry& item, PictureCropper* pictur
   return item.finish_reason == "stop" ? section : section + markdown_comment("ended by " + item.finish_reason);
 }
 
+std::filesystem::path markdown_path(const std::filesystem::path& folder, const std::string& name) {
+  return folder / (file_name_of(name) + ".md");
+}
+
 int write_markdown(FinishedItems& items, const std::filesystem::path& folder, const MarkdownOptions& options) {
   const std::size_t skipped = shared_folder(items).size();
-  std::set<std::string> names;
-  std::string document;
-  std::unique_ptr<Replacement> file;
-  std::unique_ptr<PictureCropper> pictures;
-  int last_page = 0;
-  int pages = 0;
+  DocumentNames names;
+  std::optional<std::string> document;
+  std::unique_ptr<MarkdownFile> file;
+  int written = 0;
   const auto finish = [&] {
     if (!file) return;
-    if (last_page > 0) file->append(gap(last_page + 1, pages));
-    file->finish();
-    if (!pictures->obstacle().empty())
-      options.on_notice(fmt::format("the pictures of {} are left out: {}", document, pictures->obstacle()));
-    last_page = 0;
+    std::exchange(file, nullptr)->finish(options);
+    ++written;
   };
   items.for_each([&](const FinishedItems::Entry& item) {
-    if (!file || item.document != document) {
+    if (std::exchange(document, item.document) != item.document) {
       finish();
-      document = item.document;
-      std::filesystem::path inside = document.substr(skipped);
-      const std::string wanted = file_name_of(options.keeps_extension ? inside : inside.replace_extension());
-      std::string name = wanted;
-      for (int copy = 2; !names.insert(lowercase(name)).second; ++copy) name = fmt::format("{}-{}", wanted, copy);
-      const std::filesystem::path path = folder / (name + ".md");
-      std::error_code error;
-      create_directories(path.parent_path(), error);
-      if (error) fail("cannot make the folder {}: {}", path.parent_path().string(), error.message());
-      file = std::make_unique<Replacement>(path);
-      pictures = std::make_unique<PictureCropper>(path, options.password);
+      const api::Field given = api::Field{item.line, "a result"}["foveal"]["name"];
+      const bool is_named = options.only_missing && given;
+      const auto path =
+          markdown_path(folder, is_named ? given.text() : names.name(item.document, item.document.substr(skipped)));
+      if (!options.only_missing || !exists(path)) file = std::make_unique<MarkdownFile>(path, options.password);
     }
-    file->append(gap(last_page + 1, page_of(item) - 1) + markdown_of(item, pictures.get()));
-    last_page = page_of(item);
-    pages = item.pages;
+    if (file) file->add(item);
   });
   finish();
-  return static_cast<int>(names.size());
+  return written;
 }
 
 }  // namespace foveal::jobs

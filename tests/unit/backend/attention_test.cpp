@@ -89,15 +89,6 @@ TEST_P(Attention, TurnsOnlyTheFirstChannelsOfAHeadWhenTheRotationIsNarrower) {
   }
 }
 
-TEST_P(Attention, TurnsOnlyTheFirstChannelsOfAHeadWhenTheRotationIsNarrower) {
-  if (is_cuda()) GTEST_SKIP() << "The models that do this are refused on CUDA.";
-  for (const auto& [head_size, turning] : {std::pair(256, 64), std::pair(24, 6)}) {
-    Case test(19, 4, 2, head_size);
-    test.rotation = Case(19, 4, 2, turning).rotation;
-    expect_as_reference(test);
-  }
-}
-
 TEST_P(Attention, MatchesTheReferenceUnderACausalMask) {
   for (Case test :
        {Case(1, 2, 1, 128), Case(37, 9, 3, 64), Case(21, 8, 1, 128), Case(19, 1, 1, 256), Case(33, 2, 2, 6)}) {

@@ -3,9 +3,9 @@
 namespace foveal {
 namespace {
 
-/// Two sequences, the second of which starts at the row `kSecond`.
+/// Two sequences, the second of which starts at the row `kSecond`. It is longer than two of the CPU's blocks.
 struct Recurrence {
-  static constexpr int kRows = 41;
+  static constexpr int kRows = 160;
   static constexpr int kSecond = 24;
   static constexpr int kSlots = 4;
 
@@ -92,7 +92,7 @@ TEST_P(DeltaNet, LeavesSnapshotsThatASequenceCanGoOnFrom) {
     const std::vector<float> expected = Recurrence(shape).in_one_batch(*tested);
     Recurrence test(shape);
     test.step(*tested, 0,
-              {{0, 10, StateRun::kEmpty, 0}, {10, 1, 0, 1, 1}, {11, 13, 1, 2, 1}, {24, 17, StateRun::kEmpty, 3}});
+              {{0, 10, StateRun::kEmpty, 0}, {10, 1, 0, 1, 1}, {11, 13, 1, 2, 1}, {24, 136, StateRun::kEmpty, 3}});
     EXPECT_EQ(test.out.values(), expected);
     for (const auto& [snapshot, row] : {std::pair(0, 10), std::pair(1, 11), std::pair(0, 10)}) {
       test.step(*tested, row, {{0, Recurrence::kSecond - row, snapshot, 3}});

@@ -43,9 +43,10 @@ TEST(TextLayerMatch, IgnoresHowAPdfSpellsItsWords) {
 
 TEST(TextLayerMatch, IsAbsentWithoutAUsableLayer) {
   const std::string answer = numbered_words("word", 100);
-  TextLayer stamped = layer_of("Scanned by the library");
+  TextLayer stamped = layer_of("Scanned by the library", 0.97F);
   EXPECT_NE(checked(answer, stamped).page.flag, "");
   stamped.is_on_scan = true;
+  EXPECT_NE(checked(answer, layer_of("The title of a slide", 0.5F, {.is_on_scan = true})).page.flag, "");
   for (const TextLayer& layer : {TextLayer(), layer_of("ab \uE001\uE002 \uFFFD\003"), stamped}) {
     const OcrPage page = checked(answer, layer).page;
     EXPECT_EQ(page.text_layer_match, std::nullopt);
@@ -59,9 +60,10 @@ TEST(TextLayerMatch, ExcusesTheLabelsInAPictureButNotAColumn) {
   const auto with = [](int words) {
     return layer_of(numbered_words("label", words), 0.7F, layer_of("caption below "));
   };
-  EXPECT_EQ(match_text_layer(answer, with(30), pictures), 1);
-  EXPECT_LT(match_text_layer(answer, with(30)), 0.2);
+  EXPECT_EQ(match_text_layer(answer, with(20), pictures), 1);
+  EXPECT_LT(match_text_layer(answer, with(20)), 0.2);
   EXPECT_LT(match_text_layer(answer, with(300), pictures), 0.2);
+  EXPECT_EQ(match_text_layer(WordCounts(""), with(20), {{0, 0, 1, 1}}), 0);
 }
 
 TEST(SecondTry, KeepsTheBetter) {

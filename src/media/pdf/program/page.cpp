@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <map>
 #include <set>
 #include <string>
 
@@ -12,6 +13,8 @@ namespace {
 /// PDFium has no call that gives /UserUnit. So the page is copied into a document of its own, which PDFium writes with
 /// its dictionaries in plain text.
 double user_unit_of(FpdfDocument document, int index) {
+  static std::map<int, double> known;  // The process has one document, and may be asked about a page several times.
+  if (const auto found = known.find(index); found != known.end()) return found->second;
   struct Copy : FpdfFileWrite {
     std::string text;
   };
@@ -26,7 +29,7 @@ double user_unit_of(FpdfDocument document, int index) {
   constexpr std::string_view kKey = "/UserUnit ";
   const std::size_t key = copy.text.find(kKey);
   const double unit = key == std::string::npos ? 1 : std::strtod(&copy.text[key + kKey.size()], nullptr);
-  return unit > 0 && unit <= 75'000 ? unit : 1;
+  return known[index] = unit > 0 && unit <= 75'000 ? unit : 1;
 }
 
 /// The dots for each unit of a picture in `object` that covers `least_area`. `zoom` is how its forms scale areas.
