@@ -23,6 +23,7 @@ from work import FOVEAL, ROOT, THREADS, Work
 
 MODEL = "ibm-granite/granite-docling-258M"
 DOCLING = ["docling-slim[convert-core,format-pdf]==2.155.0", "accelerate", "torch==2.13.0", "torchvision==0.28.*"]
+BLURRED = ["--max-image-tokens", "330", "--max-tokens", "2500"]
 GOOD_F1 = 0.9  # A page is good from here on.
 INVENTED = 0.8  # A page is invented if the layer has a smaller share of its words than this.
 
@@ -35,25 +36,26 @@ def convert(pdf: Path, *options: str) -> list[dict[str, Any]]:
     return pages
 
 
-def quality(pages: list[Page], folder: Path) -> str:
-    results = convert(join_pages(pages, folder / "all.pdf"), "-o", str(folder / "markdown"))
+def quality(pages: list[Page], folder: Path, *options: str) -> dict[str, str]:
+    folder.mkdir(exist_ok=True)
+    results = convert(join_pages(pages, folder / "all.pdf"), "-o", str(folder), *options)
     prose, every, good, bad = [], [], [], []
     for page, result in zip(pages, results, strict=True):
         f1, precision = page.score(result["markdown"])
-        say(f"{page.pdf.name} {page.number}: F1 {f1:.3f}, match {result.get('text_layer_match')} {result.get('flag', '')}")
+        say(f"{page.pdf.name} {page.number}: F1 {f1:.3f}, match {result.get('text_layer_match')} {result.get('flag')}")
         every.append(f1)
         prose += [f1] * page.is_prose
         is_bad = precision < INVENTED or result["finish_reason"] != "stop"
         bad += ["flag" in result] * is_bad
         good += ["flag" in result] * (f1 >= GOOD_F1 and not is_bad)
-    rows = [
-        [f"Mean F1 on the {len(prose)} pages of prose", f"{mean(prose):.3f}"],
-        ["Mean F1 on all pages", f"{mean(every):.3f}"],
-        ["Pages that got a second try", str(sum(result["tries"] > 1 for result in results))],
-        ["Invented, looping or cut-off pages that are flagged", f"{sum(bad)} of {len(bad)}"],
-        ["Good pages that are flagged", f"{sum(good)} of {len(good)}"],
-    ]
-    return table([f"{len(pages)} pages of {len({page.pdf for page in pages})} PDFs", "Measured"], rows)
+    return {
+        "Pages": f"{len(pages)} of {len({page.pdf for page in pages})} PDFs",
+        "Mean F1 on the pages of prose": f"{mean(prose):.3f}, on {len(prose)}",
+        "Mean F1 on all pages": f"{mean(every):.3f}",
+        "Pages that got a second try": str(sum(result["tries"] > 1 for result in results)),
+        "Invented, looping or cut-off pages that are flagged": f"{sum(bad)} of {len(bad)}",
+        "Good pages that are flagged": f"{sum(good)} of {len(good)}",
+    }
 
 
 def time_foveal(pdf: Path) -> Timing:
@@ -123,10 +125,12 @@ def main() -> None:
     folder = tools / "documents"
     folder.mkdir(parents=True, exist_ok=True)
     if not arguments.resume:
-        for earlier in [folder / "markdown/ocr.jsonl", *folder.glob("*.timing")]:
+        for earlier in [*folder.glob("*/ocr.jsonl"), *folder.glob("*.timing")]:
             earlier.unlink(missing_ok=True)
     documents = fetch_pages(folder)
-    read = quality([page for pages in documents for page in pages], folder)
+    usual = quality([page for pages in documents for page in pages], folder / "usual")
+    blurred = quality([pages[0] for pages in documents], folder / "blurred", *BLURRED)
+    read = table(["", "With the defaults", "Blurred"], ([row, usual[row], blurred[row]] for row in usual))
     replace_section("documents", describe_cpu() + ".", read, speed([pages[0] for pages in documents[:5]], tools, folder))
 
 

@@ -80,7 +80,8 @@ def main() -> None:
     plan |= {work: plan[WORK][:1] for work in LENGTHS}
 
     rounds = {work: 1 if work in LENGTHS else arguments.rounds for work in plan}
-    results = alternate(plan, rounds, dense / "samples.jsonl", arguments.resume)
+    # llama.cpp turns thinking on where the template leaves it off, which makes its prompt two tokens shorter.
+    results = alternate(plan, rounds, dense / "samples.jsonl", arguments.resume, slack=2)
     tables = [photo_table(results), *comparison(results), delta_net_table(results), whole_model(sparse, SPARSE, 40)]
     replace_section("hybrid", describe_machine(results), *tables)
 

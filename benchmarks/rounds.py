@@ -31,7 +31,8 @@ class Results:
         return [sample.profile for samples in self.samples.values() for sample in samples if sample.profile]
 
 
-def alternate(chosen: dict[Work, list[Engine]], rounds: dict[Work, int], log: Path, resume: bool) -> Results:
+def alternate(chosen: dict[Work, list[Engine]], rounds: dict[Work, int], log: Path, resume: bool, slack: int = 0) -> Results:
+    """The engines' prompts may differ by `slack` tokens."""
     for engine in dict.fromkeys(engine for engines in chosen.values() for engine in engines):
         engine.prepare()
 
@@ -53,6 +54,6 @@ def alternate(chosen: dict[Work, list[Engine]], rounds: dict[Work, int], log: Pa
                 with log.open("a") as file:
                     print(json.dumps([work.name, engine.name, dataclasses.asdict(sample)]), file=file)
         lengths = {engine.name: results.of(work.name, engine.name)[0].prompt_tokens for engine in engines}
-        if len(set(lengths.values())) > 1:
+        if max(lengths.values()) - min(lengths.values()) > slack:
             sys.exit(f"the engines read the {work.name} as different numbers of tokens: {lengths}")
     return results

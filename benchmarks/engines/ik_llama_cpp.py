@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from engines.llama_cpp import LlamaCpp
-from processes import peak_bytes
+from processes import made, peak_bytes
 from work import THREADS, Sample, Work
 
 
@@ -16,10 +16,15 @@ class IkLlamaCpp:
 
     def prepare(self) -> None:
         """Keeps the tower's format that reaches the trial's first token soonest."""
-        seconds = {}
-        for self.tower in sorted(self.llama.folder.glob("mmproj-*.gguf")):
-            seconds[self.tower] = self.measure(Work("trial", self.llama.trial.image, new_tokens=2)).first_token_s
-        self.tower = min(seconds, key=seconds.__getitem__)
+
+        def seconds(tower: Path) -> float:
+            self.tower = tower
+            return self.measure(Work("trial", self.llama.trial.image, new_tokens=2)).first_token_s
+
+        def choose(out: Path) -> None:
+            out.symlink_to(min(self.llama.folder.glob("mmproj-*.gguf"), key=seconds))
+
+        self.tower = made(self.llama.folder / "ik-tower.gguf", choose)
 
     def measure(self, work: Work) -> Sample:
         command = [self.programs / "llama-mtmd-cli", "-m", self.llama.decoder, "--mmproj", self.tower, "-rtr", "--jinja"]

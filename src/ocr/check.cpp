@@ -12,7 +12,7 @@ namespace foveal {
 namespace {
 
 /// Pages that are read well score above this, though the model and the PDF spell formulas and code differently.
-constexpr double kLeastMatch = 0.8;
+constexpr double kLeastMatch = 0.9;
 
 bool is_meaningless(char32_t code) {
   const bool is_control = (code < ' ' && code != 2 && !is_white_space(code)) || (code >= 0x7F && code < 0xA0);

@@ -39,7 +39,7 @@ def pictures(folder, count):
 
 
 def left(done):
-    return int(re.search(r"of which (\d+) are left", done.stderr)[1])
+    return int(re.search(r"of which (\d+) \w+ left", done.stderr)[1])
 
 
 def test_a_folder_in_natural_order_with_each_bad_file_an_error(user, job, tiny_vl, tmp_path):
@@ -143,7 +143,7 @@ def test_a_second_job_on_one_output_is_refused(user, job, tmp_path):
         30_000,
     ]
     with user.start(*command) as first:
-        assert b"1 items" in first.stderr.readline()
+        assert b"1 item," in first.stderr.readline()
         assert "another job is writing" in user.error(2, *command)
         first.kill()
 

@@ -50,7 +50,7 @@ def test_a_pdf_gives_the_answer_of_its_pages_as_pictures(ask, tmp_path):
         page.render(scale=200 / 72 - 1e-6).to_pil().save(tmp_path / f"{media['page']}.png")
     pictures = ask("1.png", "2.png", "--max-image-tokens", 100)
     assert answer["logprobs"] == pictures["logprobs"]
-    assert [re.sub(r"scan.jpg#page=(.)", r"\1.png", notice) for notice in answer["notices"]] == pictures["notices"]
+    assert [re.sub(r".*scan.jpg#page=(.)", r"\1.png", notice) for notice in answer["notices"]] == pictures["notices"]
     assert "is shrunk" in answer["notices"][0]
 
 

@@ -11,7 +11,7 @@ import pypdfium2
 import pytest
 from chats import HOUSE, ROOT, SCENE
 from pages import Rendered, table
-from pdfs import locked, write_pdf, write_text_pdf
+from pdfs import locked, write_objects, write_pdf, write_text_pdf
 from PIL import Image
 from serving import Server, attached
 
@@ -78,8 +78,9 @@ def test_granite_sees_a_page_as_docling_draws_it(user, granite, tmp_path):
 
 
 def test_doctags_are_kept_unless_a_request_skips_them(user, granite, tmp_path):
-    part = attached(write_text_pdf(tmp_path / "a.pdf").read_bytes())
-    with Server(user, granite, "--max-image-tokens", 64) as server:
+    page = write_objects(tmp_path / "a.pdf", "BT /F 9 Tf 10 80 Td (Rent is due on Friday) Tj ET", "/MediaBox [0 0 144 144]")
+    part = attached(page)
+    with Server(user, granite, "--max-image-tokens", 320) as server:
 
         def answer(*earlier, **fields):
             messages = [{"role": "user", "content": [part, {"type": "text", "text": PROMPT}]}, *earlier]
