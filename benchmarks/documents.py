@@ -131,7 +131,9 @@ def main() -> None:
     usual = quality([page for pages in documents for page in pages], folder / "usual")
     blurred = quality([pages[0] for pages in documents], folder / "blurred", *BLURRED)
     read = table(["", "With the defaults", "Blurred"], ([row, usual[row], blurred[row]] for row in usual))
-    replace_section("documents", describe_cpu() + ".", read, speed([pages[0] for pages in documents[:5]], tools, folder))
+    replace_section(
+        "documents", describe_cpu() + ".", read, speed([pages[0] for pages in documents[:5]], tools, folder)
+    )
 
 
 if __name__ == "__main__":

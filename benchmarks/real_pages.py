@@ -1,4 +1,4 @@
-"""Pages of real PDFs, out of Debian's packages, and a measure of how well they are read that shares no code with ours."""
+"""Pages of real PDFs from Debian's packages, and a measure of how well they are read that shares no code with ours."""
 
 import gzip
 import html

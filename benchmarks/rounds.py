@@ -31,7 +31,9 @@ class Results:
         return [sample.profile for samples in self.samples.values() for sample in samples if sample.profile]
 
 
-def alternate(chosen: dict[Work, list[Engine]], rounds: dict[Work, int], log: Path, resume: bool, slack: int = 0) -> Results:
+def alternate(
+    chosen: dict[Work, list[Engine]], rounds: dict[Work, int], log: Path, resume: bool, slack: int = 0
+) -> Results:
     """The engines' prompts may differ by `slack` tokens."""
     for engine in dict.fromkeys(engine for engines in chosen.values() for engine in engines):
         engine.prepare()

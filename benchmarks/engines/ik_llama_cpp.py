@@ -3,9 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from engines.llama_cpp import LlamaCpp
 from processes import made, peak_bytes
 from work import THREADS, Sample, Work
+
+from engines.llama_cpp import LlamaCpp
 
 
 class IkLlamaCpp:
@@ -27,7 +28,15 @@ class IkLlamaCpp:
         self.tower = made(self.llama.folder / "ik-tower.gguf", choose)
 
     def measure(self, work: Work) -> Sample:
-        command = [self.programs / "llama-mtmd-cli", "-m", self.llama.decoder, "--mmproj", self.tower, "-rtr", "--jinja"]
+        command = [
+            self.programs / "llama-mtmd-cli",
+            "-m",
+            self.llama.decoder,
+            "--mmproj",
+            self.tower,
+            "-rtr",
+            "--jinja",
+        ]
         options = ["--image", work.image, "-p", work.text, "-n", work.new_tokens, "-t", THREADS, "-c", 4096]
         options += ["--temp", 0, "--ignore-eos"]
         arguments = [*command, *map(str, options)]

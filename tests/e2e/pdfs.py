@@ -35,7 +35,9 @@ def write_objects(path, content, page="", catalog="", more=(), pages=1):
         table += f"{len(text):010} 00000 n \n"
         text += f"{number} 0 obj\n{body}\nendobj\n"
     size = len(objects) + 1
-    path.write_text(f"{text}xref\n0 {size}\n{table}trailer << /Size {size} /Root 1 0 R >>\nstartxref\n{len(text)}\n%%EOF\n")
+    path.write_text(
+        f"{text}xref\n0 {size}\n{table}trailer << /Size {size} /Root 1 0 R >>\nstartxref\n{len(text)}\n%%EOF\n"
+    )
     return path
 
 

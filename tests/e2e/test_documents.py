@@ -132,7 +132,9 @@ def test_the_server_and_chat_take_documents(user, tiny_vl, tmp_path):
     with Server(user, tiny_vl) as server:
         for file_data in (data, "data:application/pdf;base64," + data):
             part = {"type": "file", "file": {"filename": "report.pdf", "file_data": file_data}}
-            reply = server.chat(part, "What?", temperature=0, max_tokens=6, extra_body={"pages": "2-", "password": "key"})
+            reply = server.chat(
+                part, "What?", temperature=0, max_tokens=6, extra_body={"pages": "2-", "password": "key"}
+            )
             assert (reply.choices[0].message.content, reply.media) == (expected["text"], expected["media"])
             assert "report.pdf" in reply.notices[0]
     chat = user.run(

@@ -78,7 +78,9 @@ def test_granite_sees_a_page_as_docling_draws_it(user, granite, tmp_path):
 
 
 def test_doctags_are_kept_unless_a_request_skips_them(user, granite, tmp_path):
-    page = write_objects(tmp_path / "a.pdf", "BT /F 9 Tf 10 80 Td (Rent is due on Friday) Tj ET", "/MediaBox [0 0 144 144]")
+    page = write_objects(
+        tmp_path / "a.pdf", "BT /F 9 Tf 10 80 Td (Rent is due on Friday) Tj ET", "/MediaBox [0 0 144 144]"
+    )
     part = attached(page)
     with Server(user, granite, "--max-image-tokens", 320) as server:
 

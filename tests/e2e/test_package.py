@@ -57,7 +57,15 @@ def test_the_deb(build, tiny_vl, tmp_path):
     run("apt-get", "install", "--simulate", deb)
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     assert answer_of(tmp_path / "root/usr/bin", tiny_vl, tmp_path) == answer_of(build, tiny_vl, tmp_path)
-    run(tmp_path / "root/usr/bin/foveal", "ocr", tiny_vl, ROOT / "examples/survey.pdf", "--max-tokens", "1", "--no-cache")
+    run(
+        tmp_path / "root/usr/bin/foveal",
+        "ocr",
+        tiny_vl,
+        ROOT / "examples/survey.pdf",
+        "--max-tokens",
+        "1",
+        "--no-cache",
+    )
 
 
 def git_url(folder):

@@ -43,6 +43,10 @@ def test_a_trained_model_goes_on_with_a_list(user, smollm):
     with Server(user, smollm) as server:
         reply = server.chat(messages=FRUIT, max_tokens=8, temperature=0, extra_body=fields)
         assert reply.choices[0].message.content.startswith(" ") and "\n3." in reply.choices[0].message.content
-        assert "contradicts" in server.refusal(400, {"messages": FRUIT, **fields, "add_generation_prompt": True}).message
+        assert (
+            "contradicts" in server.refusal(400, {"messages": FRUIT, **fields, "add_generation_prompt": True}).message
+        )
         closed = server.chat(messages=FRUIT, max_tokens=1, extra_body={"add_generation_prompt": False})
-        assert closed.usage.prompt_tokens == len(AutoTokenizer.from_pretrained(smollm).apply_chat_template(FRUIT).input_ids)
+        assert closed.usage.prompt_tokens == len(
+            AutoTokenizer.from_pretrained(smollm).apply_chat_template(FRUIT).input_ids
+        )
