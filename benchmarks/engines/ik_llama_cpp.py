@@ -39,7 +39,7 @@ class IkLlamaCpp:
         ]
         options = ["--image", work.image, "-p", work.text, "-n", work.new_tokens, "-t", THREADS, "-c", 4096]
         options += ["--temp", 0, "--ignore-eos"]
-        arguments = [*command, *map(str, options)]
+        arguments = [*map(str, command), *map(str, options)]
         with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
             assert process.stderr
             log = process.stderr.read().decode(errors="replace")

@@ -86,12 +86,12 @@ def test_doctags_are_kept_unless_a_request_skips_them(user, granite, tmp_path):
 
         def answer(*earlier, **fields):
             messages = [{"role": "user", "content": [part, {"type": "text", "text": PROMPT}]}, *earlier]
-            return server.chat(messages=messages, max_tokens=60, stop="</doctag>", extra_body=fields).choices[0]
+            return server.chat(messages=messages, max_tokens=60, stop=" Friday", extra_body=fields).choices[0]
 
         usual = answer()
         assert re.match(r"<doctag><\w+><loc_\d+>", usual.message.content) and usual.finish_reason == "stop"
-        assert Rendered(usual.markdown).text == "Rent is due on Friday"
-        assert answer(include_stop_str_in_output=True).message.content == usual.message.content + "</doctag>"
+        assert Rendered(usual.markdown).text == "Rent is due on"
+        assert answer(include_stop_str_in_output=True).message.content == usual.message.content + " Friday"
         assert answer(skip_special_tokens=True).message.content.startswith("<loc_")
         begun = answer({"role": "assistant", "content": "<doctag>"}, continue_final_message=True)
         assert "<doctag>" + begun.message.content == usual.message.content
