@@ -128,6 +128,17 @@ def test_markdown_is_rendered_and_never_html(user, tiny_qwen3, page):
     assert page.evaluate("window.ran") is None
 
 
+def test_a_page_in_doctags_is_shown_as_a_document(user, granite, page):
+    with Server(user, granite) as server:
+        page.goto(server.url)
+        page.locator("#files").set_input_files(PHOTO.with_name("survey.pdf"))
+        ask(page, "Convert this page to docling.")
+        expect(page.locator("#turns th")).to_have_text(["Room", "Length", "Width", "Condition"])
+    assert (
+        "<doctag>" not in page.locator(".answer").inner_text() and "(picture)" in page.locator("em").all_inner_texts()
+    )
+
+
 def test_boxes_lie_on_the_image_at_phone_width_in_the_dark(user, tiny_vl, page, tmp_path):
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")

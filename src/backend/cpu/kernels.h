@@ -128,7 +128,7 @@ struct NormRow {
 /// One head of one token, on its way through a delta net's convolution.
 struct HeadConvolution {
   const float* inputs[kMostWindow];  ///< The oldest token first. Null before the start of the sequence.
-  const float* ahead;  ///< A later token's input. Rows lie too far apart for the CPU to foresee.
+  const float* ahead;                ///< A later token's input. Rows lie too far apart for the CPU to foresee.
   const float* taps;
   std::ptrdiff_t tap_stride;
   int window;

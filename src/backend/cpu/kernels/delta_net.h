@@ -78,7 +78,8 @@ void recur_strip(const StripRecurrence& strip) {
       const auto next_key = splat<Floats>(next_keys[i]);
       FOVEAL_UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        const Floats remembered = Isa::fma(key, update[v], decay * load<Floats>(before + i * kStripColumns + v * kStep));
+        const Floats remembered =
+            Isa::fma(key, update[v], decay * load<Floats>(before + i * kStripColumns + v * kStep));
         store(remembered, state + i * kStripColumns + v * kStep);
         read[v] = Isa::fma(remembered, query, read[v]);
         recalled[v] = Isa::fma(remembered, next_key, recalled[v]);
