@@ -71,7 +71,7 @@ def main() -> None:
     llama = LlamaCpp(tools, dense, model, "Q8_0", PHOTO)
     plan: dict[Work, list[Engine]] = {PHOTO: [Foveal(dense, model, "int8"), llama, OpenVino(dense, model, "5.2")]}
     if programs := os.environ.get("BENCHMARK_IK_LLAMA"):
-        plan[PHOTO].append(IkLlamaCpp(Path(programs), llama))
+        plan[PHOTO].append(IkLlamaCpp(Path(programs).resolve(), llama))
 
     model = standin(sparse / "standin", SPARSE, "--layers", "4")
     plan[WORK] = []

@@ -40,7 +40,10 @@ class IkLlamaCpp:
         options = ["--image", work.image, "-p", work.text, "-n", work.new_tokens, "-t", THREADS, "-c", 4096]
         options += ["--temp", 0, "--ignore-eos"]
         arguments = [*map(str, command), *map(str, options)]
-        with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        # It leaves a log in the folder that it runs in.
+        with subprocess.Popen(
+            arguments, cwd=self.llama.folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        ) as process:
             assert process.stderr
             log = process.stderr.read().decode(errors="replace")
             peak = peak_bytes(process)

@@ -34,7 +34,7 @@ constexpr SamplingOption kSamplingOptions[] = {
     {"include_stop_str_in_output", "Keep the stop string at the end of the answer",
      SwitchOption{&Sampling::include_stop_str_in_output}},
     {"skip_special_tokens", "Leave every special token out of the text, even DocTags",
-     OpenSwitchOption{&Sampling::skip_special_tokens, "--keep-special-tokens", "Keep them all"}},
+     OpenSwitchOption{&Sampling::skip_special_tokens, "keep_special_tokens", "Keep them all"}},
 };
 
 template <class T>

@@ -29,7 +29,7 @@ struct SwitchOption {
 /// A switch that the model decides if it is not given.
 struct OpenSwitchOption {
   std::optional<bool> Sampling::* field;
-  const char* flag_to_turn_off;
+  const char* opposite;  ///< The name of the flag that turns it off.
   const char* help_to_turn_off;
 };
 

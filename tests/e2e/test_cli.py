@@ -14,7 +14,21 @@ import pytest
 from tokenizers import Tokenizer
 from user import PATIENCE, PHOTO, User, variant_of
 
-COMMANDS = ["run", "chat", "batch", "export", "serve", "pull", "list", "rm", "info", "bench", "decode", "vllm_decode"]
+COMMANDS = [
+    "run",
+    "chat",
+    "ocr",
+    "batch",
+    "export",
+    "serve",
+    "pull",
+    "list",
+    "rm",
+    "info",
+    "bench",
+    "decode",
+    "vllm_decode",
+]
 GREEDY = ("--temperature", 0, "--ignore-eos", "--max-tokens", 8)
 ENDLESS = ("-p", "hi", "--ignore-eos", "--temperature", 2, "--top-k", 0, "--top-p", 1)
 SMALL = ("--max-image-tokens", 12)

@@ -122,9 +122,15 @@ def test_a_full_queue_and_too_many_connections_are_told_to_retry(user, tiny_qwen
         with server.begin(ENDLESS | {"n": 2}), contextlib.ExitStack() as idlers:
             wait_for(lambda: server.metric("running") == 2)
             assert server.refusal(429, ENDLESS).code == "queue_full"
-            for _ in range(6):
-                idlers.enter_context(server.connect())
-            assert "--max-connections" in server.refusal(503, ENDLESS).message
+
+            # An earlier connection may still be closing, and then frees a place after the idlers have come.
+            def is_turned_away():
+                for _ in range(6):
+                    idlers.enter_context(server.connect())
+                reply = server.request("POST", CHAT, ENDLESS)
+                return reply.status == 503 and "--max-connections" in json.loads(reply.text)["error"]["message"]
+
+            wait_for(is_turned_away)
         wait_for(lambda: server.request("POST", CHAT, ENDLESS | {"max_tokens": 1}).status == 200)
 
 

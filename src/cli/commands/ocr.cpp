@@ -102,6 +102,7 @@ int ocr_to_stdout(const Arguments& arguments, Console& console) {
   const jobs::Question question = question_about_pages(arguments);
   const jobs::Inputs inputs = list_inputs(arguments, true, nullptr, console);
   std::vector<const jobs::Item*> items;
+  items.reserve(inputs.items.size());
   for (const jobs::Item& item : inputs.items) items.push_back(&item);
   // One file that cannot be read is not worth loading a model.
   if (items.size() == 1 && !items[0]->error.empty()) throw InputError(items[0]->error);

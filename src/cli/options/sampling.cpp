@@ -18,12 +18,12 @@ void add_flags(Command& command, const SamplingOption& option, const SwitchOptio
 }
 
 void add_flags(Command& command, const SamplingOption& option, const OpenSwitchOption& kind, Sampling& to) {
-  const auto set = [on = as_flag({option.name}), off = kind.flag_to_turn_off, &target = to.*kind.field](bool value) {
+  const auto set = [on = as_flag({option.name}), off = as_flag({kind.opposite}), &target = to.*kind.field](bool value) {
     if (target == !value) refuse("{} and {} contradict each other; give one", on, off);
     target = value;
   };
   command.flag(as_flag({option.name}), option.help, [set] { set(true); });
-  command.flag(kind.flag_to_turn_off, kind.help_to_turn_off, [set] { set(false); });
+  command.flag(as_flag({kind.opposite}), kind.help_to_turn_off, [set] { set(false); });
 }
 
 void add_flags(Command& command, const SamplingOption& option, const SeedOption& kind, Sampling& to) {

@@ -50,7 +50,7 @@ std::string body_of(const FinishedItems::Entry& item, PictureCropper* pictures) 
       .markdown;
 }
 
-const std::filesystem::path& with_its_folder(const std::filesystem::path& path) {
+std::filesystem::path with_its_folder(std::filesystem::path path) {
   std::error_code error;
   create_directories(path.parent_path(), error);
   if (error) fail("cannot make the folder {}: {}", path.parent_path().string(), error.message());
