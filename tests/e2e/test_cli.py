@@ -80,7 +80,8 @@ def test_each_help_has_an_example_that_is_good_usage(user, command):
     assert example[:2] == ["foveal", command]
     (user.home / "photo.jpg").symlink_to(PHOTO)
     assert re.search(
-        "offline mode|is not a model in|holds no models|cannot read (scans|pages)", user.attempt(*example[1:]).stderr
+        "offline mode|is not a model in|holds no models|cannot read (scans|pages|report)",
+        user.attempt(*example[1:]).stderr,
     )
 
 
