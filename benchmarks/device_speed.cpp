@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "backend/devices.h"
 #include "base/units.h"
@@ -11,7 +12,6 @@
 #include "families/qwen3_vl/config.h"
 #include "parallel/solo.h"
 #include "platform/json_file.h"
-#include "platform/machine.h"
 
 namespace foveal {
 namespace {
@@ -73,7 +73,7 @@ void measure(const std::filesystem::path& folder, Device device) {
   ModelConfig& config = architecture.model;
   if (config.decoder.tied) config.decoder.head_module = config.decoder.embedding_module;
   const Safetensors checkpoint(folder);
-  const auto backend = make_backend(device, Precision::kFull, usable_cores());
+  const auto backend = make_backend(device, Precision::kFull, static_cast<int>(std::thread::hardware_concurrency()));
   const Packer pack = [&](const std::string& /*name*/, const MatrixSource& source) { return backend->pack(source); };
   Model model(config, Weights(checkpoint, *backend, pack, {}), solo());
 

@@ -29,7 +29,8 @@ install_packages() {
 install_build_packages() {
   install_packages ca-certificates cmake ffmpeg fonts-wqy-microhei g++ ninja-build pkgconf libboost-dev libcli11-dev \
     libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libsimdjson-dev libssl-dev libutf8proc-dev libvips-dev \
-    libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev prometheus-cpp-dev libopenjp2-7-dev libtiff-dev
+    libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev prometheus-cpp-dev libopenjp2-7-dev libtiff-dev \
+    libhwloc-dev
   ! command -v mpirun >/dev/null || install_packages libopenmpi-dev
   # libvips brings its modules for HEIC, AVIF and BMP. From 1.16 on, libheif's decoders are packaged apart.
   local heif

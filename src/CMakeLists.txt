@@ -5,8 +5,8 @@ function(foveal_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(cpu/isa|backend/cuda|nccl|mpi_module|pdf/program)/")
   if(FOVEAL_CORE_ONLY)
-    # The core has each family's model, but neither its processor nor any other source than safetensors.
-    list(FILTER sources EXCLUDE REGEX "/(orbax/|sources/|processor/|doctags/|page_markdown|orbax_names|family.cpp|registry.cpp)")
+    # The core has each family's model, but neither its processor, nor hwloc, nor any other source than safetensors.
+    list(FILTER sources EXCLUDE REGEX "/(topology|orbax/|sources/|processor/|doctags/|page_markdown|orbax_names|family.cpp|registry.cpp)")
   endif()
   set_property(GLOBAL APPEND PROPERTY FOVEAL_LAYERS ${folder})
   add_library(foveal_${folder} STATIC ${sources})
@@ -44,7 +44,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   foveal_instruction_set(i8mm -march=armv8.2-a+dotprod+i8mm+bf16)
 endif()
 set_source_files_properties(base/host_tensor.cpp base/strided_copy.cpp backend/host_backend.cpp backend/cpu/attention.cpp
-                            backend/cpu/experts.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+                            backend/cpu/tower_attention.cpp backend/cpu/experts.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 foveal_layer(parallel foveal_backend)
 include(${PROJECT_SOURCE_DIR}/cmake/Cuda.cmake)
@@ -55,6 +55,7 @@ if(FOVEAL_CORE_ONLY)
   return()
 endif()
 
+target_link_libraries(foveal_platform PUBLIC PkgConfig::hwloc)
 target_link_libraries(foveal_checkpoint PUBLIC PkgConfig::zstd)
 
 foveal_layer(text foveal_platform PkgConfig::pcre2 PkgConfig::simdjson PkgConfig::utf8proc)

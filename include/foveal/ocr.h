@@ -21,8 +21,8 @@ struct OcrPage {
 };
 
 struct OcrOptions {
-  /// Its `pages`, `password`, `max_image_tokens` and `sampling` hold for each page. Decoding is greedy unless it says
-  /// otherwise. If it has messages, they take the place of the model's own prompt.
+  /// Its `pages`, `password`, `max_image_tokens`, `trim_margins` and `sampling` hold for each page. Decoding is greedy
+  /// unless it says otherwise. If it has messages, they take the place of the model's own prompt.
   Request request = {.sampling = {.stop_loops = true}};
   int parallel = 16;  ///< How many pages are read at a time.
 };

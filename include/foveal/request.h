@@ -134,6 +134,8 @@ struct Request {
 
   bool continue_final_message = false;  ///< The answer goes on from the last message's text, and starts no new message.
   std::string password;                 ///< For the PDFs that need one.
+
+  bool trim_margins = false;  ///< Cuts the blank border off each image and page, which then takes fewer tokens.
 };
 
 }  // namespace foveal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -36,10 +37,11 @@ struct MediaInfo {
   int width = 0;
   int height = 0;
   int tokens = 0;
-  int frames = 0;        ///< Taken from a video.
-  double seconds = 0;    ///< Taken from a video or a sound file.
-  int audio_tokens = 0;  ///< Those of `tokens` that are sound.
-  int page = 0;          ///< Of a document, from 1.
+  int frames = 0;           ///< Taken from a video.
+  double seconds = 0;       ///< Taken from a video or a sound file.
+  int audio_tokens = 0;     ///< Those of `tokens` that are sound.
+  int page = 0;             ///< Of a document, from 1.
+  std::optional<Box> crop;  ///< The part of the source that was shown, if its margins were trimmed.
 };
 
 struct Timings {

@@ -15,6 +15,7 @@ Submit = Callable[[Request, Callable[[Result], None]], Stream]
 MEDIA_OPTIONS = frozenset(
     [
         "pages",
+        "trim_margins",
         "max_image_tokens",
         "min_pixels",
         "max_pixels",

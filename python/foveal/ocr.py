@@ -12,6 +12,7 @@ from foveal.result import Result, read_result
 class OcrOptions(SamplingOptions, total=False):
     pages: str | None
     password: str | None
+    trim_margins: bool
     max_image_tokens: int | None
     think: bool | None
 

@@ -52,6 +52,7 @@ class ChatOptions(SamplingOptions, total=False):
     max_pixels: int | None
     pages: str | None
     password: str | None
+    trim_margins: bool
     continue_final_message: bool
 
 

@@ -36,6 +36,10 @@ Json media_of(const Result& result) {
                     {"height", media.height},
                     {"tokens", media.tokens}});
     if (media.page > 0) list.back()["page"] = media.page;
+    if (const std::optional<Box>& crop = media.crop) {
+      list.back()["crop"] = {
+          {"left", crop->left}, {"top", crop->top}, {"right", crop->right}, {"bottom", crop->bottom}};
+    }
     if (media.kind == "image") continue;
     list.back().update(
         {{"frames", media.frames}, {"seconds", rounded(media.seconds)}, {"audio_tokens", media.audio_tokens}});

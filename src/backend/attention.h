@@ -11,6 +11,9 @@ inline constexpr int kMaxHeadSize = 256;
 /// Every backend takes blocks of any multiple of this many tokens.
 inline constexpr int kBlockUnit = 16;
 
+/// A tower's cache is written in runs of rows that start at multiples of this.
+inline constexpr int kTowerRowUnit = 256;
+
 struct KvShape {
   int layers = 0;
   int heads = 0;

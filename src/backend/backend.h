@@ -14,6 +14,7 @@
 #include "base/tensor.h"
 #include "foveal/profile.h"
 #include "platform/memory.h"
+#include "platform/thread_pool.h"
 
 namespace foveal {
 
@@ -62,6 +63,9 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
+  /// The host's threads, which the caller may also use between operations.
+  virtual ThreadPool& pool() = 0;
+
   virtual Memory allocate(std::size_t bytes) = 0;
 
   /// A matrix of the source's shape, each of whose experts must then be filled, in any order.
@@ -76,6 +80,9 @@ class Backend {
 
   virtual std::unique_ptr<Table> make_table(HostTensor rows) = 0;
   virtual std::unique_ptr<KvCache> make_kv_cache(const KvShape& shape) = 0;
+  /// For one sequence in one layer, whose rows take the slots in order, and attend without a mask once all are written.
+  /// Below full precision it may round more, and the keys of `kTowerRowUnit` rows may then be rounded together.
+  virtual std::unique_ptr<KvCache> make_tower_cache(const KvShape& shape) { return make_kv_cache(shape); }
 
   /// Empty if packed matrices are not worth keeping.
   virtual std::optional<Packing> packing() const { return {}; }
@@ -84,6 +91,8 @@ class Backend {
                                           const std::shared_ptr<const std::byte>& /*packed*/) {
     return nullptr;
   }
+  /// May move a restored matrix into memory that lies nearer to the threads that will read it.
+  virtual void bring_near(Matrix& /*matrix*/) {}
 
   /// The operations so far, if the backend times them, and the machine's limits, measured now.
   virtual Profile profile() const { return {}; }

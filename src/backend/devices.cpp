@@ -8,13 +8,14 @@
 
 namespace foveal {
 
-std::unique_ptr<Backend> make_backend(Device device, Precision precision, int threads, int gpu) {
+std::unique_ptr<Backend> make_backend(Device device, Precision precision, int threads, int gpu,
+                                      std::vector<Core> cores) {
   if (device == Device::kCuda) {
     const auto make = reinterpret_cast<Backend* (*)(int, Precision, int)>(find_in_cuda_module("foveal_cuda_backend"));
     return std::unique_ptr<Backend>(make(gpu, precision, threads));
   }
   if (device == Device::kReference) return std::make_unique<ReferenceBackend>(threads);
-  return std::make_unique<cpu::CpuBackend>(cpu::choose_instruction_set(), precision, threads);
+  return std::make_unique<cpu::CpuBackend>(cpu::choose_instruction_set(), precision, threads, std::move(cores));
 }
 
 std::int64_t available_gpu_memory(int gpu) {

@@ -9,7 +9,8 @@
 namespace foveal {
 
 /// `gpu` is the number of one, among those that CUDA shows.
-std::unique_ptr<Backend> make_backend(Device device, Precision precision, int threads, int gpu = 0);
+std::unique_ptr<Backend> make_backend(Device device, Precision precision, int threads, int gpu = 0,
+                                      std::vector<Core> cores = {});
 
 /// For weights, caches and activations. Throws, naming what is missing, if there is no such GPU.
 std::int64_t available_gpu_memory(int gpu);

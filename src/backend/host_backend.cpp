@@ -48,25 +48,33 @@ void HostBackend::download(Tensor from, std::span<float> to) {
 
 void HostBackend::copy(Tensor from, Tensor to) {
   invariant(from.rows == to.rows && from.columns == to.columns);
-  for_rows(to.rows, [&](int row) { std::copy_n(from.row(row), to.columns, to.row(row)); });
+  // A single row of logits is worth sharing out.
+  constexpr int kPiece = 8192;
+  const int pieces = ceil_div(to.columns, kPiece);
+  pool_.for_each(to.rows * pieces, std::min(kPiece, to.columns), [&](int index) {
+    const int row = index / pieces;
+    const int first = index % pieces * kPiece;
+    std::copy_n(from.row(row) + first, std::min(kPiece, to.columns - first), to.row(row) + first);
+  });
 }
 
 void HostBackend::add(Tensor addend, Tensor sum) {
   invariant(addend.rows == sum.rows && addend.columns == sum.columns);
-  for_rows(sum.rows, [&](int row) {
+  pool_.for_each(sum.rows, sum.columns, [&](int row) {
     std::transform(sum.row(row), sum.row(row) + sum.columns, addend.row(row), sum.row(row), std::plus());
   });
 }
 
 void HostBackend::gather_rows(Tensor from, std::span<const int> rows, Tensor to) {
   invariant(std::ssize(rows) == to.rows && from.columns == to.columns);
-  for_rows(to.rows, [&](int row) { std::copy_n(from.slice_rows(rows[row], 1).data, to.columns, to.row(row)); });
+  pool_.for_each(to.rows, to.columns,
+                 [&](int row) { std::copy_n(from.slice_rows(rows[row], 1).data, to.columns, to.row(row)); });
 }
 
 void HostBackend::embed(const Table& table, std::span<const std::int32_t> ids, Tensor out) {
   const HostTensor& rows = static_cast<const HostTable&>(table).rows;
   invariant(std::ssize(ids) == out.rows && rows.columns == out.columns);
-  for_rows(out.rows, [&](int row) { rows.read_row(ids[row], out.row(row)); });
+  pool_.for_each(out.rows, out.columns, [&](int row) { rows.read_row(ids[row], out.row(row)); });
 }
 
 void HostBackend::unfold(Tensor plane, const Windows& windows, Tensor out) {
@@ -75,7 +83,7 @@ void HostBackend::unfold(Tensor plane, const Windows& windows, Tensor out) {
   const int area = down.window * across.window;
   invariant(plane.rows == down.points * across.points && out.rows == down.places() * across.places() &&
             out.columns == plane.columns * area);
-  for_rows(out.rows, [&](int row) {
+  pool_.for_each(out.rows, out.columns, [&](int row) {
     for (int i = 0; i < area; ++i) {
       const int y = row % down.places() * down.stride - down.padding + i / across.window;
       const int x = row / down.places() * across.stride - across.padding + i % across.window;
@@ -89,7 +97,7 @@ void HostBackend::unfold(Tensor plane, const Windows& windows, Tensor out) {
 
 void HostBackend::route(Tensor logits, bool rescale, const Routing& out) {
   invariant(out.experts.rows == logits.rows && out.experts.columns <= logits.columns);
-  for_rows(logits.rows, [&](int row) {
+  pool_.for_each(logits.rows, logits.columns * out.experts.columns, [&](int row) {
     const std::span<const float> all(logits.row(row), logits.columns);
     const std::span<float> kept(out.weights.row(row), out.weights.columns);
     keep_highest(all, out.experts.columns, out.experts.row(row), kept.data());

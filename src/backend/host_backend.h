@@ -1,15 +1,15 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "platform/thread_pool.h"
 
 namespace foveal {
 
 /// What the backends whose tensors lie in ordinary memory share: threads, moving rows about, and routing.
 class HostBackend : public Backend {
  public:
-  explicit HostBackend(int threads) : pool_(threads) {}
+  explicit HostBackend(int threads, std::vector<Core> cores = {}) : pool_(threads, std::move(cores)) {}
 
+  ThreadPool& pool() final { return pool_; }
   Memory allocate(std::size_t bytes) final;
   std::unique_ptr<Table> make_table(HostTensor rows) final;
   void upload(std::span<const float> from, Tensor to) final;
@@ -22,17 +22,7 @@ class HostBackend : public Backend {
   void route(Tensor logits, bool rescale, const Routing& out) final;
 
  protected:
-  ThreadPool& pool() { return pool_; }
   int threads() const { return pool_.size(); }
-
-  /// Calls `work(row)` for every row, in tasks large enough to be worth a thread.
-  template <class Work>
-  void for_rows(int rows, const Work& work) {
-    constexpr int kRowsPerTask = 16;
-    pool_.run((rows + kRowsPerTask - 1) / kRowsPerTask, [&](int task, int /*thread*/) {
-      for (int row = task * kRowsPerTask; row < rows && row < (task + 1) * kRowsPerTask; ++row) work(row);
-    });
-  }
 
  private:
   ThreadPool pool_;

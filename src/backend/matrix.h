@@ -11,7 +11,10 @@ enum class Activation { kNone, kGeluTanh, kGeluErf };
 
 /// What a precision chooses a matrix's format by. Of the decoder's matrices, the sensitive ones and the head, which
 /// gives the logits, lose the most by rounding. A router's rounding would send tokens to other experts.
-enum class WeightRole { kDecoder, kSensitive, kHead, kTower, kRouter };
+/// The blocks of a vision tower lose little. `kTower` is for its two ends, and for the audio encoder.
+enum class WeightRole { kDecoder, kSensitive, kHead, kTower, kRouter, kTowerBlock };
+
+constexpr bool is_in_encoder(WeightRole role) { return role == WeightRole::kTower || role == WeightRole::kTowerBlock; }
 
 /// One matrix's parts, in memory.
 struct LoadedRows {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -20,8 +21,8 @@ inline constexpr int kFramesPerSoundToken = 8;
 
 using EncoderInput = std::variant<Patches, MelFrames>;
 
-inline const std::vector<float>& values_of(const EncoderInput& input) {
-  return std::visit([](const auto& either) -> const std::vector<float>& { return either.values; }, input);
+inline std::span<const float> values_of(const EncoderInput& input) {
+  return std::visit([](const auto& either) { return std::span<const float>(either.values); }, input);
 }
 
 }  // namespace foveal

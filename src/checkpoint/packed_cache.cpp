@@ -12,12 +12,11 @@
 namespace foveal {
 
 PackedCache::PackedCache(const std::filesystem::path& model, std::string_view fingerprint, Backend& backend,
-                         const Packing& packing, int threads)
+                         const Packing& packing)
     : model_(canonical(model)),
       file_(packed_file(model_, packing.name)),
       key_(hash_of(packing.name, hash_of(fingerprint, packing.version))),
-      backend_(backend),
-      pool_(threads) {
+      backend_(backend) {
   try {
     const File file(file_);
     const std::int64_t bytes = file.size() - kPackedHeaderBytes;
@@ -34,7 +33,7 @@ PackedCache::Checksum PackedCache::checksum_of(const Matrix& matrix, std::uint64
   constexpr std::size_t kPiece = 256 << 10;
   const std::span<const std::byte> bytes = matrix.packed();
   std::atomic<std::uint64_t> sum = 0;
-  pool_.run(static_cast<int>(ceil_div(bytes.size(), kPiece)), [&](int piece, int /*thread*/) {
+  backend_.pool().run(static_cast<int>(ceil_div(bytes.size(), kPiece)), [&](int piece, int /*thread*/) {
     const std::span<const std::byte> rest = bytes.subspan(piece * kPiece);
     sum += hash_of(rest.first(std::min(kPiece, rest.size())), seed + piece);
   });
@@ -53,6 +52,7 @@ std::unique_ptr<Matrix> PackedCache::restore_next(const std::string& name, const
   const bool intact = bytes <= unread_.size() && checksum == checksum_of(*matrix, entry.seed);
   unread_ = unread_.subspan(std::min(bytes, unread_.size()));
   if (!intact) return nullptr;
+  backend_.bring_near(*matrix);
   entry.matrix = matrix.get();
   entry.checksum = checksum;
   return matrix;

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "backend/backend.h"
-#include "platform/thread_pool.h"
 
 namespace foveal {
 
@@ -15,7 +14,7 @@ class PackedCache {
  public:
   /// `fingerprint` changes whenever the weights in the folder `model` may have.
   PackedCache(const std::filesystem::path& model, std::string_view fingerprint, Backend& backend,
-              const Packing& packing, int threads);
+              const Packing& packing);
 
   /// Maps the next matrix if the file has it intact. If not, it gives null, and `add` must come next.
   std::unique_ptr<Matrix> restore_next(const std::string& name, const MatrixSource& source);
@@ -41,7 +40,6 @@ class PackedCache {
   std::filesystem::path file_;
   std::uint64_t key_;
   Backend& backend_;
-  ThreadPool pool_;
   std::shared_ptr<const std::byte> mapped_;
   std::span<const std::byte> unread_;
   std::vector<Entry> entries_;

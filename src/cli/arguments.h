@@ -55,6 +55,7 @@ struct Arguments {
 
   int rounds = 3;
   std::optional<int> prompt_tokens;
+  std::optional<int> cores;
   bool no_image = false;
   bool profile = false;
 };

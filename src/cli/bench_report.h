@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/prediction.h"
 #include "foveal/info.h"
 #include "foveal/options.h"
 #include "foveal/profile.h"
@@ -30,6 +31,7 @@ struct BenchReport {
   std::int64_t peak_memory = 0;
   std::vector<std::string> notices;
   std::optional<Profile> profile;
+  std::optional<Prediction> prediction;
 };
 
 }  // namespace foveal

@@ -27,6 +27,7 @@ jobs::JobIdentity identity_of(const Arguments& arguments, const jobs::Question& 
   // The prompt of `ocr` is the model's own, which is not known until that is loaded.
   Json prompt = request.messages.empty() ? "" : std::get<std::string>(request.messages.back().content.front());
   if (question.is_ocr) prompt = {"ocr", prompt};
+  if (request.trim_margins) prompt = {"trimmed", prompt};
   Json pages = Json::array();  // They choose among items that are pages, and change those that are documents.
   if (!per_page) {
     for (const PageRange range : request.pages) pages.push_back({range.first, range.last});

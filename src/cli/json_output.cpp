@@ -123,6 +123,7 @@ std::string bench_json(const BenchReport& report) {
                  {"peak_memory_bytes", report.peak_memory},
                  {"notices", report.notices}};
   if (report.profile) object["profile"] = object_of(*report.profile);
+  if (report.prediction) object["predicted"] = report.prediction->json();
   return line_of(object);
 }
 

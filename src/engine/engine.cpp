@@ -1,11 +1,13 @@
 #include "foveal/engine.h"
 
 #include <algorithm>
+#include <future>
 #include <limits>
 
 #include "base/units.h"
 #include "engine/engine_core.h"
 #include "families/registry.h"
+#include "media/libvips.h"
 #include "prompt/builder.h"
 #include "runtime/generation_config.h"
 #include "runtime/memory_plan.h"
@@ -53,6 +55,7 @@ struct Engine::Parts {
   Parts(const std::filesystem::path& folder, const EngineOptions& options,
         const std::function<void(double)>& on_progress)
       : plan(folder, options),
+        decoders_started(plan.model().vision ? std::async(std::launch::async, start_libvips) : std::future<void>()),
         context(fit_context(plan, options, memory_of_all_ranks(options))),
         limits(limits_for(plan, options, context)),
         uses_caches(options.prefix_cache_bytes > 0 || options.encoder_cache_bytes > 0),
@@ -62,7 +65,9 @@ struct Engine::Parts {
         prompts(plan.source->files(), load_processor(*plan.family, plan.architecture, plan.source->files(), tokenizer),
                 plan.family->answer_format, tokenizer),
         executor(plan, options, on_progress),
-        core(executor, limits) {
+        helpers(plan.model().vision ? executor.threads() : 1),
+        core(executor, helpers, limits) {
+    if (decoders_started.valid()) decoders_started.wait();
     notices.insert(notices.end(), executor.notices().begin(), executor.notices().end());
     if (options.prefix_cache_bytes > 0 && limits.state_bytes > 0 && limits.schedule.memory.snapshots == 0) {
       notices.push_back(fmt::format("no prompt is reused, since that takes a prefix cache of {} and the memory for it",
@@ -72,6 +77,8 @@ struct Engine::Parts {
 
   std::vector<std::string> notices;
   ModelPlan plan;
+  /// It runs beside the loading. If it fails, the first picture tries again and reports that.
+  std::future<void> decoders_started;
   int context;
   EngineCore::Limits limits;
   bool uses_caches;
@@ -80,6 +87,7 @@ struct Engine::Parts {
   ConstraintVocabulary vocabulary;
   PromptBuilder prompts;
   Executor executor;
+  HelperPool helpers;
   EngineCore core;
 };
 
@@ -101,6 +109,7 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
                                         const std::function<void(double)>& on_decoding) {
   const Stopwatch since_submit;
   Parts& parts = *parts_;
+  const HelperPool::Scope helped(parts.helpers);
   const int logits = parts.plan.decoder().vocabulary;
   GenerationParams params = resolve_params(request, {parts.generation, parts.prompts.answer_format(),
                                                      parts.prompts.page_markup(), parts.tokenizer, logits, context()});

@@ -15,7 +15,7 @@ void attempt(Generation& generation, const Work& work) {
 
 }  // namespace
 
-EngineCore::EngineCore(Executor& executor, const Limits& limits)
+EngineCore::EngineCore(Executor& executor, HelperPool& helpers, const Limits& limits)
     : limits_(limits),
       runner_(executor,
               {limits.schedule.memory.blocks * limits.schedule.memory.block_size, limits.schedule.memory.states()}),
@@ -24,7 +24,10 @@ EngineCore::EngineCore(Executor& executor, const Limits& limits)
       encoder_cache_(limits.encoder_cache_bytes),
       batch_{.block_size = limits.schedule.memory.block_size},
       statistics_{.kv_capacity_bytes = limits.schedule.memory.blocks * limits.block_bytes},
-      thread_([this](const std::stop_token& stop) { loop(stop); }) {}
+      thread_([this, &helpers](const std::stop_token& stop) {
+        const HelperPool::Scope helped(helpers);
+        loop(stop);
+      }) {}
 
 Statistics EngineCore::statistics() const {
   const std::scoped_lock lock(mutex_);
@@ -107,15 +110,26 @@ void EngineCore::compute(const StepPlan& plan) {
   const double milliseconds = stopwatch.milliseconds();
   pacer_.record(plan, milliseconds);
 
+  turns_.clear();
   for (const ScheduledTokens& work : plan.tokens) {
     Generation& generation = *generations_.at(work.request);
+    scheduler_.mark_computed(work);
+    attempt(generation, [&] { generation.mark_computed(work, milliseconds); });
     const std::span<float> own = logits.first(work.logit_rows * runner_.vocabulary());
     logits = logits.subspan(own.size());
-    scheduler_.mark_computed(work);
-    attempt(generation, [&] {
-      if (generation.take_logits(work, own, milliseconds))
-        scheduler_.append_token(work.request, generation.block_keys());
-    });
+    if (!own.empty() && !generation.has_ended()) turns_.push_back({&generation, &work, own});
+  }
+  sample();
+}
+
+void EngineCore::sample() {
+  runner_.pool().run(static_cast<int>(turns_.size()), [&](int index, int /*thread*/) {
+    Turn& turn = turns_[index];
+    attempt(*turn.generation, [&] { turn.has_grown = turn.generation->take_logits(*turn.work, turn.logits); });
+  });
+  for (const Turn& turn : turns_) {
+    if (!turn.has_grown) continue;
+    attempt(*turn.generation, [&] { scheduler_.append_token(turn.work->request, turn.generation->block_keys()); });
   }
 }
 

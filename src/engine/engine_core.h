@@ -12,6 +12,7 @@
 #include "engine/prefill_pacer.h"
 #include "engine/scheduler.h"
 #include "foveal/statistics.h"
+#include "platform/helper_pool.h"
 
 namespace foveal {
 
@@ -27,19 +28,28 @@ class EngineCore {
     int step_ms = 0;
   };
 
-  EngineCore(Executor& executor, const Limits& limits);
+  EngineCore(Executor& executor, HelperPool& helpers, const Limits& limits);
 
   // These are safe from any thread.
   void add(std::unique_ptr<Generation> generation);
   Statistics statistics() const;
 
  private:
+  /// One request's logits from a step.
+  struct Turn {
+    Generation* generation;
+    const ScheduledTokens* work;
+    std::span<float> logits;
+    bool has_grown = false;
+  };
+
   void loop(const std::stop_token& stop);
   void await_work(const std::stop_token& stop);
   void drop_ended();
   void step();
   void encode(const ScheduledEncoding& work);
   void compute(const StepPlan& plan);
+  void sample();
   void update_statistics();
 
   Limits limits_;
@@ -51,6 +61,7 @@ class EngineCore {
   RequestId next_request_ = 0;
   std::int64_t preemptions_ = 0;
   Batch batch_;
+  std::vector<Turn> turns_;
 
   // Other threads touch only these.
   mutable std::mutex mutex_;

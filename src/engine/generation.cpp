@@ -95,7 +95,7 @@ void Generation::add_media_to(Batch& batch, int first_row, const ScheduledTokens
   }
 }
 
-bool Generation::take_logits(const ScheduledTokens& work, std::span<float> logits, double step_ms) {
+void Generation::mark_computed(const ScheduledTokens& work, double step_ms) {
   for (int span = 0; span < work.encoded_spans; ++span) {
     if (prompt_.spans[span].runs.back().end() <= work.end()) encodings_[span].reset();
   }
@@ -104,7 +104,9 @@ bool Generation::take_logits(const ScheduledTokens& work, std::span<float> logit
     timings().prefill_ms += step_ms;
     if (work.end() == prompt_length()) events_.result().cached_tokens = work.cached_tokens;
   }
+}
 
+bool Generation::take_logits(const ScheduledTokens& work, std::span<float> logits) {
   // Each row of logits predicts the token after its own, which is either in the prompt or still to be chosen.
   for (int row = 0; row < work.logit_rows; ++row) {
     const std::size_t vocabulary = logits.size() / work.logit_rows;

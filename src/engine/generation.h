@@ -37,9 +37,10 @@ class Generation {
   void drop_encodings();
 
   void add_to(Batch& batch, const ScheduledTokens& work) const;
+  void mark_computed(const ScheduledTokens& work, double step_ms);
   /// Takes the logits of a step that has computed `work`, and overwrites them. Says whether the sequence has grown by
-  /// a token that a later step must compute.
-  bool take_logits(const ScheduledTokens& work, std::span<float> logits, double step_ms);
+  /// a token that a later step must compute. It touches nothing that requests share, so they may all do it at once.
+  bool take_logits(const ScheduledTokens& work, std::span<float> logits);
 
   void finish(FinishReason reason) { output_.finish(reason, chooser_.is_grammar_unfinished()); }
   void fail_with(std::exception_ptr failure) { events_.send_failure(std::move(failure)); }

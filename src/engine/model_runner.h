@@ -15,6 +15,8 @@ class ModelRunner {
  public:
   ModelRunner(Executor& executor, CacheSize cache_size);
 
+  ThreadPool& pool() { return backend_.pool(); }
+
   /// The number of logits in a row.
   std::size_t vocabulary() const { return model_.config().decoder.vocabulary; }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <condition_variable>
 #include <cstring>
+#include <mutex>
 #include <vips/vips8>
 
 #include "base/error.h"
@@ -170,10 +172,12 @@ Image render_upright(const Media& file, Format format, const VImage& source, con
 }
 
 /// libjpeg only warns of bad data, whether it is a stray byte or half of the picture.
-Image decode_jpeg(const Media& file, const Codec& codec, std::vector<std::string>& notices, const Pause& pause) {
+Image decode_jpeg(const Media& file, const Codec& codec, const LibvipsTurn& turn, std::vector<std::string>& notices,
+                  const Pause& pause) {
   try {
     return render_upright(file, codec.format, open(file, codec, VIPS_FAIL_ON_WARNING), pause);
   } catch (const vips::VError&) {
+    if (!turn.is_alone()) throw;
     const std::string flaw = take_vips_error();
     if (flaw.find("premature end") != std::string::npos) refuse_damaged_image(file, codec.name, flaw);
     Image image = render_upright(file, codec.format, open(file, codec, VIPS_FAIL_ON_ERROR), pause);
@@ -229,23 +233,54 @@ Size upright_size(const Media& file, const Codec& codec) {
     const TiffPage page(file);
     return upright(page.size(), page.orientation());
   }
-  try {
-    const VImage image = open(file, codec, VIPS_FAIL_ON_ERROR);
-    return upright({image.width(), image.height()}, orientation_of(file, codec.format, image));
-  } catch (const vips::VError&) {
-    refuse_undecodable(file, codec);
-  }
+  const VImage image = open(file, codec, VIPS_FAIL_ON_ERROR);
+  return upright({image.width(), image.height()}, orientation_of(file, codec.format, image));
 }
 
-/// One large and one small picture are decoded at a time. That bounds memory, and no small one waits for a large one.
-std::unique_lock<std::timed_mutex> await_lane(Size size, const std::function<void()>& on_waiting) {
-  constexpr std::int64_t kLargePixels = 16'000'000;
-  static std::timed_mutex small;
-  static std::timed_mutex large;
-  std::unique_lock lane(size.area() > kLargePixels ? large : small, std::defer_lock);
-  // GCC 12's TSan does not see a lock that is timed by the steady clock.
-  while (!lane.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(100))) on_waiting();
-  return lane;
+/// One large picture and a few small ones are decoded at a time. That bounds memory, and no small one waits for a large
+/// one.
+class Lane {
+ public:
+  Lane(Size size, const std::function<void()>& on_waiting) : free_(size.area() > kLargePixels ? large_ : small_) {
+    std::unique_lock lock(mutex_);
+    // GCC 12's TSan does not see a wait that is timed by the steady clock.
+    const auto soon = [] { return std::chrono::system_clock::now() + std::chrono::milliseconds(100); };
+    while (!freed_.wait_until(lock, soon(), [&] { return free_ > 0; })) {
+      lock.unlock();
+      on_waiting();
+      lock.lock();
+    }
+    --free_;
+  }
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+  ~Lane() {
+    const std::scoped_lock lock(mutex_);
+    ++free_;
+    freed_.notify_all();
+  }
+
+ private:
+  static constexpr std::int64_t kLargePixels = 16'000'000;
+  static inline std::mutex mutex_;
+  static inline std::condition_variable freed_;
+  static inline int large_ = 1;
+  static inline int small_ = 8;
+
+  int& free_;
+};
+
+/// Calls `work(turn)` beside other threads, and if libvips fails, again alone.
+template <class Work>
+auto with_libvips(const Media& file, const Codec& codec, const Work& work) {
+  for (auto company = LibvipsTurn::kShared;; company = LibvipsTurn::kAlone) {
+    LibvipsTurn turn(company);
+    try {
+      return work(turn);
+    } catch (const vips::VError&) {
+      if (turn.is_alone()) refuse_undecodable(file, codec);
+    }
+  }
 }
 
 }  // namespace
@@ -269,8 +304,7 @@ Size measure_image(const Media& file) {
   if (is_pdf(file)) return measure_pdf_page(file);
   const Codec& codec = codec_of(file);
   if (ends_early(codec.format, *file.bytes)) refuse_damaged_image(file, codec.name, "it ends early");
-  const auto turn = use_libvips();
-  const Size size = upright_size(file, codec);
+  const Size size = with_libvips(file, codec, [&](LibvipsTurn& /*turn*/) { return upright_size(file, codec); });
   check_picture_size(file.name, size);
   return size;
 }
@@ -280,25 +314,23 @@ Image decode_image(const Media& file, const DecodeReport& report) {
   if (is_pdf(file)) return draw_pdf_page(file, notices);
   const Size size = measure_image(file);
   const Codec& codec = codec_of(file);
-  const auto lane = await_lane(size, [&] { report.progress(0); });
-  auto turn = use_libvips();
-  const Pause pause = [&](double share) {
-    turn.unlock();
-    report.progress(share);
-    turn.lock();
-  };
+  const Lane lane(size, [&] { report.progress(0); });
+  const std::size_t earlier_notices = notices.size();
   try {
-    if (codec.format == Format::kJpeg) return decode_jpeg(file, codec, notices, pause);
-    if (codec.format == Format::kTiff) return decode_tiff(file, codec, notices, pause);
-    if (codec.format == Format::kJpeg2000) {
-      turn.unlock();
-      return decode_jpeg2000(file, report);
-    }
-    const VImage source = open(file, codec, VIPS_FAIL_ON_ERROR);
-    note_other_pictures(file, codec.format, source, notices);
-    return render_upright(file, codec.format, source, pause);
-  } catch (const vips::VError&) {
-    refuse_undecodable(file, codec);
+    if (codec.format == Format::kJpeg2000) return decode_jpeg2000(file, report);
+    return with_libvips(file, codec, [&](LibvipsTurn& turn) {
+      notices.resize(earlier_notices);
+      const Pause pause = [&](double share) {
+        turn.pause();
+        report.progress(share);
+        turn.resume();
+      };
+      if (codec.format == Format::kJpeg) return decode_jpeg(file, codec, turn, notices, pause);
+      if (codec.format == Format::kTiff) return decode_tiff(file, codec, notices, pause);
+      const VImage source = open(file, codec, VIPS_FAIL_ON_ERROR);
+      note_other_pictures(file, codec.format, source, notices);
+      return render_upright(file, codec.format, source, pause);
+    });
   } catch (const std::bad_alloc&) {
     fail("there is too little memory to decode {}, which is {}x{}; scale it down", file.name, size.width, size.height);
   }

@@ -35,7 +35,7 @@ void paint(Image& image, int left, int top, Size area, const Colour& colour, con
 void draw_label(const Box& box, const Colour& colour, int stroke, Image& image) {
   const GlibMemory plain(g_markup_escape_text(box.label.c_str(), -1), g_free);
   const std::string font = fmt::format("sans {}", std::min(7 * stroke, 200));
-  const auto turn = use_libvips();
+  const LibvipsTurn turn(LibvipsTurn::kAlone);
   try {
     const auto letters =
         vips::VImage::text(static_cast<const char*>(plain.get()), vips::VImage::option()->set("font", font.c_str()));
@@ -67,7 +67,7 @@ void draw_boxes(std::span<const Box> boxes, Image& image) {
 }
 
 void save_png(const Image& image, const std::filesystem::path& path) {
-  const auto turn = use_libvips();
+  const LibvipsTurn turn(LibvipsTurn::kAlone);
   const auto pixels =
       vips::VImage::new_from_memory(const_cast<std::uint8_t*>(image.row(0)), image.bytes(), image.size().width,
                                     image.size().height, Image::kChannels, VIPS_FORMAT_UCHAR);

@@ -3,6 +3,9 @@
 #include <vips/vips.h>
 
 #include <atomic>
+#include <mutex>
+#include <shared_mutex>
+#include <utility>
 
 #include "base/error.h"
 
@@ -10,10 +13,15 @@ namespace foveal {
 namespace {
 
 std::atomic<bool> blocks_untrusted = false;
+std::shared_mutex vips_turn;
+/// Without it, a steady stream of sharers would starve a thread that waits to be alone.
+std::mutex vips_queue;
 
 void swallow_log(const gchar* /*domain*/, GLogLevelFlags /*level*/, const gchar* /*message*/, gpointer /*data*/) {}
 
-void start_vips() {
+}  // namespace
+
+void start_libvips() {
   static std::once_flag once;
   std::call_once(once, [] {
     for (const char* domain : {"VIPS", "GLib", "GLib-GObject"}) {
@@ -24,16 +32,20 @@ void start_vips() {
   });
 }
 
-}  // namespace
+void LibvipsTurn::pause() {
+  if (std::exchange(is_held_, false)) is_alone() ? vips_turn.unlock() : vips_turn.unlock_shared();
+}
 
-std::unique_lock<std::mutex> use_libvips() {
-  static std::mutex turn;
-  start_vips();
-  return std::unique_lock(turn);
+void LibvipsTurn::resume() {
+  start_libvips();
+  const std::scoped_lock in_line(vips_queue);
+  is_alone() ? vips_turn.lock() : vips_turn.lock_shared();
+  is_held_ = true;
+  if (is_alone()) vips_error_clear();
 }
 
 void block_untrusted_decoders() {
-  const auto turn = use_libvips();
+  const LibvipsTurn turn(LibvipsTurn::kAlone);
   vips_block_untrusted_set(TRUE);
   blocks_untrusted = true;
 }

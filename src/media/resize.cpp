@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/units.h"
+#include "platform/helper_pool.h"
 
 namespace foveal {
 namespace {
@@ -117,22 +119,23 @@ Image resize_width(const Image& source, int width, Filter filter) {
   const Size from = source.size();
   const Taps taps(from.width, width, filter);
   Image result({width, from.height});
-  std::vector<std::uint8_t> columns_in(source.row_bytes() * kStripRows);
-  std::vector<std::uint8_t> columns_out(result.row_bytes() * kStripRows);
-  for (int top = 0; top < from.height; top += kStripRows) {
+  share_out(ceil_div(from.height, kStripRows), [&](int strip) {
+    std::vector<std::uint8_t> columns_in(source.row_bytes() * kStripRows);
+    std::vector<std::uint8_t> columns_out(result.row_bytes() * kStripRows);
+    const int top = strip * kStripRows;
     const int rows = std::min(kStripRows, from.height - top);
     const std::size_t length = static_cast<std::size_t>(rows) * Image::kChannels;
     transpose(source.row(top), rows, from.width, columns_in.data());
     for (int x = 0; x < width; ++x) taps.blend(x, columns_in.data(), length, &columns_out[x * length]);
     transpose(columns_out.data(), /*rows=*/width, /*columns=*/rows, result.row(top));
-  }
+  });
   return result;
 }
 
 Image resize_height(const Image& source, int height, Filter filter) {
   const Taps taps(source.size().height, height, filter);
   Image result({source.size().width, height});
-  for (int y = 0; y < height; ++y) taps.blend(y, source.row(0), source.row_bytes(), result.row(y));
+  share_out(height, [&](int y) { taps.blend(y, source.row(0), source.row_bytes(), result.row(y)); });
   return result;
 }
 

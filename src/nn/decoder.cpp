@@ -39,6 +39,20 @@ struct Decoder::Layer {
     x += (*mlp)(s, mlp_norm(s, x));
   }
 
+  /// No later layer reads the other rows, so only the wanted ones go through the MLP.
+  Residual as_last(Step& s, Residual& x, std::span<const int> wanted_rows) const {
+    {
+      const Arena::Scope scope(s.arena);
+      x += (*mixer)(s, mixer_norm(s, x));
+    }
+    Residual wanted = x.select_rows(s, wanted_rows);
+    if (wanted_rows.empty()) return wanted;
+    s.partial = s.partial.slice_rows(0, static_cast<int>(wanted_rows.size()));
+    const Arena::Scope scope(s.arena);
+    wanted += (*mlp)(s, mlp_norm(s, wanted));
+    return wanted;
+  }
+
   RmsNorm mixer_norm;
   std::unique_ptr<Mixer> mixer;
   RmsNorm mlp_norm;
@@ -72,12 +86,16 @@ Tensor Decoder::operator()(Step& s, const Batch& batch) const {
   rope_.write_rotations(s.backend, batch.positions, s.rotation);
 
   Residual x(embed(s, batch));
-  for (int index = 0; index < std::ssize(layers_); ++index) {
+  const int depth = static_cast<int>(layers_.size());
+  const auto is_added_last = [&](const MediaRows& media) { return bool{media.level(depth, width_)}; };
+  const bool skips_rows =
+      std::ssize(batch.wanted_rows) < batch.rows() && std::ranges::none_of(batch.media, is_added_last);
+  for (int index = 0; index < depth - (skips_rows ? 1 : 0); ++index) {
     layers_[index](s, x);
     add_deepstack(s, batch, index + 1, width_, x);
   }
 
-  Residual wanted = x.select_rows(s, batch.wanted_rows);
+  Residual wanted = skips_rows ? layers_.back().as_last(s, x, batch.wanted_rows) : x.select_rows(s, batch.wanted_rows);
   return final_norm_(s, wanted);
 }
 

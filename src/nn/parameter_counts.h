@@ -14,7 +14,9 @@ struct ParameterCounts {
   std::int64_t in_matrices(WeightRole role) const { return matrices.contains(role) ? matrices.at(role) : 0; }
   std::int64_t in_matrices() const;
   /// In the matrices that one rank holds whole.
-  std::int64_t undivided() const { return in_matrices(WeightRole::kTower) + in_matrices(WeightRole::kRouter); }
+  std::int64_t undivided() const {
+    return in_matrices(WeightRole::kTower) + in_matrices(WeightRole::kTowerBlock) + in_matrices(WeightRole::kRouter);
+  }
 
   std::int64_t total = 0;                       ///< A tied table counts once.
   std::map<WeightRole, std::int64_t> matrices;  ///< What a backend packs.

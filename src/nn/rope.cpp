@@ -64,20 +64,18 @@ Rope Rope::axial(int head_size, float base) {
 }
 
 void Rope::write_rotations(Backend& backend, std::span<const Position> positions, Tensor out) const {
-  constexpr int kRowsPerUpload = 32;
-  std::array<float, kRowsPerUpload * kMaxHeadSize> staged;
-  const std::size_t half = pairs_.size();
-  for (int first = 0; first < out.rows; first += kRowsPerUpload) {
-    const Tensor rows = out.slice_rows(first, std::min(kRowsPerUpload, out.rows - first));
-    for (int row = 0; row < rows.rows; ++row) {
-      for (std::size_t i = 0; i < half; ++i) {
-        const float angle = positions[first + row].*pairs_[i].axis * pairs_[i].frequency;
-        staged[2 * row * half + i] = amplitude_ * std::cos(angle);
-        staged[(2 * row + 1) * half + i] = amplitude_ * std::sin(angle);
-      }
+  constexpr int kValuesPerSine = 32;
+  staged_.resize(out.size());
+  const int half = static_cast<int>(pairs_.size());
+  backend.pool().for_each(out.rows, kValuesPerSine * out.columns, [&](int row) {
+    float* cosines = &staged_[std::size_t{1} * row * out.columns];
+    for (int i = 0; i < half; ++i) {
+      const float angle = positions[row].*pairs_[i].axis * pairs_[i].frequency;
+      cosines[i] = amplitude_ * std::cos(angle);
+      cosines[half + i] = amplitude_ * std::sin(angle);
     }
-    backend.upload(std::span(staged).first(rows.size()), rows);
-  }
+  });
+  backend.upload(staged_, out);
 }
 
 }  // namespace foveal

@@ -57,6 +57,7 @@ class Rope {
 
   std::vector<Pair> pairs_;
   float amplitude_ = 1;
+  mutable std::vector<float> staged_;  ///< Kept from call to call.
 };
 
 }  // namespace foveal

@@ -77,7 +77,7 @@ std::optional<double> match_text_layer(const WordCounts& answer, const TextLayer
 CheckedPage check_page(Result result, PageParser parse, const TextLayer& layer) {
   std::vector<Region> pictures;
   PageText text = parse(result.text, [&](const Region& region) {
-    pictures.push_back(region);
+    pictures.push_back(result.media.empty() ? region : region.on_whole_page(result.media.back()));
     return std::string();
   });
   CheckedPage checked{{.markdown = std::move(text.markdown), .result = std::move(result)}, WordCounts(text.prose)};

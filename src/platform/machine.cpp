@@ -1,14 +1,11 @@
 #include "platform/machine.h"
 
-#include <fmt/core.h>
-#include <sched.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <fstream>
 #include <limits>
 #include <optional>
-#include <set>
 #include <sstream>
 #include <vector>
 
@@ -65,17 +62,8 @@ constexpr MemoryFiles kMemoryFiles[] = {{"memory.max", "memory.current", ""},
 
 }  // namespace
 
-int usable_cores(const fs::path& root) {
-  cpu_set_t mask{};
-  sched_getaffinity(0, sizeof mask, &mask);
-  std::set<std::string> cores;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (!CPU_ISSET(cpu, &mask)) continue;
-    const std::string siblings =
-        field(root / fmt::format("sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
-    cores.insert(siblings.empty() ? std::to_string(cpu) : siblings);
-  }
-  std::int64_t count = std::max<std::int64_t>(1, std::ssize(cores));
+int quota_of_cores(const fs::path& root) {
+  std::int64_t count = std::numeric_limits<int>::max();
   for (const fs::path& cgroup : cgroups(root, "cpu")) count = std::min(count, quota_cores(cgroup).value_or(count));
   return static_cast<int>(count);
 }

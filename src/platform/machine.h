@@ -8,8 +8,8 @@ namespace foveal {
 
 // `root` is where /proc and /sys are found.
 
-/// The physical cores within this process's affinity mask and its cgroups' quotas.
-int usable_cores(const std::filesystem::path& root = "/");
+/// How many cores' time this process's cgroups allow it. Without a quota, that is the largest int.
+int quota_of_cores(const std::filesystem::path& root = "/");
 
 /// The bytes that this process can still take, within its cgroups' limits and its own.
 std::int64_t available_memory(const std::filesystem::path& root = "/");

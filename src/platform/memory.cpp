@@ -40,6 +40,10 @@ Memory allocate_memory(std::size_t bytes) {
     return {static_cast<std::byte*>(operator new(bytes, kCacheLine)),
             [](std::byte* start) { operator delete(start, kCacheLine); }};
   }
+  return reserve_huge_pages(bytes);
+}
+
+Memory reserve_huge_pages(std::size_t bytes) {
   const Memory mapped = map_anonymous(bytes + kHugePage, MADV_NOHUGEPAGE);
   std::byte* start = mapped.get() + (0 - reinterpret_cast<std::uintptr_t>(mapped.get())) % kHugePage;
   // A huge page under the tail would be mostly waste.

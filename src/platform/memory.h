@@ -14,6 +14,9 @@ Memory allocate_memory(std::size_t bytes);
 /// Zeroed address space that takes memory only page by page, as it is written.
 Memory reserve_memory(std::size_t bytes);
 
+/// Likewise, in huge pages. It is for memory that fills from its start.
+Memory reserve_huge_pages(std::size_t bytes);
+
 /// Memory that lives in an unnamed file in the folder, so that the system can set it aside.
 Memory map_scratch_file(const std::filesystem::path& folder, std::size_t bytes);
 

@@ -1,18 +1,28 @@
 #include "platform/thread_pool.h"
 
+#include <sched.h>
+
 #include <system_error>
 #include <utility>
 
 #include "base/error.h"
 #include "platform/await.h"
+#include "platform/crowding.h"
+#include "platform/rehearsal.h"
 
 namespace foveal {
 
-ThreadPool::ThreadPool(int threads) {
+ThreadPool::ThreadPool(int threads, std::vector<Core> cores)
+    : cores_(std::move(cores)), shares_(threads, cores_), counters_(threads) {
   try {
     for (int thread = 1; thread < threads; ++thread) {
       workers_.emplace_back([this, thread] {
-        while (await(unclaimed_, [](int tasks) { return tasks != 0; }) != kClosing) claim_tasks(thread);
+        pin(thread);
+        Crowding crowding(naps_);
+        for (int heard = 0; !is_closing_; work_on(announced_, thread)) {
+          crowding.nap_if_crowded();
+          heard = await(bell_, [&](int bell) { return bell != heard; });
+        }
       });
     }
   } catch (const std::system_error& error) {
@@ -24,33 +34,87 @@ ThreadPool::ThreadPool(int threads) {
 ThreadPool::~ThreadPool() { close(); }
 
 void ThreadPool::close() {
-  unclaimed_ = kClosing;
-  unclaimed_.notify_all();
+  is_closing_ = true;
+  ++bell_;
+  bell_.notify_all();
+}
+
+// If the system refuses, the thread merely runs wherever it is put.
+void ThreadPool::pin(int thread) const {
+  if (cores_.empty()) return;
+  cpu_set_t mask{};
+  for (const int cpu : cores_[thread].cpus) CPU_SET(cpu, &mask);
+  sched_setaffinity(0, sizeof mask, &mask);
 }
 
 void ThreadPool::run_job(const Job& job) {
+  if (job.tasks == 0) return;
+  if (Rehearsal* rehearsal = Rehearsal::current()) {
+    return rehearsal->run(shares_, job.tasks, [&job](int task) { job.call(job.work, task, 0); });
+  }
   job_ = job;
-  unfinished_ = job.tasks;
-  unclaimed_ = job.tasks;
-  unclaimed_.notify_all();
-  claim_tasks(0);
-  await(unfinished_, [](int tasks) { return tasks == 0; });
+  Announcement next = announced_;
+  ++next.job;
+  next.lots = std::min(job.tasks, kMostLots);
+  lots_so_far_ += next.lots;
+  announced_ = next;
+  ++bell_;
+  bell_.notify_all();
+  work_on(next, 0);
+  await_finish();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-// A job waits for its tasks and not for the threads, so one that the system has set aside delays nothing.
-// A thread reads job_ only while it holds a task, which keeps that job current.
-void ThreadPool::claim_tasks(int thread) {
-  for (int left = unclaimed_.load(); left > 0;) {
-    if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
-    try {
-      job_.call(job_.work, job_.tasks - left, thread);
-    } catch (...) {
-      const std::scoped_lock lock(failure_mutex_);
-      failure_ = std::current_exception();
+// A job waits for its tasks and not for the threads, so one that the system has set aside between tasks delays nothing.
+void ThreadPool::await_finish() {
+  const auto is_finished = [&] {
+    std::uint64_t finished = 0;
+    for (const Counters& counters : counters_) finished += counters.finished;
+    return finished == lots_so_far_;
+  };
+  if (spin_until(is_finished)) return;
+  for (caller_sleeps_ = 1; !is_finished(); caller_sleeps_ = 1) caller_sleeps_.wait(1);
+  caller_sleeps_ = 0;
+}
+
+void ThreadPool::work_on(Announcement announced, int thread) {
+  const int lots = static_cast<int>(announced.lots);
+  for (int distance = 0; distance <= shares_.reach(thread, lots); ++distance) {
+    int done = 0;
+    for (int lot = 0; (lot = claim(announced, (thread + distance) % size(), distance == 0)) >= 0; ++done) {
+      run_lot(lot, lots, thread);
     }
-    if (--unfinished_ == 0) unfinished_.notify_one();
-    left = unclaimed_.load();
+    if (done == 0) continue;
+    counters_[thread].finished += done;
+    if (caller_sleeps_ != 0 && caller_sleeps_.exchange(0) != 0) caller_sleeps_.notify_one();
+  }
+}
+
+/// Gives a lot of the owner's run, or -1 if none is left. A job that is over has none left.
+int ThreadPool::claim(Announcement announced, int owner, bool from_front) {
+  const int first = shares_.first(owner, static_cast<int>(announced.lots));
+  const int end = shares_.first(owner + 1, static_cast<int>(announced.lots));
+  if (first == end) return -1;
+  std::atomic<Taken>& taken = counters_[owner].taken;
+  for (Taken seen = taken; seen.job <= announced.job;) {
+    Taken next = seen.job == announced.job ? seen : Taken{.job = announced.job};
+    const int front = first + static_cast<int>(next.front);
+    const int back = end - static_cast<int>(next.back);
+    if (front == back) break;
+    from_front ? ++next.front : ++next.back;
+    if (taken.compare_exchange_weak(seen, next)) return from_front ? front : back - 1;
+  }
+  return -1;
+}
+
+// A thread reads job_ only while it holds a lot, which keeps that job current.
+void ThreadPool::run_lot(int lot, int lots, int thread) {
+  const auto start_of = [&](std::int64_t index) { return static_cast<int>(index * job_.tasks / lots); };
+  try {
+    for (int task = start_of(lot), end = start_of(lot + 1); task < end; ++task) job_.call(job_.work, task, thread);
+  } catch (...) {
+    const std::scoped_lock lock(failure_mutex_);
+    failure_ = std::current_exception();
   }
 }
 

@@ -260,6 +260,12 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
   for (const PlacedFile& placed : files) counts += placed.attachment->tokens();
   check_room(counts, context);
 
+  if (files.size() > 1) {
+    std::vector<Attachment*> all(files.size());
+    std::ranges::transform(files, all.begin(), [](const PlacedFile& placed) { return placed.attachment.get(); });
+    decode_side_by_side(all, [&] { report_file(0); });
+  }
+
   const std::set<std::size_t> branches =
       finds_branches ? parts.find_branches(request, files, tokens) : std::set<std::size_t>();
   for (std::size_t place = 0; const TokenId token : tokens) {

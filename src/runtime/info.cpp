@@ -2,6 +2,7 @@
 
 #include "backend/cpu/dispatch.h"
 #include "platform/machine.h"
+#include "platform/topology.h"
 #include "runtime/memory_plan.h"
 
 namespace foveal {

@@ -94,7 +94,7 @@ std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Commu
   std::optional<Packing> packing = backend.packing();
   if (packing && options.cache_weights && !packed_cache_folder().empty()) {
     if (shard.ranks > 1) packing->name += fmt::format("-{}of{}", shard.rank + 1, shard.ranks);
-    cache.emplace(checkpoint.name(), checkpoint.fingerprint(), backend, *packing, plan.threads);
+    cache.emplace(checkpoint.name(), checkpoint.fingerprint(), backend, *packing);
   }
 
   const std::int64_t undivided = plan.parameters.undivided();

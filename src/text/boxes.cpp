@@ -28,18 +28,19 @@ Json object_around(std::string_view before, std::string_view after) {
 
 }  // namespace
 
-std::vector<Box> find_boxes(std::string_view answer, double scale, int width, int height) {
+std::vector<Box> find_boxes(std::string_view answer, double scale, const Box& shown) {
   std::vector<Box> boxes;
   for (auto at = answer.find(kBoxKey); at != std::string_view::npos; at = answer.find(kBoxKey, at + 1)) {
     const std::size_t reach = std::min(at, kBoxReach);
     Json object = object_around(answer.substr(at - reach, reach), answer.substr(at, kBoxReach));
     const Json corners = object["bbox_2d"];
     if (!corners.is_array() || corners.size() != 4 || !std::ranges::all_of(corners, &Json::is_number)) continue;
-    const auto pixel = [&](int index, int side) {
-      return static_cast<int>(std::lround(std::clamp(corners[index].get<double>(), 0.0, scale) / scale * side));
+    const auto pixel = [&](int index, int start, int end) {
+      return start + static_cast<int>(
+                         std::lround(std::clamp(corners[index].get<double>(), 0.0, scale) / scale * (end - start)));
     };
-    const auto [left, right] = std::minmax({pixel(0, width), pixel(2, width)});
-    const auto [top, bottom] = std::minmax({pixel(1, height), pixel(3, height)});
+    const auto [left, right] = std::minmax({pixel(0, shown.left, shown.right), pixel(2, shown.left, shown.right)});
+    const auto [top, bottom] = std::minmax({pixel(1, shown.top, shown.bottom), pixel(3, shown.top, shown.bottom)});
     boxes.push_back({object["label"].is_string() ? object["label"] : "", left, top, right, bottom});
   }
   return boxes;

@@ -7,7 +7,8 @@
 
 namespace foveal {
 
-/// The `bbox_2d` objects in an answer, whose coordinates run from 0 to `scale`, in the pixels of an image of this size.
-std::vector<Box> find_boxes(std::string_view answer, double scale, int width, int height);
+/// The `bbox_2d` objects in an answer, whose coordinates run from 0 to `scale`, across the part of an image that was
+/// `shown`. They are in the pixels of that image.
+std::vector<Box> find_boxes(std::string_view answer, double scale, const Box& shown);
 
 }  // namespace foveal

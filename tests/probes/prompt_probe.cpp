@@ -60,7 +60,7 @@ Json describe(const Prompt& prompt, const std::string& patches_path) {
   for (const MediaSpan& span : prompt.spans) {
     const EncoderInput input = span.cut();
     const auto* patches = std::get_if<Patches>(&input);
-    const std::vector<float>& values = patches != nullptr ? patches->values : std::get<MelFrames>(input).values;
+    const std::span<const float> values = values_of(input);
     (patches != nullptr ? out : mel_out)
         .write(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
     Json& described = json["spans"].emplace_back(Json{{"offset", span.offset()}, {"tokens", span.tokens}});

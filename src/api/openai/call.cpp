@@ -62,6 +62,7 @@ void read_media_options(const Field& body, Request& request, UnusedFields& unuse
   }
   if (const Field pages = body["pages"]) request.pages = parse_pages(pages.text(), "pages");
   if (const Field password = body["password"]) request.password = password.text();
+  set_if_given(request.trim_margins, body["trim_margins"].flag());
   set_if_given(request.clips.fps, processor["fps"].number(1e-6, 1e6));
   set_if_given(request.clips.audio, processor["use_audio_in_video"].flag());
 }
@@ -116,7 +117,7 @@ std::unique_ptr<Call> read_chat_call(const Json& json, const Request& defaults, 
       body, request,
       {"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice", "parallel_tool_calls",
        "reasoning_effort", "chat_template_kwargs", "min_pixels", "max_pixels", "mm_processor_kwargs", "modalities",
-       "pages", "password", "continue_final_message", "add_generation_prompt"},
+       "pages", "password", "trim_margins", "continue_final_message", "add_generation_prompt"},
       unused);
   refuse_missing_features(body);
   set_if_given(request.sampling.max_tokens, body["max_completion_tokens"].whole(1));

@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <atomic>
 
 #include "backend/cpu/cpu_backend.h"
 #include "backend/cpu/formats.h"
 #include "backend/cpu/kernels/simd.h"
 #include "backend/cpu/tiled_cache.h"
+#include "backend/cpu/tower_cache.h"
 
 namespace foveal::cpu {
 namespace {
@@ -16,7 +18,7 @@ struct Workspace {
 class PagedAttention {
  public:
   PagedAttention(const AttentionKernels& kernels, Tensor queries, const TiledCache& cache, int layer,
-                 const Paging& paging, AttentionPlan& plan)
+                 const Paging& paging, AttentionPlan& plan, int wanted_tasks)
       : kernels_(kernels),
         queries_(queries),
         cache_(cache),
@@ -25,37 +27,37 @@ class PagedAttention {
         head_size_(cache.shape.head_size),
         group_(queries.columns / head_size_ / cache.shape.heads),
         plan_(plan) {
-    plan.make(paging, cache.shape.heads, group_);
+    plan.make(paging, cache.shape.heads, group_, wanted_tasks, kernels.tile_rows);
   }
 
   void run_task(int index, Workspace& workspace, Attended* shares, Tensor out) const {
     const auto [block_index, segment] = plan_.tasks[index];
-    const QueryBlock& block = plan_.blocks[block_index];
+    QueryBlock& block = plan_.blocks[block_index];
     for (int i = 0; i < block.count; ++i) {
       prefetch_head(queries_, block, i);
       kernels_.quantize_query(head_of(queries_, block, i), head_size_, workspace.queries[i]);
       workspace.queries[i].visible = paging_.visible(*block.sequence, (block.first + i) / group_);
     }
+    const AttentionPlan::Task next = plan_.tasks[std::min<std::size_t>(index + 1, plan_.tasks.size() - 1)];
     if (block.first_share >= 0) {
-      attend(block, segment, segment + 1, workspace.queries, shares + block.first_share + segment * block.count);
+      Attended* states = shares + block.first_share;
+      attend(block, segment, segment + 1, next, workspace.queries, states + segment * block.count);
+      if (++std::atomic_ref(block.segments_done) == block.segments) merge(block, states, out);
     } else {
-      attend(block, 0, block.segments, workspace.queries, workspace.states);
+      attend(block, 0, block.segments, next, workspace.queries, workspace.states);
       write(block, workspace.states, out);
     }
   }
 
+ private:
   /// Merges left to right, as one task would have.
-  void merge_block(int index, Attended* shares, Tensor out) const {
-    const QueryBlock& block = plan_.blocks[index];
-    if (block.first_share < 0) return;
-    Attended* states = shares + block.first_share;
+  void merge(const QueryBlock& block, Attended* states, Tensor out) const {
     for (int segment = 1; segment < block.segments; ++segment) {
       for (int i = 0; i < block.count; ++i) kernels_.merge(states[segment * block.count + i], head_size_, states[i]);
     }
     write(block, states, out);
   }
 
- private:
   float* head_of(Tensor tensor, const QueryBlock& block, int index) const {
     const int query = block.first + index;
     return tensor.row(block.sequence->first_row + query / group_) +
@@ -70,19 +72,20 @@ class PagedAttention {
     prefetch(head, head_size_ * int{sizeof(float)});
   }
 
-  void attend(const QueryBlock& block, int first_segment, int end_segment, const Query* queries,
-              Attended* states) const {
-    for (int i = 0; i < block.count; ++i) {
-      std::fill_n(states[i].sums, round_up(head_size_, kHeadUnit), 0.0F);
-      states[i].peak = -1e30F;
-      states[i].total = 0;
+  void find_tiles(const QueryBlock& block, int segment, std::span<const std::byte*> tiles) const {
+    for (int tile = 0; tile < std::ssize(tiles); ++tile) {
+      const int token = std::min(segment * kSegmentTokens + tile * kTileTokens, block.sequence->length - 1);
+      tiles[tile] = cache_.tile(layer_, block.kv_head, paging_.slot(*block.sequence, token));
     }
+  }
+
+  void attend(const QueryBlock& block, int first_segment, int end_segment, AttentionPlan::Task next,
+              const Query* queries, Attended* states) const {
+    for (int i = 0; i < block.count; ++i) clear(states[i], head_size_);
     for (int index = first_segment; index < end_segment; ++index) {
       Segment segment{.first_token = index * kSegmentTokens, .head_size = head_size_};
-      for (int tile = 0; tile < std::ssize(segment.tiles); ++tile) {
-        const int token = std::min(segment.first_token + tile * kTileTokens, block.sequence->length - 1);
-        segment.tiles[tile] = cache_.tile(layer_, block.kv_head, paging_.slot(*block.sequence, token));
-      }
+      find_tiles(block, index, segment.tiles);
+      find_tiles(plan_.blocks[next.block], next.segment, segment.next_tiles);
       kernels_.attend(segment, queries, block.count, states);
     }
   }
@@ -90,9 +93,7 @@ class PagedAttention {
   void write(const QueryBlock& block, const Attended* states, Tensor out) const {
     for (int i = 0; i < block.count; ++i) {
       prefetch_head(out, block, i);
-      const float scale = 1 / states[i].total;
-      std::transform(states[i].sums, states[i].sums + head_size_, head_of(out, block, i),
-                     [=](float sum) { return sum * scale; });
+      write_output(states[i], head_size_, head_of(out, block, i));
     }
   }
 
@@ -103,7 +104,7 @@ class PagedAttention {
   const Paging& paging_;
   int head_size_;
   int group_;
-  const AttentionPlan& plan_;
+  AttentionPlan& plan_;
 };
 
 Profiler::Work work_of(Tensor queries, const KvShape& shape, const Paging& paging) {
@@ -123,18 +124,16 @@ Profiler::Work work_of(Tensor queries, const KvShape& shape, const Paging& pagin
 
 void CpuBackend::attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) {
   invariant(paging.block_size % kBlockUnit == 0 && out.size() == queries.size());
+  if (const auto* tower = dynamic_cast<const TowerCache*>(&cache)) return attend_in_tower(queries, *tower, paging, out);
   const Profiler::Timer timer(profiler_, work_of(queries, cache.shape, paging));
   AttentionPlan& plan = attention_plan_;
   const PagedAttention attention(kernels_.attention, queries, static_cast<const TiledCache&>(cache), layer, paging,
-                                 plan);
+                                 plan, pool().ample_tasks());
   auto* shares = reinterpret_cast<Attended*>(shared_scratch_.at_least(plan.shares * sizeof(Attended)));
   const auto scratch = thread_scratch(sizeof(Workspace));
   pool().run(static_cast<int>(plan.tasks.size()), [&](int task, int thread) {
     attention.run_task(task, *reinterpret_cast<Workspace*>(scratch(thread)), shares, out);
   });
-  if (plan.shares == 0) return;
-  pool().run(static_cast<int>(plan.blocks.size()),
-             [&](int block, int /*thread*/) { attention.merge_block(block, shares, out); });
 }
 
 }  // namespace foveal::cpu

@@ -2,11 +2,9 @@
 
 #include <vector>
 
-#include "backend/attention.h"
+#include "backend/cpu/attention_parts.h"
 
 namespace foveal::cpu {
-
-inline constexpr int kQueriesPerTask = 96;
 
 /// Queries of one sequence that share a KV head, numbered token by token so that they read that head once.
 struct QueryBlock {
@@ -15,7 +13,8 @@ struct QueryBlock {
   int first;
   int count;
   int segments;
-  int first_share;  ///< Where its segments' results wait to be merged, or -1 if one task does them all.
+  int first_share;        ///< Where its segments' results wait to be merged, or -1 if one task does them all.
+  int segments_done = 0;  ///< The task that does the last one merges them.
 };
 
 /// How one call of attention is divided. It keeps its memory from call to call.
@@ -26,7 +25,7 @@ struct AttentionPlan {
   };
 
   /// `group` query heads share each of the `kv_heads`.
-  void make(const Paging& paging, int kv_heads, int group);
+  void make(const Paging& paging, int kv_heads, int group, int wanted_tasks, int tile_rows);
 
   std::vector<QueryBlock> blocks;
   std::vector<Task> tasks;

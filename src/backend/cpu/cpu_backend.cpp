@@ -4,8 +4,8 @@
 
 namespace foveal::cpu {
 
-CpuBackend::CpuBackend(const InstructionSet& set, Precision precision, int threads)
-    : HostBackend(threads), set_name_(set.name), kernels_(*set.kernels), precision_(precision) {}
+CpuBackend::CpuBackend(const InstructionSet& set, Precision precision, int threads, std::vector<Core> cores)
+    : HostBackend(threads, std::move(cores)), set_name_(set.name), kernels_(*set.kernels), precision_(precision) {}
 
 Profile CpuBackend::profile() const { return {measure_limits(kernels_, threads()), profiler_.totals()}; }
 
@@ -24,7 +24,7 @@ void CpuBackend::add_norm(void (*kernel)(const NormRow&), Tensor x, Tensor adden
                                           .rows = x.rows,
                                           .shape = {x.columns},
                                           .bytes = (addend ? 8.0 : 4.0) * x.rows * x.columns});
-  for_rows(x.rows, [&](int row) {
+  pool().for_each(x.rows, 3 * x.columns, [&](int row) {
     kernel({x.row(row), addend ? addend.row(row) : nullptr, norm.gain.data, norm.bias.data, norm.epsilon, x.columns,
             out.row(row)});
   });

@@ -2,14 +2,14 @@
 
 #include "backend/cpu/attention_plan.h"
 #include "backend/cpu/dispatch.h"
-#include "backend/cpu/row_runs.h"
+#include "backend/cpu/product_plan.h"
 #include "backend/host_backend.h"
 #include "backend/profiler.h"
 #include "foveal/options.h"
 
 namespace foveal::cpu {
 
-struct PackedMatrix;
+struct TowerCache;
 
 /// One sequence's runs in a batch, each of which goes on from the one before.
 using StateSequence = std::span<const StateRun>;
@@ -17,7 +17,7 @@ using StateSequence = std::span<const StateRun>;
 /// Splits each operation into tasks, and leaves the arithmetic to one instruction set's kernels.
 class CpuBackend final : public HostBackend {
  public:
-  CpuBackend(const InstructionSet& set, Precision precision, int threads);
+  CpuBackend(const InstructionSet& set, Precision precision, int threads, std::vector<Core> cores = {});
 
   static double bytes_per_weight(Precision precision, WeightRole role);
   static std::int64_t kv_bytes(const KvShape& shape);
@@ -28,6 +28,7 @@ class CpuBackend final : public HostBackend {
   void fill(Matrix& matrix, int expert, const MatrixSource& source) override;
   std::optional<Packing> packing() const override;
   std::unique_ptr<Matrix> restore(const MatrixSource& source, const std::shared_ptr<const std::byte>& packed) override;
+  void bring_near(Matrix& matrix) override;
   void matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) override;
   void gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) override;
   void mix_experts(Tensor x, const Routing& routing, const Matrix& gate_and_up, const Matrix& down,
@@ -37,6 +38,7 @@ class CpuBackend final : public HostBackend {
   void add_layer_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) override;
 
   std::unique_ptr<KvCache> make_kv_cache(const KvShape& shape) override;
+  std::unique_ptr<KvCache> make_tower_cache(const KvShape& shape) override;
   void norm_rope_cache(const Projections& input, KvCache& cache, int layer, Tensor queries) override;
   void attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) override;
 
@@ -57,6 +59,8 @@ class CpuBackend final : public HostBackend {
   std::vector<float> column_norms(const MatrixSource& source, const LoadedRows& loaded);
   void multiply_all(Tensor x, const Matrix& weights, Epilogue epilogue, Tensor out);
   void multiply(const Inputs& inputs, const Matrix& weights, Epilogue epilogue, Tensor out);
+  void write_tower_cache(const Projections& input, TowerCache& cache, Tensor queries);
+  void attend_in_tower(Tensor queries, const TowerCache& cache, const Paging& paging, Tensor out);
   void add_norm(void (*kernel)(const NormRow&), Tensor x, Tensor addend, const NormWeights& norm, Tensor out);
 
   /// Gives each thread `bytes` of its own. The result maps a thread to them.
@@ -75,7 +79,7 @@ class CpuBackend final : public HostBackend {
   Scratch expert_scratch_;
   Scratch delta_net_scratch_;
   std::vector<StateSequence> state_sequences_;
-  std::vector<RowRun> row_blocks_;
+  ProductPlan product_plan_;
   ExpertRows expert_rows_;
   AttentionPlan attention_plan_;
   Profiler profiler_;

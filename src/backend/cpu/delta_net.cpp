@@ -137,8 +137,9 @@ void CpuBackend::gate_by_sigmoid(Tensor gates, Tensor x) {
   const Profiler::Timer timer(
       profiler_,
       {.name = "sigmoid gate", .rows = x.rows, .shape = {x.columns}, .bytes = 4.0 * (x.size() + gates.size())});
-  for_rows(x.rows,
-           [&](int row) { kernels_.gate_by_sigmoid(gates.row(row), gates.columns == 1, x.row(row), x.columns); });
+  pool().for_each(x.rows, 4 * x.columns, [&](int row) {
+    kernels_.gate_by_sigmoid(gates.row(row), gates.columns == 1, x.row(row), x.columns);
+  });
 }
 
 void CpuBackend::delta_net(const DeltaNetInput& input, const DeltaNetWeights& weights, Tensor states,
@@ -173,12 +174,8 @@ void CpuBackend::delta_net(const DeltaNetInput& input, const DeltaNetWeights& we
   });
 
   // Only now does nothing read the old history any more.
-  constexpr int kRowsPerTask = 16;
-  pool().run(count + ceil_div(out.rows, kRowsPerTask), [&](int task, int /*thread*/) {
-    if (task < count) return call.save_history(sequences[task]);
-    const int first_row = (task - count) * kRowsPerTask;
-    for (int row = first_row; row < std::min(first_row + kRowsPerTask, out.rows); ++row) call.normalise(row);
-  });
+  pool().for_each(count + out.rows, 4 * out.columns,
+                  [&](int item) { item < count ? call.save_history(sequences[item]) : call.normalise(item - count); });
 }
 
 }  // namespace foveal::cpu

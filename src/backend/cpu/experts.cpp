@@ -46,7 +46,7 @@ void CpuBackend::mix_experts(Tensor x, const Routing& routing, const Matrix& gat
   multiply({"experts", x.rows, hidden, sorted.runs}, down, Epilogue::kNone, results);
 
   const int per_token = routing.experts.columns;
-  for_rows(x.rows, [&](int token) {
+  pool().for_each(x.rows, per_token * out.columns, [&](int token) {
     float* sum = out.row(token);
     std::fill_n(sum, out.columns, 0.0F);
     for (int choice = 0; choice < per_token; ++choice) {

@@ -14,16 +14,16 @@ struct Format {
 };
 
 inline constexpr Format kInt16{"int16", &Kernels::int16};
-inline constexpr Format kTower{"tower", &Kernels::tower};
+inline constexpr Format kFast16{"tower", &Kernels::fast16};
 inline constexpr Format kInt8{"int8", &Kernels::int8};
 inline constexpr Format kInt5{"int5", &Kernels::int5};
 inline constexpr Format kInt4{"int4", &Kernels::int4};
-inline constexpr Format kFormats[] = {kInt16, kTower, kInt8, kInt5, kInt4};
+inline constexpr Format kFormats[] = {kInt16, kFast16, kInt8, kInt5, kInt4};
 
 constexpr Format format_of(Precision precision, WeightRole role) {
   if (precision == Precision::kFull || role == WeightRole::kRouter) return kInt16;
-  if (role == WeightRole::kTower) return precision == Precision::kInt8 ? kTower : kInt8;
-  if (precision == Precision::kInt8) return kInt8;
+  if (role == WeightRole::kTower) return precision == Precision::kInt8 ? kFast16 : kInt8;
+  if (precision == Precision::kInt8 || role == WeightRole::kTowerBlock) return kInt8;
   return role == WeightRole::kDecoder ? kInt4 : kInt5;
 }
 

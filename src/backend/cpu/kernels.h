@@ -50,10 +50,12 @@ struct MatmulKernels {
   int tile_rows;
   int group;  ///< Inputs that share a step.
   int weight_bits;
-  int input_bytes;
+  int input_group_bytes;  ///< Of one row.
   /// `weights` has a row of `padded_inputs` for each column.
   void (*pack_panel)(const float* weights, const float* input_scales, int padded_inputs, std::byte* panel);
-  void (*quantize_row)(const float* values, const float* input_scales, int inputs, const QuantizedRows& out, int row);
+  /// Takes the groups from input `first` on, until they reach `end`.
+  void (*quantize_row)(const float* values, const float* input_scales, int inputs, int first, int end,
+                       const QuantizedRows& out, int row);
   void (*multiply)(const PanelProduct& product);
   /// As `multiply` on each, for one row. The panels lie evenly apart, and their sums follow each other.
   void (*multiply_row)(const PanelProduct (&products)[kStreams]);
@@ -92,6 +94,8 @@ struct alignas(64) Attended {
 
 struct Segment {
   const std::byte* tiles[kSegmentTokens / kTileTokens];  ///< Past the last token, any valid tile.
+  /// Those of the next task, which this thread will probably do too.
+  const std::byte* next_tiles[kSegmentTokens / kTileTokens];
   int first_token;
   int head_size;
 };
@@ -106,12 +110,42 @@ struct HeadTransform {
 };
 
 struct AttentionKernels {
+  int tile_rows;
   void (*norm_rope)(const float* head, const HeadTransform& transform, float* out);
   void (*store)(const float* key, const float* value, int head_size, std::byte* tile, int token);
   void (*quantize_query)(const float* values, int head_size, Query& out);
   /// Merges the segment's share into each query's state.
   void (*attend)(const Segment& segment, const Query* queries, int count, Attended* states);
   void (*merge)(const Attended& later, int head_size, Attended& state);
+};
+
+/// One head's keys and values for a segment of a tower's patches start with this. Their bytes follow.
+struct alignas(64) TowerScales {
+  float key_mean[kMaxPaddedHead];
+  float key_step[kSegmentTokens];
+  float value_mean[kMaxPaddedHead];
+  float value_step[kMaxPaddedHead];
+};
+
+struct alignas(64) TowerQuery {
+  float exact[kMaxPaddedHead];  ///< Scaled so that a score is a power of two.
+  std::byte values[kMaxPaddedHead * sizeof(float)];
+  GroupScale scale;
+};
+
+struct TowerSegment {
+  std::byte* start;
+  int tokens;
+  int head_size;
+};
+
+struct TowerAttentionKernels {
+  int tile_rows;
+  /// `keys` and `values` have `kSegmentTokens` rows of the padded head, with zeros as padding. Both are overwritten.
+  void (*pack)(float* keys, float* values, const TowerSegment& segment);
+  void (*quantize_query)(const float* values, int head_size, TowerQuery& out);
+  /// Merges the segment's share into the states of `tile_rows` queries.
+  void (*attend)(const TowerSegment& segment, const TowerQuery* queries, Attended* states);
 };
 
 /// `addend` may be null. RMSNorm has no bias.
@@ -164,11 +198,12 @@ struct DeltaNetKernels {
 
 struct Kernels {
   MatmulKernels int16;
-  MatmulKernels tower;  ///< The fastest 16-bit format, which may be less exact.
+  MatmulKernels fast16;  ///< The fastest 16-bit format, which may be less exact.
   MatmulKernels int8;
   MatmulKernels int5;
   MatmulKernels int4;
   AttentionKernels attention;
+  TowerAttentionKernels tower_attention;
   DeltaNetKernels delta_net;
   /// With `is_shared`, one gate serves all of x.
   void (*gate_by_sigmoid)(const float* gates, bool is_shared, float* x, int size);

@@ -7,44 +7,12 @@
 namespace foveal::cpu {
 namespace {
 
-constexpr int kMostTaskRows = 384;
-
-/// A task's rows should stay in the second-level cache from panel to panel, yet be enough to pay for fetching one.
-int rows_per_task(int rows, const PackedMatrix& matrix) {
-  constexpr int kCachedBytes = 512 << 10;
-  const int most = std::clamp(kCachedBytes / (matrix.padded_inputs * matrix.kernels.input_bytes), 96, kMostTaskRows);
-  return std::min(kMostTaskRows, round_up(ceil_div(rows, ceil_div(rows, most)), matrix.kernels.tile_rows));
-}
-
-void cut_into_blocks(std::span<const RowRun> runs, int rows, const PackedMatrix& matrix, std::vector<RowRun>& blocks) {
-  blocks.clear();
-  blocks.reserve(rows);
-  for (const RowRun& run : runs) {
-    const int most = rows_per_task(run.rows, matrix);
-    for (int done = 0; done < run.rows; done += most) {
-      blocks.push_back({run.expert, run.first + done, std::min(most, run.rows - done)});
-    }
-  }
-}
-
-/// With one tile of rows a task only waits for memory, and each starts without its weights prefetched, so they are
-/// long.
-int panels_per_task(int rows, int blocks, const PackedMatrix& matrix, int threads) {
-  constexpr int kLeastColumns = 64;
-  constexpr int kTasksPerThread = 8;
-  const int least = kLeastColumns / matrix.kernels.panel_columns;
-  if (rows > matrix.kernels.tile_rows) return least;
-  const int panels = std::max(least, matrix.panels / ceil_div(kTasksPerThread * threads, blocks));
-  const bool fills_streams = rows == 1 && matrix.panels * blocks >= kStreams * threads;
-  return fills_streams ? round_up(panels, kStreams) : panels;
-}
-
 /// Where each block's quantised rows lie: together, so that they share no set of a cache.
 class QuantizedBlocks {
  public:
   QuantizedBlocks(const PackedMatrix& matrix, int rows, Scratch& scratch)
       : matrix_(matrix),
-        row_bytes_(std::size_t{1} * matrix.groups * matrix.kernels.group * matrix.kernels.input_bytes),
+        row_bytes_(std::size_t{1} * matrix.groups * matrix.kernels.input_group_bytes),
         values_(scratch.at_least(rows * (row_bytes_ + matrix.groups * sizeof(GroupScale)))),
         scales_(reinterpret_cast<GroupScale*>(values_ + rows * row_bytes_)) {}
 
@@ -98,43 +66,42 @@ void CpuBackend::multiply(const Inputs& inputs, const Matrix& weights, Epilogue 
                                           .shape = {matrix.inputs, weight_rows},
                                           .operations = 2.0 * out.rows * matrix.inputs * weight_rows,
                                           .bytes = static_cast<double>(inputs.runs.size() * matrix.expert_bytes())});
-  std::vector<RowRun>& blocks = row_blocks_;
-  cut_into_blocks(inputs.runs, out.rows, matrix, blocks);
+  ProductPlan& plan = product_plan_;
+  plan.make(inputs.runs, matrix, pool());
   const QuantizedBlocks quantized(matrix, out.rows, shared_scratch_);
-  for_rows(out.rows, [&](int row) {
-    const RowRun& block = *std::prev(std::ranges::upper_bound(blocks, row, {}, &RowRun::first));
+  // With fewer rows than threads, the threads share each row.
+  const int piece = out.rows < threads() ? 4 * matrix.kernels.group : matrix.padded_inputs;
+  const int pieces = ceil_div(matrix.padded_inputs, piece);
+  pool().for_each(out.rows * pieces, 16 * piece, [&](int item) {
+    const int row = item / pieces;
+    const int first = item % pieces * piece;
+    const RowRun& block = plan.block_of_row(row);
     matrix.kernels.quantize_row(inputs.x.row(inputs.picks.empty() ? row : inputs.picks[row]),
-                                matrix.input_scales(block.expert), matrix.inputs, quantized.of(block),
-                                row - block.first);
+                                matrix.input_scales(block.expert), matrix.inputs, first, first + piece,
+                                quantized.of(block), row - block.first);
   });
 
-  const int block_count = static_cast<int>(blocks.size());
-  const int most_rows = std::ranges::max(blocks, {}, &RowRun::rows).rows;
-  const int task_panels = panels_per_task(most_rows, block_count, matrix, threads());
-  const int tasks_across = ceil_div(matrix.panels, task_panels);
   const auto scratch = thread_scratch(sizeof(float) * kMostTaskRows * matrix.kernels.panel_columns);
-  pool().run(block_count * tasks_across, [&](int task, int thread) {
-    const RowRun& block = blocks[task / tasks_across];
-    const int first_panel = task % tasks_across * task_panels;
-    const int count = std::min(task_panels, matrix.panels - first_panel);
-    const auto product = [&](int panel, int stream) {
+  pool().run(plan.tasks(), [&](int index, int thread) {
+    const ProductPlan::Task task = plan.task(index);
+    const auto product = [&](int place, int stream) {
+      const int panel = task.first_panel + place * task.apart;
       const int first_output = panel * matrix.outputs_per_panel;
-      return PanelProduct{.input = quantized.of(block),
-                          .panel = matrix.panel(block.expert, panel),
+      return PanelProduct{.input = quantized.of(task.block),
+                          .panel = matrix.panel(task.block.expert, panel),
                           .bias = matrix.bias(panel),
                           .epilogue = epilogue,
                           .sums = reinterpret_cast<float*>(scratch(thread)) + stream * matrix.kernels.panel_columns,
-                          .out = out.row(block.first) + first_output,
+                          .out = out.row(task.block.first) + first_output,
                           .out_stride = out.stride,
                           .out_columns = std::min(matrix.outputs_per_panel, matrix.outputs - first_output)};
     };
-    const int per_stream = block.rows == 1 ? count / kStreams : 0;
-    for (int i = 0; i < per_stream; ++i) {
+    if (task.side_by_side) {
       PanelProduct products[kStreams];
-      for (int s = 0; s < kStreams; ++s) products[s] = product(first_panel + s * per_stream + i, s);
-      matrix.kernels.multiply_row(products);
+      for (int s = 0; s < kStreams; ++s) products[s] = product(s, s);
+      return matrix.kernels.multiply_row(products);
     }
-    for (int i = per_stream * kStreams; i < count; ++i) matrix.kernels.multiply(product(first_panel + i, 0));
+    for (int place = 0; place < task.count; ++place) matrix.kernels.multiply(product(place, 0));
   });
 }
 

@@ -10,7 +10,7 @@ namespace foveal::cpu {
 namespace {
 
 /// Cached weights are kept under this number. Raise it whenever `pack` would give other bytes.
-constexpr int kLayoutVersion = 2;
+constexpr int kLayoutVersion = 3;
 
 }  // namespace
 
@@ -48,6 +48,20 @@ std::unique_ptr<Matrix> CpuBackend::restore(const MatrixSource& source,
   auto matrix = std::make_unique<PackedMatrix>(source, kernels_, format_of(precision_, source.role));
   matrix->memory = packed;
   return matrix;
+}
+
+// Linux puts a page on the node of the thread that first writes to it. `fill` also writes in the order of the panels.
+void CpuBackend::bring_near(Matrix& matrix) {
+  if (std::ranges::none_of(pool().cores(), &Core::has_far_memory)) return;
+  auto& packed = static_cast<PackedMatrix&>(matrix);
+  const Memory near = allocate_memory(packed.packed().size());
+  for (int expert = 0; expert < packed.experts; ++expert) {
+    pool().run(packed.panels, [&](int panel, int /*thread*/) {
+      const std::byte* first = panel == 0 ? packed.start(expert) : packed.panel(expert, panel);
+      std::copy(first, packed.panel(expert, panel + 1), near.get() + (first - packed.start(0)));
+    });
+  }
+  packed.memory = near;
 }
 
 /// Every row counts the same, since each has steps of its own. The partial sums do not depend on the threads.

@@ -25,6 +25,7 @@ class CudaBackend final : public Backend {
   CudaBackend(int device, Precision precision, int threads);
 
   Queue& queue() { return *queue_; }
+  ThreadPool& pool() override { return pool_; }
 
   // cuda_backend.cpp
   Memory allocate(std::size_t bytes) override;

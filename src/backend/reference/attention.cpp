@@ -69,7 +69,7 @@ void ReferenceBackend::attend(Tensor queries, const KvCache& cache, int layer, c
   const int size = kv.shape.head_size;
   const int heads = queries.columns / size;
   for (const SequenceRows& sequence : paging.sequences) {
-    for_rows(sequence.rows * heads, [&](int index) {
+    pool().for_each(sequence.rows * heads, sequence.length * size, [&](int index) {
       const int row = index / heads;
       const int head = index % heads;
       const int kv_head = head / (heads / kv.shape.heads);

@@ -57,14 +57,14 @@ void ReferenceBackend::fill(Matrix& matrix, int expert, const MatrixSource& sour
 }
 
 void ReferenceBackend::matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) {
-  for_rows(weights.outputs, [&](int output) {
+  pool().for_each(weights.outputs, x.columns, [&](int output) {
     const std::vector<float> column = plain(weights).product(x, 0, output);
     for (int row = 0; row < x.rows; ++row) out.row(row)[output] = activate(activation, column[row]);
   });
 }
 
 void ReferenceBackend::gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) {
-  for_rows(gate_and_up.outputs, [&](int output) {
+  pool().for_each(gate_and_up.outputs, x.columns, [&](int output) {
     const std::vector<float> column = plain(gate_and_up).gated_product(x, 0, output);
     for (int row = 0; row < x.rows; ++row) out.row(row)[output] = column[row];
   });
@@ -72,7 +72,7 @@ void ReferenceBackend::gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor 
 
 void ReferenceBackend::mix_experts(Tensor x, const Routing& routing, const Matrix& gate_and_up, const Matrix& down,
                                    Tensor out) {
-  for_rows(x.rows, [&](int row) {
+  pool().for_each(x.rows, down.inputs * down.outputs, [&](int row) {
     std::vector<float> hidden(gate_and_up.outputs);
     std::fill_n(out.row(row), out.columns, 0.0F);
     for (int choice = 0; choice < routing.experts.columns; ++choice) {

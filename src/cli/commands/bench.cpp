@@ -45,7 +45,13 @@ std::string filler(int words, int round) {
 }
 
 std::vector<Result> run_rounds(const Arguments& arguments, const std::vector<Part>& files, LoadedModel& model,
-                               Console& console) {
+                               std::optional<Prediction>& prediction, Console& console) {
+  std::optional<Rehearsal> rehearsal;
+  if (arguments.cores) {
+    const JoinCost join = JoinCost::measure(std::min(usable_cores(), *arguments.cores));
+    prediction.emplace(*arguments.cores, join);
+    rehearsal.emplace(join);
+  }
   const bool needs_pattern = files.empty() && !arguments.no_image && describe_model(model.folder).tower;
   Request request = arguments.request;
   request.sampling = {.max_tokens = request.sampling.max_tokens.value_or(64), .temperature = 0, .ignore_eos = true};
@@ -55,9 +61,11 @@ std::vector<Result> run_rounds(const Arguments& arguments, const std::vector<Par
     if (needs_pattern) parts.emplace_back(pattern(round));
     parts.emplace_back(filler(arguments.prompt_tokens.value_or(parts.empty() ? 128 : 16), round));
     request.messages = {{.role = "user", .content = std::move(parts)}};
+    const auto submitted = Rehearsal::Clock::now();
     Stream stream = model.engine.submit(request, decoding_bar(console));
     results.push_back(follow(stream, arguments.speller, console, false));
     show_timings(results.back(), console);
+    if (prediction && rehearsal) prediction->add_round(*rehearsal, submitted, results.back());
   }
   return results;
 }
@@ -95,13 +103,28 @@ std::string text_of(const BenchReport& report) {
                      report.generated_tokens, format_table(table));
 }
 
-int bench_command(const Arguments& arguments, Console& console) {
+/// The work is planned for as many threads as the predicted machine has cores.
+Arguments with_threads_for_cores(Arguments arguments) {
+  if (!arguments.cores) return arguments;
+  EngineOptions& engine = arguments.engine;
+  if (engine.device != Device::kCpu) refuse("--cores needs --device cpu");
+  if (engine.threads > 0 || engine.tensor_parallel > 1 || arguments.profile) {
+    refuse(
+        "--cores predicts one rank with a thread on each core; leave out --threads, --tensor-parallel and --profile");
+  }
+  engine.threads = *arguments.cores;
+  return arguments;
+}
+
+int bench_command(const Arguments& given, Console& console) {
+  const Arguments arguments = with_threads_for_cores(given);
   if (arguments.no_image && !arguments.files.empty()) refuse("--no-image and a FILE contradict each other; give one");
   if (arguments.profile && arguments.engine.device != Device::kCpu) refuse("--profile needs --device cpu");
   const std::vector<Part> files = read_files(arguments.files);
   LoadedModel model = load_model(arguments, console);
   const Stopwatch stopwatch;
-  const std::vector<Result> results = run_rounds(arguments, files, model, console);
+  std::optional<Prediction> prediction;
+  const std::vector<Result> results = run_rounds(arguments, files, model, prediction, console);
   const double seconds = stopwatch.milliseconds() / 1000;
 
   const Result& first = results.front();
@@ -115,6 +138,7 @@ int bench_command(const Arguments& arguments, Console& console) {
       .measurements = measure(results),
       .peak_memory = peak_memory(),
       .notices = model.notices,
+      .prediction = prediction,
   };
   report.notices.insert(report.notices.end(), first.notices.begin(), first.notices.end());
   report.engine.threads = model.engine.threads();
@@ -122,6 +146,7 @@ int bench_command(const Arguments& arguments, Console& console) {
   if (arguments.profile) report.profile = model.engine.profile();
   console.print(arguments.json ? bench_json(report) : text_of(report));
   if (report.profile && !arguments.json) console.print(profile_text(*report.profile, seconds));
+  if (prediction && !arguments.json) console.print(prediction->text());
   return 0;
 }
 
@@ -142,6 +167,7 @@ Command declare_bench(Arguments& to) {
   command.number<int>("--max-tokens", "Tokens to generate (default 64)", to.request.sampling.max_tokens, {2});
   command.flag("--no-image", "Time a vision model on text alone", to.no_image);
   command.flag("--profile", "Also time each operation, against the limit that binds it", to.profile);
+  command.number<int>("--cores", "Predict each stage on so many cores, from its measured tasks", to.cores, {1, 1024});
   add_engine_options(command, to);
   add_media_options(command, to.request);
   add_output_options(command, to);

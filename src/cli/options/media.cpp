@@ -11,6 +11,7 @@ void add_document_options(Command& command, Request& to) {
   command.text("--pages", "1-3,7", "The pages to take of each PDF or TIFF (default: all)", set_pages, Repeat::kLast);
   const auto set_password = [&](const std::string& value) { to.password = value; };
   command.text("--password", "TEXT", "Opens the PDFs that need one", set_password);
+  command.flag("--trim-margins", "Cut the blank border off each page and image, to save tokens", to.trim_margins);
 }
 
 void add_media_options(Command& command, Request& to) {

@@ -70,7 +70,8 @@ void OutputProcessor::add_boxes() {
   Result& result = events_.result();
   const auto last_image = std::ranges::find(result.media.rbegin(), result.media.rend(), "image", &MediaInfo::kind);
   if (last_image == result.media.rend()) return;
-  result.boxes = find_boxes(result.text, params_.format.box_scale, last_image->source_width, last_image->source_height);
+  const Box whole{.right = last_image->source_width, .bottom = last_image->source_height};
+  result.boxes = find_boxes(result.text, params_.format.box_scale, last_image->crop.value_or(whole));
 }
 
 }  // namespace foveal

@@ -10,6 +10,16 @@ namespace {
 
 bool better(const ScoredToken& a, const ScoredToken& b) { return a.score != b.score ? a.score > b.score : a.id < b.id; }
 
+/// The compiler vectorises a loop over a whole number of these.
+constexpr int kStretch = 64;
+
+template <class Predicate>
+bool is_any(const float* stretch, Predicate holds) {
+  int found = 0;
+  for (int i = 0; i < kStretch; ++i) found |= holds(stretch[i]) ? -1 : 0;
+  return found != 0;
+}
+
 /// One pass, in which nearly every logit is only compared with the worst one kept.
 void select_best(std::span<const float> logits, int count, std::vector<ScoredToken>& best) {
   best.clear();
@@ -17,7 +27,9 @@ void select_best(std::span<const float> logits, int count, std::vector<ScoredTok
   for (; id < std::min<std::ptrdiff_t>(count, std::ssize(logits)); ++id) best.push_back({id, logits[id]});
   std::ranges::make_heap(best, better);
   for (float worst = best.front().score; id < std::ssize(logits); ++id) {
-    if (logits[id] <= worst) continue;
+    const auto is_better = [worst](float logit) { return logit > worst; };
+    while (id % kStretch == 0 && id + kStretch < std::ssize(logits) && !is_any(&logits[id], is_better)) id += kStretch;
+    if (!is_better(logits[id])) continue;
     std::ranges::pop_heap(best, better);
     best.back() = {id, logits[id]};
     std::ranges::push_heap(best, better);
@@ -35,7 +47,9 @@ double total_of(const std::vector<ScoredToken>& candidates) {
 }  // namespace
 
 void check_finite(std::span<const float> logits) {
-  if (std::ranges::all_of(logits, [](float logit) { return std::isfinite(logit); })) return;
+  const auto is_bad = [](float logit) { return !(std::abs(logit) < INFINITY); };
+  while (logits.size() >= kStretch && !is_any(logits.data(), is_bad)) logits = logits.subspan(kStretch);
+  if (std::ranges::none_of(logits, is_bad)) return;
   fail("the model gave NaN or infinite logits, so its weights are probably damaged; download it again");
 }
 

@@ -22,7 +22,7 @@ ContentKey key_of(std::initializer_list<std::span<const std::byte>> pieces) {
 ContentKey key_of(const EncoderInput& input) {
   const auto* patches = std::get_if<Patches>(&input);
   const std::array shape = {patches ? patches->grid_rows : 0, patches ? patches->grid_columns : 0};
-  return key_of({bytes_of(shape), std::as_bytes(std::span(values_of(input)))});
+  return key_of({bytes_of(shape), std::as_bytes(values_of(input))});
 }
 
 }  // namespace foveal

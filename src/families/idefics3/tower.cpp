@@ -26,7 +26,7 @@ SiglipTower::SiglipTower(const TowerConfig& tower, const Weights& weights)
       connector_(weights / "connector.modality_projection.proj", tower.out_width,
                  tower.width * tower.patches_per_token()) {
   for (int i = 0; i < tower.layers; ++i)
-    blocks.push_back(load_block(tower, weights / "vision_model.encoder.layers" / i));
+    blocks.push_back(load_block(tower, weights.as(WeightRole::kTowerBlock) / "vision_model.encoder.layers" / i));
 }
 
 // Patches arrive row by row. Taking them in token order here leaves the pixel shuffle only rows to join.

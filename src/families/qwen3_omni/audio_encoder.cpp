@@ -80,7 +80,8 @@ Tensor AudioEncoder::downsample(Step& s, std::span<const float> chunk) const {
 Job AudioEncoder::encode(Backend& backend, Arena& arena, EncoderInput input, Tensor out) const {
   const auto& frames = std::get<MelFrames>(input);
   invariant(frames.bins == config_.mel_bins);
-  EncoderPass window(backend, arena, config_.heads, config_.width / config_.heads, out.rows);
+  const KvShape shape = EncoderPass::cache_shape(config_.heads, config_.width / config_.heads, out.rows);
+  EncoderPass window(backend, arena, backend.make_kv_cache(shape), out.rows);
   const EncoderPass::Slice all{0, out.rows};
   const Buffer stream(backend, out.rows, config_.width);
   const Buffer queries(backend, out.rows, config_.width);

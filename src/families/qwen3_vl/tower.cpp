@@ -54,13 +54,15 @@ Qwen3Tower::Qwen3Tower(const TowerConfig& tower, const Weights& weights, const M
       position_table_(
           weights.read("pos_embed.weight", {tower.position_side * tower.position_side, tower.width}).load()),
       merger_(tower, weights / "merger", names, 1) {
-  for (int i = 0; i < tower.layers; ++i) blocks.push_back(load_block(tower, weights / "blocks" / i));
+  for (int i = 0; i < tower.layers; ++i)
+    blocks.push_back(load_block(tower, weights.as(WeightRole::kTowerBlock) / "blocks" / i));
   for (int i = 0; i < std::ssize(tower.deepstack_taps); ++i) {
     deepstack_mergers_.emplace_back(tower, weights / names.list / i, names, tower.patches_per_token());
   }
 }
 
-void Qwen3Tower::resample_position(const Patches& patches, Position place, std::span<float> corners, float* out) const {
+void Qwen3Tower::resample_position(const Patches& patches, Position place, float* out) const {
+  std::vector<float> corners(4 * config.width);
   const Between rows(place.row, patches.grid_rows, config.position_side);
   const Between columns(place.column, patches.grid_columns, config.position_side);
   const auto corner = [&](int number, int row, int column) {
@@ -76,10 +78,11 @@ void Qwen3Tower::resample_position(const Patches& patches, Position place, std::
 
 void Qwen3Tower::embed(Step& s, const Patches& patches, int first_row, std::span<const Position> places,
                        Tensor x) const {
-  std::vector<float> positions(x.size());
-  std::vector<float> corners(4 * config.width);
-  for (int row = 0; row < x.rows; ++row) resample_position(patches, places[row], corners, &positions[row * x.columns]);
-  s.backend.upload(positions, x);
+  const auto positions = std::make_unique_for_overwrite<float[]>(x.size());
+  s.backend.pool().for_each(x.rows, 8 * x.columns, [&](int row) {
+    resample_position(patches, places[row], &positions[row * std::ptrdiff_t{x.columns}]);
+  });
+  s.backend.upload({positions.get(), x.size()}, x);
 
   const Tensor pixels = s.arena.take(x.rows, config.patch_values());
   s.backend.upload(std::span(patches.values).subspan(std::size_t{1} * first_row * pixels.columns, pixels.size()),

@@ -32,8 +32,7 @@ class Qwen3Tower final : public Tower {
 
   void embed(Step& s, const Patches& patches, int first_row, std::span<const Position> places, Tensor x) const override;
   void after_block(Step& s, int block, Tensor x, Tensor tokens) const override;
-  /// `corners` has room for four rows of the table.
-  void resample_position(const Patches& patches, Position place, std::span<float> corners, float* out) const;
+  void resample_position(const Patches& patches, Position place, float* out) const;
 
   Linear patch_embed_;
   HostTensor position_table_;

@@ -6,6 +6,7 @@
 #include "api/field.h"
 #include "base/error.h"
 #include "jobs/plan.h"
+#include "media/crop.h"
 #include "media/decode.h"
 #include "media/draw.h"
 #include "media/pdf/pdf.h"
@@ -16,20 +17,27 @@ namespace {
 /// A model that loops can name thousands.
 constexpr int kMostPicturesOnAPage = 100;
 
-std::optional<Image> crop(const Image& page, const Region& region) {
+std::optional<Image> cut_out(const Image& page, const Region& region) {
   const auto [width, height] = page.size();
   const auto at = [](double share, int side) {
     return static_cast<int>(std::lround(std::clamp(share, 0.0, 1.0) * side));
   };
-  const int left = at(region.left, width);
-  const int top = at(region.top, height);
-  const Size size{at(region.right, width) - left, at(region.bottom, height) - top};
-  if (size.width <= 0 || size.height <= 0) return {};
-  Image part(size);
-  for (int y = 0; y < size.height; ++y) {
-    std::copy_n(page.row(top + y) + left * Image::kChannels, part.row_bytes(), part.row(y));
+  const Box box{{}, at(region.left, width), at(region.top, height), at(region.right, width), at(region.bottom, height)};
+  if (box.right <= box.left || box.bottom <= box.top) return {};
+  return crop(page, box);
+}
+
+/// Of a stored result, only what tells where its page was trimmed.
+MediaInfo shown_in(const FinishedItems::Entry& item) {
+  const api::Field line{item.line, "a result"};
+  for (const api::Field& media : line["media"] ? line["media"].items() : std::vector<api::Field>()) {
+    if (!media["crop"]) continue;
+    const auto side = [&](const char* name) { return media["crop"][name].whole(0).value_or(0); };
+    return {.source_width = media["source_width"].whole(1).value_or(1),
+            .source_height = media["source_height"].whole(1).value_or(1),
+            .crop = Box{{}, side("left"), side("top"), side("right"), side("bottom")}};
   }
-  return part;
+  return {};
 }
 
 }  // namespace
@@ -60,7 +68,8 @@ std::string PictureCropper::save(const FinishedItems::Entry& item, int page, con
     obstacle_ = error.what();
     return {};
   }
-  const std::optional<Image> picture = page_ && on_page_ < kMostPicturesOnAPage ? crop(*page_, region) : std::nullopt;
+  const std::optional<Image> picture =
+      page_ && on_page_ < kMostPicturesOnAPage ? cut_out(*page_, region.on_whole_page(shown_in(item))) : std::nullopt;
   if (!picture) return {};
   const std::string name = fmt::format("page-{}-{}.png", std::max(1, page), ++on_page_);
   std::error_code shown_by_saving;

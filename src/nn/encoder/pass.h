@@ -19,11 +19,12 @@ class EncoderPass {
     Tensor of(Tensor whole) const { return whole.slice_rows(first, rows); }
   };
 
-  EncoderPass(Backend& backend, Arena& arena, int heads, int head_size, int rows)
-      : backend_(backend),
-        arena_(arena),
-        numbers_(rows),
-        cache_(backend.make_kv_cache({1, heads, head_size, round_up(rows, kBlockUnit)})) {
+  static KvShape cache_shape(int heads, int head_size, int rows) {
+    return {1, heads, head_size, round_up(rows, kBlockUnit)};
+  }
+
+  EncoderPass(Backend& backend, Arena& arena, std::unique_ptr<KvCache> cache, int rows)
+      : backend_(backend), arena_(arena), numbers_(rows), cache_(std::move(cache)) {
     std::iota(numbers_.begin(), numbers_.end(), 0);
   }
 

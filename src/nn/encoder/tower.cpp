@@ -1,13 +1,16 @@
 #include "nn/encoder/tower.h"
 
+#include <numeric>
+
 #include "base/units.h"
 #include "nn/encoder/pass.h"
 
 namespace foveal {
 namespace {
 
-/// Enough rows to pay for reading a matrix, and few enough for their activations to stay in cache.
-constexpr int kMostSliceRows = 768;
+/// Enough rows to pay for reading a matrix and to keep the threads busy, and few enough for their activations to stay
+/// in cache.
+int most_slice_rows(int threads) { return std::clamp(128 * threads, 768, 4096); }
 
 std::vector<Position> places_in_token_order(const Patches& patches, int merge) {
   std::vector<Position> places;
@@ -22,8 +25,9 @@ std::vector<Position> places_in_token_order(const Patches& patches, int merge) {
   return places;
 }
 
-std::vector<EncoderPass::Slice> slices_of_whole_tokens(int patches, int patches_per_token) {
-  const int rows = round_up(ceil_div(patches, ceil_div(patches, kMostSliceRows)), patches_per_token);
+std::vector<EncoderPass::Slice> slices_of_whole_tokens(int patches, int patches_per_token, int threads) {
+  const int even = ceil_div(patches, ceil_div(patches, most_slice_rows(threads)));
+  const int rows = round_up(even, std::lcm(patches_per_token, kTowerRowUnit));
   std::vector<EncoderPass::Slice> slices;
   for (int first = 0; first < patches; first += rows) slices.push_back({first, std::min(rows, patches - first)});
   return slices;
@@ -43,8 +47,9 @@ Job Tower::encode(Backend& backend, Arena& arena, EncoderInput input, Tensor out
       patches.grid_rows % config.merge != 0 || patches.grid_columns % config.merge != 0) {
     refuse("the processor's settings give other patches than config.json means; make them agree");
   }
-  EncoderPass image(backend, arena, config.heads, config.head_size(), count);
-  const std::vector<EncoderPass::Slice> slices = slices_of_whole_tokens(count, per_token);
+  const KvShape shape = EncoderPass::cache_shape(config.heads, config.head_size(), count);
+  EncoderPass image(backend, arena, backend.make_tower_cache(shape), count);
+  const std::vector<EncoderPass::Slice> slices = slices_of_whole_tokens(count, per_token, backend.pool().size());
   const std::vector<Position> places = places_in_token_order(patches, config.merge);
   const Buffer stream(backend, count, config.width);
   const Buffer queries(backend, count, config.width);

@@ -1,8 +1,36 @@
 #include "prompt/attachments/attachment.h"
 
+#include <mutex>
+#include <thread>
+
 #include "base/error.h"
+#include "platform/helper_pool.h"
 
 namespace foveal {
+
+void decode_side_by_side(std::span<Attachment* const> attachments, const std::function<void()>& report) {
+  struct Needless : std::exception {};
+  const std::thread::id caller = std::this_thread::get_id();
+  std::mutex mutex;
+  std::atomic<int> first_failed = static_cast<int>(attachments.size());
+  std::exception_ptr failure;
+  share_out(first_failed, [&](int index) {
+    const auto check = [&] {
+      if (index > first_failed) throw Needless();
+      if (std::this_thread::get_id() == caller) report();
+    };
+    try {
+      check();
+      attachments[index]->decode_early(check);
+    } catch (...) {
+      const std::scoped_lock lock(mutex);
+      if (index > first_failed) return;
+      first_failed = index;
+      failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
 
 void refuse_kind(MediaKind kind, const std::string& what, const Processor& processor) {
   if (processor.obstacles.contains(kind))

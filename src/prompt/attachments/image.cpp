@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "media/crop.h"
 #include "media/decode.h"
 #include "prompt/checks.h"
 
@@ -23,10 +24,13 @@ class ImageAttachment final : public Attachment {
         drawing_(file.redrawn ? to.processor.pages.redrawing : to.processor.pages.drawing),
         source_(is_pdf(file) ? measure_pdf_page(file, drawing_) : measure_image(file)),
         layout_(processor_.lay_out(file.name, source_, bounds_of(file, to.request))),
+        // A poster's detail would only be lost again in resizing.
+        most_drawn_pixels_(std::max(kAmplePixels, layout_.size.area())),
         placeholder_(to.tokenizer.added(processor_.placeholder())),
-        text_(to.tokenizer.encode(layout_.text)),
         asked_for_less_(file.low_detail || to.request.max_pixels) {
     check_source_pixels(file.name, source_, to.request);
+    if (to.request.trim_margins) trim_margins();
+    text_ = to.tokenizer.encode(layout_.text);
   }
 
   MediaKind kind() const override { return MediaKind::kImage; }
@@ -34,25 +38,50 @@ class ImageAttachment final : public Attachment {
     return {.text = std::ssize(text_) - layout_.spans, .images = layout_.tokens()};
   }
 
+  // The pages of a document share its reader, and must take turns with it.
+  void decode_early(const std::function<void()>& check) override {
+    if (file_.page == 0 && !is_pdf(file_)) prepare({early_notices_, [&](double /*share*/) { check(); }});
+  }
+
   void append_to(Prompt& prompt) override {
-    std::vector<Cutter> cutters = processor_.prepare(decode(), layout_);
-    invariant(std::ssize(cutters) == layout_.spans && std::ranges::count(text_, placeholder_) == layout_.spans);
-    auto cutter = cutters.begin();
+    if (cutters_.empty()) prepare(report_);
+    report_.notices.insert(report_.notices.end(), early_notices_.begin(), early_notices_.end());
+    invariant(std::ssize(cutters_) == layout_.spans && std::ranges::count(text_, placeholder_) == layout_.spans);
+    auto cutter = cutters_.begin();
     for (const TokenId token : text_) {
       token == placeholder_ ? append_span(std::move(*cutter++), prompt) : prompt.append_text(token);
     }
     prompt.media.push_back(
         {name_of(kind()), source_.width, source_.height, layout_.size.width, layout_.size.height, layout_.tokens()});
     prompt.media.back().page = file_.page;
+    prompt.media.back().crop = crop_;
     if (layout_.shrunk) note_shrinking(prompt);
   }
 
  private:
-  Image decode() const {
-    if (!is_pdf(file_)) return decode_image(file_, report_);
-    // A poster's detail would only be lost again in resizing.
-    constexpr std::int64_t kAmplePixels = 16'000'000;
-    return draw_pdf_page(file_, report_.notices, drawing_, std::max(kAmplePixels, layout_.size.area()));
+  static constexpr std::int64_t kAmplePixels = 16'000'000;
+
+  Image decode(const DecodeReport& report) const {
+    return is_pdf(file_) ? draw_pdf_page(file_, report.notices, drawing_, most_drawn_pixels_)
+                         : decode_image(file_, report);
+  }
+
+  /// The pixels are decoded again later, so that a prompt that is then refused has held only one image at a time.
+  void trim_margins() {
+    std::vector<std::string> said_later;
+    const Image whole = decode({said_later, [&](double /*share*/) { report_.progress(0); }});
+    const std::optional<Box> content = find_content(whole);
+    if (!content) return;
+    crop_ = rescale(*content, whole.size(), source_);
+    const Size size_in_whole = size_of(rescale(*crop_, source_, layout_.size));
+    layout_ = processor_.lay_out(file_.name, size_of(*crop_),
+                                 {.max_tokens = layout_.tokens(), .size_in_whole = size_in_whole});
+  }
+
+  void prepare(const DecodeReport& report) {
+    Image image = decode(report);
+    if (crop_) image = crop(image, rescale(*crop_, source_, image.size()));
+    cutters_ = processor_.prepare(image, layout_);
   }
 
   void append_span(Cutter cutter, Prompt& prompt) const {
@@ -63,13 +92,14 @@ class ImageAttachment final : public Attachment {
   }
 
   void note_shrinking(Prompt& prompt) const {
+    const Size source = crop_ ? size_of(*crop_) : source_;
     const int most = processor_.lay_out(file_.name, source_, {}).tokens();
     std::string remedy = most > layout_.tokens()
                              ? fmt::format("raise `max_image_tokens`, up to {}, for more detail", most)
                              : "the model takes no more, so crop it for more detail";
     if (asked_for_less_) remedy = "its detail, max_pixels and `max_image_tokens` set the limit";
-    prompt.notices.push_back(fmt::format("{} is shrunk from {}x{} to {}x{} ({} tokens); {}", file_.name, source_.width,
-                                         source_.height, layout_.size.width, layout_.size.height, layout_.tokens(),
+    prompt.notices.push_back(fmt::format("{} is shrunk from {}x{} to {}x{} ({} tokens); {}", file_.name, source.width,
+                                         source.height, layout_.size.width, layout_.size.height, layout_.tokens(),
                                          remedy));
   }
 
@@ -79,9 +109,13 @@ class ImageAttachment final : public Attachment {
   PageDrawing drawing_;
   Size source_;
   ImageLayout layout_;
+  std::int64_t most_drawn_pixels_;
+  std::optional<Box> crop_;
   TokenId placeholder_;
   std::vector<TokenId> text_;  ///< The layout's.
   bool asked_for_less_;
+  std::vector<Cutter> cutters_;
+  std::vector<std::string> early_notices_;
 };
 
 }  // namespace

@@ -26,6 +26,8 @@ struct ImageBounds {
   int max_tokens = 0;  ///< 0 for the model's own limit.
   std::optional<int> min_pixels;
   std::optional<int> max_pixels;
+  /// For a part of an image: its size where the whole was laid out. It keeps about that scale, and is not blown up.
+  std::optional<Size> size_in_whole;
 };
 
 /// What a family's processor does with an image. Safe from several threads.

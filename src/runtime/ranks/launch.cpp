@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "foveal/ranks.h"
-#include "platform/machine.h"
 #include "platform/variables.h"
 
 namespace foveal {
@@ -16,6 +15,8 @@ int most_ranks(const DecoderConfig& decoder) {
   if (decoder.moe && decoder.moe->shared_width > 0) most = std::min(most, decoder.moe->shared_width);
   return decoder.delta_net ? std::min(most, decoder.delta_net->shape.value_heads) : most;
 }
+
+bool is_bound_by_mpirun() { return !variable({"OMPI_MCA_orte_bound_at_launch"}).empty(); }
 
 }  // namespace
 
@@ -35,10 +36,17 @@ int threads_per_rank(const DecoderConfig& decoder, const EngineOptions& options)
     const Launch launch = describe_launch();
     if (launch.ranks != ranks)
       refuse("mpirun started {} processes for {} ranks; make -n and `tensor_parallel` equal", launch.ranks, ranks);
-    const bool has_own_cores = asked == 0 && !variable({"OMPI_MCA_orte_bound_at_launch"}).empty();
+    const bool has_own_cores = asked == 0 && is_bound_by_mpirun();
     sharing = has_own_cores ? 1 : launch.ranks_on_this_machine;
   }
   return std::max(1, (asked > 0 ? asked : usable_cores()) / sharing);
+}
+
+std::vector<Core> own_cores(const EngineOptions& options, int threads, int rank) {
+  if (!uses_mpi(options)) return cores_of_rank(allowed_cores(), threads, rank, options.tensor_parallel);
+  if (is_bound_by_mpirun()) return cores_of_rank(allowed_cores(), threads, 0, 1);
+  const Launch launch = describe_launch();
+  return cores_of_rank(allowed_cores(), threads, launch.rank_on_this_machine, launch.ranks_on_this_machine);
 }
 
 }  // namespace foveal

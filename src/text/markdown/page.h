@@ -5,12 +5,24 @@
 #include <string_view>
 
 #include "base/ascii.h"
+#include "foveal/result.h"
 #include "text/tokenizer.h"
 
 namespace foveal {
 
 /// A part of a page. Its sides are shares of the page's width and height, from the top left corner.
 struct Region {
+  /// A model that was shown a trimmed page gives shares of what it saw.
+  Region on_whole_page(const MediaInfo& shown) const {
+    if (!shown.crop) return *this;
+    const Box& crop = *shown.crop;
+    const auto across = [&](double share) {
+      return (crop.left + share * (crop.right - crop.left)) / shown.source_width;
+    };
+    const auto down = [&](double share) { return (crop.top + share * (crop.bottom - crop.top)) / shown.source_height; };
+    return {across(left), down(top), across(right), down(bottom)};
+  }
+
   double left = 0;
   double top = 0;
   double right = 0;

@@ -9,22 +9,27 @@
 namespace foveal::cpu {
 namespace {
 
-std::int32_t dot_of_four(const void* unsigned_bytes, const void* signed_bytes) {
+/// The weights are signed if the inputs are not.
+template <class Input>
+std::int32_t dot_of_four(const void* weights, const void* inputs) {
+  using Weight = std::conditional_t<std::is_signed_v<Input>, std::uint8_t, std::int8_t>;
   std::int32_t sum = 0;
   for (int i = 0; i < 4; ++i) {
-    sum += static_cast<const std::uint8_t*>(unsigned_bytes)[i] * static_cast<const std::int8_t*>(signed_bytes)[i];
+    sum += static_cast<const Weight*>(weights)[i] * static_cast<const Input*>(inputs)[i];
   }
   return sum;
 }
 
-struct LoopedVnni : IntegerDot<Portable<16>, std::uint8_t, std::int8_t> {
+template <class Weight, class Input>
+struct LoopedVnni : IntegerDot<Portable<16>, Weight, Input> {
+  using Sums = Portable<16>::Ints;
   static constexpr int kRows = 1;
 
   static __attribute__((noinline)) Sums add(const Sums& sums, const Sums& weights, const Sums& inputs) {
     Sums result = sums;
     for (int lane = 0; lane < 16; ++lane) {
       const std::int32_t operands[] = {weights[lane], inputs[lane]};
-      result[lane] += dot_of_four(&operands[0], &operands[1]);
+      result[lane] += dot_of_four<Input>(&operands[0], &operands[1]);
     }
     return result;
   }
@@ -47,12 +52,12 @@ struct LoopedTiles {
   static void store(void* to, std::ptrdiff_t stride) {
     for (int row = 0; row < 16; ++row) std::memcpy(static_cast<char*>(to) + row * stride, tiles[Tile][row], 64);
   }
-  template <int Sums, int Inputs, int Weights>
+  template <int Sums, int Inputs, int Weights, class Input>
   static void multiply() {
     for (int row = 0; row < 16; ++row) {
       for (int step = 0; step < 16; ++step) {
         for (int column = 0; column < 16; ++column) {
-          tiles[Sums][row][column] += dot_of_four(&tiles[Weights][step][column], &tiles[Inputs][row][step]);
+          tiles[Sums][row][column] += dot_of_four<Input>(&tiles[Weights][step][column], &tiles[Inputs][row][step]);
         }
       }
     }
@@ -62,12 +67,14 @@ struct LoopedTiles {
 }  // namespace
 
 InstructionSet amx_stand_in() {
-  using Dot = AmxDot<LoopedVnni, LoopedTiles>;
+  using Dot = AmxDot<LoopedVnni<std::uint8_t, std::int8_t>, LoopedTiles>;
+  using ValueDot = AmxDot<LoopedVnni<std::int8_t, std::uint8_t>, LoopedTiles>;
   static const Kernels kernels = [] {
     Kernels all = kPortableKernels;
     all.int8 = Matmul<Dot>::kernels();
     all.int5 = Matmul<Dot, Grid<Dot, 5>>::kernels();
     all.int4 = Matmul<Dot, Grid<Dot, 4>>::kernels();
+    all.tower_attention = TowerAttention<Dot, ValueDot>::kernels();
     return all;
   }();
   return {"amx_stand_in", &kernels};

@@ -116,6 +116,19 @@ TEST_P(Matmul, DoesNotOverflowWhenInputsLieAlongTheWeights) {
   expect_as_reference(ones, {.parts = {ones.host()}});
 }
 
+TEST_P(Matmul, DoesNotOverflowWhenAGroupIsRotatedIntoAFewLargeValues) {
+  // Rows that repeat, or that have one value, are what a rotation turns into spikes, or into values of one size.
+  for (const int period : {1, 2, 4, 8, 32, 128}) {
+    SCOPED_TRACE(period);
+    Rows x = Rows::random(3, 256, 1, 1e-3F);
+    for (int row = 0; row < 3; ++row) {
+      for (int i = 0; i < 256; i += period) x.at(row, i) = row == 1 ? -1 : 1;
+    }
+    const MatrixSource source{.parts = {x.host()}};
+    EXPECT_LT(relative_error(product(*backend(Precision::kInt8), x, source), product(reference, x, source)), 1.5e-2);
+  }
+}
+
 TEST_P(Matmul, KeepsPublishedWeightsNearlyExactAtFull) {
   Rows x(256, 256);
   Rows weights = Rows::random(64, 256, 2);
@@ -130,7 +143,7 @@ TEST_P(Matmul, KeepsPublishedWeightsNearlyExactAtFull) {
   EXPECT_LT(relative_error(product(*tested, x, source), product(reference, x, source)), 5e-5);
 }
 
-TEST_P(Matmul, KeepsTowersAtSixteenBitsAboveInt4) {
+TEST_P(Matmul, KeepsTheEndsOfTowersAtSixteenBitsAboveInt4) {
   Rows x = Rows::random(9, 320, 1);
   const MatrixSource source{.parts = {random_weights(64, 320, 2)}, .role = WeightRole::kTower};
   for (const Precision precision : {Precision::kFull, Precision::kInt8}) {

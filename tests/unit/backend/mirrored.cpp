@@ -37,6 +37,7 @@ class Mirrored final : public Backend {
  public:
   explicit Mirrored(std::unique_ptr<Backend> device) : device_(std::move(device)) {}
 
+  ThreadPool& pool() override { return device_->pool(); }
   Memory allocate(std::size_t bytes) override { return allocate_memory(bytes); }
   std::unique_ptr<Matrix> reserve(const MatrixSource& source) override { return device_->reserve(source); }
   void fill(Matrix& matrix, int expert, const MatrixSource& source) override { device_->fill(matrix, expert, source); }

@@ -58,7 +58,8 @@ std::vector<float> logits_on(Backend& backend, Backend* rounder = nullptr) {
     return matrix;
   };
   Model model(TinyOmni::config(), Weights(checkpoint, backend, pack, {}), solo());
-  const Buffer picture = encoded(model, Patches{6, 8, Rows::random(48, 96, 1).values()}, 12);
+  const std::vector<float> pixels = Rows::random(48, 96, 1).values();
+  const Buffer picture = encoded(model, Patches{6, 8, {pixels.begin(), pixels.end()}}, 12);
   const Buffer sound = encoded(model, MelFrames{16, Rows::random(80, 16, 2).values()}, 9);
 
   const auto cache = model.make_cache({.tokens = 4 * kBlockUnit});

@@ -1,29 +1,21 @@
 #include "platform/machine.h"
 
 #include <gtest/gtest.h>
-#include <sched.h>
+
+#include <limits>
 
 #include "support/temp_folder.h"
 
 namespace foveal {
 namespace {
 
-TEST(Machine, CountsSiblingThreadsAsOneCore) {
-  const TempFolder root;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    root.write("sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/topology/thread_siblings_list", "0-1023\n");
-  }
-  EXPECT_EQ(usable_cores(root.path()), 1);
-}
-
 TEST(Machine, KeepsWithinAnAncestorsQuota) {
   const TempFolder root;
-  const int unlimited = usable_cores(root.path());
   root.write("proc/self/cgroup", "0::/pod/job\n");
   root.write("sys/fs/cgroup/pod/job/cpu.max", "max 100000\n");
-  EXPECT_EQ(usable_cores(root.path()), unlimited);
+  EXPECT_EQ(quota_of_cores(root.path()), std::numeric_limits<int>::max());
   root.write("sys/fs/cgroup/pod/cpu.max", "50000 100000\n");
-  EXPECT_EQ(usable_cores(root.path()), 1);
+  EXPECT_EQ(quota_of_cores(root.path()), 1);
 }
 
 TEST(Machine, CountsThePageCacheOfACgroupAsAvailable) {

@@ -62,7 +62,7 @@ TEST(Boxes, AreScaledFromAThousandToTheImage) {
   const auto boxes = find_boxes(R"(```json
       [{"bbox_2d": [100, 250, 500, 1000], "label": "a {door}"}, {"bbox_2d": [1, 2, 3]},
        {"label": "sun", "more": {}, "bbox_2d": [1200, 500.0, 900, -4]}, {"bbox_2d": [0, 0, 9)",
-                                1000, 640, 400);
+                                1000, {.right = 640, .bottom = 400});
   ASSERT_EQ(boxes.size(), 2);
   const auto fields = [](const Box& box) { return std::tuple(box.label, box.left, box.top, box.right, box.bottom); };
   EXPECT_EQ(fields(boxes[0]), fields({"a {door}", 64, 100, 320, 400}));

@@ -32,16 +32,21 @@ struct AmxTiles {
   static FOVEAL_INLINE void store(void* to, std::ptrdiff_t stride) {
     asm volatile("tilestored %%tmm%c0, (%1,%2,1)" : : "i"(Tile), "r"(to), "r"(stride) : "memory");
   }
-  /// Inputs are signed, and weights are not.
-  template <int Sums, int Inputs, int Weights>
+  /// Either the inputs or the weights are signed.
+  template <int Sums, int Inputs, int Weights, class Input>
   static FOVEAL_INLINE void multiply() {
-    asm volatile("tdpbsud %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Inputs), "i"(Weights));
+    if constexpr (std::is_signed_v<Input>) {
+      asm volatile("tdpbsud %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Inputs), "i"(Weights));
+    } else {
+      asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Inputs), "i"(Weights));
+    }
   }
 };
 
 }  // namespace
 
-constinit const Kernels kAvx512Kernels = make_kernels<VnniPairDot, VnniByteDot>();
-constinit const Kernels kAmxKernels = make_kernels<VnniPairDot, AmxDot<VnniByteDot, AmxTiles>>();
+constinit const Kernels kAvx512Kernels = make_kernels<VnniPairDot, VnniByteDot, VnniValueDot>();
+constinit const Kernels kAmxKernels =
+    make_kernels<VnniPairDot, AmxDot<VnniByteDot, AmxTiles>, AmxDot<VnniValueDot, AmxTiles>>();
 
 }  // namespace foveal::cpu

@@ -2,6 +2,6 @@
 
 namespace foveal::cpu {
 
-constinit const Kernels kAvx512BwKernels = make_kernels<PairDot, ByteDot>();
+constinit const Kernels kAvx512BwKernels = make_kernels<PairDot, ByteDot, ValueDot>();
 
 }  // namespace foveal::cpu

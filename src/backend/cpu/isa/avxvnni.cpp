@@ -2,6 +2,6 @@
 
 namespace foveal::cpu {
 
-constinit const Kernels kAvxVnniKernels = make_kernels<VnniPairDot, VnniByteDot>();
+constinit const Kernels kAvxVnniKernels = make_kernels<VnniPairDot, VnniByteDot, VnniValueDot>();
 
 }  // namespace foveal::cpu

@@ -33,6 +33,6 @@ struct BFloatDot : MatrixDot<BFloat16, Neon::Floats> {
 
 }  // namespace
 
-constinit const Kernels kI8mmKernels = make_kernels<WidenedDot, ByteDot, BFloatDot>();
+constinit const Kernels kI8mmKernels = make_kernels<WidenedDot, ByteDot, ByteDot, BFloatDot>();
 
 }  // namespace foveal::cpu

@@ -19,6 +19,7 @@ struct X86 {
   // GCC 12 finds an uninitialised value inside the unmasked forms (GCC bug 105593).
   static FOVEAL_INLINE Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(0xFFFF, a, b); }
   static FOVEAL_INLINE Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(0xFFFF, a, b); }
+  static FOVEAL_INLINE Floats sqrt(Floats x) { return _mm512_maskz_sqrt_ps(0xFFFF, x); }
   static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
     return bits_as<Bytes>(_mm512_shuffle_epi8(bits_as<__m512i>(table), bits_as<__m512i>(nibbles)));
   }
@@ -31,6 +32,7 @@ struct X86 {
   static FOVEAL_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
   static FOVEAL_INLINE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
   static FOVEAL_INLINE Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+  static FOVEAL_INLINE Floats sqrt(Floats x) { return _mm256_sqrt_ps(x); }
   static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
     return bits_as<Bytes>(_mm256_shuffle_epi8(bits_as<__m256i>(table), bits_as<__m256i>(nibbles)));
   }
@@ -48,6 +50,25 @@ struct PairDot : IntegerDot<X86, std::int16_t, std::int16_t> {
   }
 };
 
+struct ByteDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
+  static constexpr bool kAddsInInt16 = true;
+
+  static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
+    Sums products;
+    asm("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0" : "+v"(sums), "=&v"(products) : "v"(weights), "v"(inputs));
+    return sums;
+  }
+  static FOVEAL_INLINE Sums widen(Sums sums, Sums multipliers) {
+    asm("vpmaddwd %1, %0, %0" : "+v"(sums) : "v"(multipliers));
+    return sums;
+  }
+  // A tile leaves its totals no registers, and GCC would choose badly what to spill.
+  static FOVEAL_INLINE void clear(Sums& total) { asm("vmovups %1, %0" : "=m"(total) : "v"(Sums{})); }
+  static FOVEAL_INLINE void add_to(Sums& total, Sums sums) {
+    asm("vpaddd %0, %1, %1\n\tvmovups %1, %0" : "+m"(total), "+v"(sums));
+  }
+};
+
 // With 16 registers a tile leaves none for a constant, and GCC would spill sums to make room.
 #ifdef __AVX512F__
 #define FOVEAL_SPARE "v"
@@ -55,15 +76,16 @@ struct PairDot : IntegerDot<X86, std::int16_t, std::int16_t> {
 #define FOVEAL_SPARE "m"
 #endif
 
-struct ByteDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
-  static constexpr bool kAddsPairsInInt16 = true;
+/// Attention's weights are never negative, so there the inputs are the unsigned operand.
+struct ValueDot : IntegerDot<X86, std::int8_t, std::uint8_t> {
+  static constexpr bool kSaturatesPairs = true;
   static constexpr Sums kOnes = 0x10001 - Sums{};
 
   static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
     Sums products;
     asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
         : "+v"(sums), "=&v"(products)
-        : "v"(weights), "v"(inputs), FOVEAL_SPARE(kOnes));
+        : "v"(inputs), "v"(weights), FOVEAL_SPARE(kOnes));
     return sums;
   }
 };
@@ -86,6 +108,13 @@ struct VnniPairDot : IntegerDot<X86, std::int16_t, std::int16_t> {
 struct VnniByteDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
   static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
     asm(FOVEAL_VNNI("vpdpbusd") : "+v"(sums) : "v"(weights), "v"(inputs));
+    return sums;
+  }
+};
+
+struct VnniValueDot : IntegerDot<X86, std::int8_t, std::uint8_t> {
+  static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
+    asm(FOVEAL_VNNI("vpdpbusd") : "+v"(sums) : "v"(inputs), "v"(weights));
     return sums;
   }
 };

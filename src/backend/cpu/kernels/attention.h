@@ -13,7 +13,9 @@ namespace {
 template <class Dot>
 class Attention {
  public:
-  static constexpr AttentionKernels kernels() { return {norm_rope<Isa>, store_token, quantize_query, attend, merge}; }
+  static constexpr AttentionKernels kernels() {
+    return {Dot::kRows, norm_rope<Isa>, store_token, quantize_query, attend, merge};
+  }
 
  private:
   using Isa = typename Dot::Isa;
@@ -70,31 +72,60 @@ class Attention {
     out.step = step * kLog2E / __builtin_sqrtf(head_size);
   }
 
-  /// With `Streams`, these rows are the only ones, and wait for memory. So beside each key it asks for as much of the
-  /// values, and of the keys that come next.
+  /// Reading goes in stretches of this many channels of a tile's keys or values.
+  static constexpr int kStretch = 8;
+  static constexpr int kStretchBytes = kStretch * kTileTokens * sizeof(std::int16_t);
+  static_assert(kStretchBytes == kStreams * kCacheLine);
+
+  /// For each stretch of a segment that is read, this asks for as much of what will be read later, in several streams.
+  /// `offset` is where that starts in each of the `tiles`.
+  class Lookahead {
+   public:
+    Lookahead() = default;
+    Lookahead(const std::byte* const* tiles, int tile, int offset, int padded_size) {
+      constexpr int kTilesPerStream = kSegmentTokens / kTileTokens / kStreams;
+      offset += tile % kStreams * (padded_size / kStretch) * kCacheLine;
+      for (int s = 0; s < kStreams; ++s) starts_[s] = tiles[s * kTilesPerStream + tile / kStreams] + offset;
+    }
+
+    FOVEAL_INLINE void ask(int channel) const {
+      FOVEAL_UNROLL
+      for (const std::byte* start : starts_) prefetch(start + channel * (kCacheLine / kStretch), kCacheLine);
+    }
+
+   private:
+    const std::byte* starts_[kStreams];
+  };
+
+  /// With `Streams`, these rows are the only ones, and wait for memory. So it asks for the values meanwhile.
   template <int Rows, bool Streams>
   static void score(const Segment& segment, const Query* queries, int tokens, Scores* __restrict scores) {
     constexpr int kTiles = padded(Dot::kVectors * kWidth, kTileTokens) / kTileTokens;
     const int head_size = segment.head_size;
+    const int padded_size = padded(head_size, kHeadUnit);
     for (int first = 0; first < tokens; first += Dot::kVectors * kWidth) {
       const auto tile_at = [&](int v) { return segment.tiles[first / kTileTokens + v * kWidth / kTileTokens]; };
       const auto token_at = [&](int v) {
         return (Dot::kVectors * kWidth < kTileTokens ? first % kTileTokens : 0) + v * kWidth % kTileTokens;
       };
+      Lookahead values[kTiles];
+      if constexpr (Streams) {
+        const int offset = sizeof(TileScales) + kTileTokens * padded_size * sizeof(std::int16_t);
+        for (int t = 0; t < kTiles; ++t) values[t] = {segment.tiles, first / kTileTokens + t, offset, padded_size};
+      }
       Tile<Dot, Rows, Dot::kVectors> tile{};
       std::ptrdiff_t i = 0;
       do {
         if constexpr (Streams) {
           FOVEAL_UNROLL
-          for (int t = first / kTileTokens; t < first / kTileTokens + kTiles; ++t) {
-            const std::byte* later = segment.tiles[smaller(t + kTiles, kSegmentTokens / kTileTokens - 1)];
-            prefetch(values_of(segment.tiles[t], padded(head_size, kHeadUnit)) + i * kTileTokens, kCacheLine);
-            prefetch(keys_of(later) + i * kTileTokens, kCacheLine);
-          }
+          for (const Lookahead& ahead : values) ahead.ask(i);
         }
-        tile.step([&](int v) { return keys_of(tile_at(v)) + i * kTileTokens + token_at(v) * kStep; },
-                  [&](int r) { return reinterpret_cast<const Input*>(queries[r].values) + i; });
-        i += kStep;
+        // Queries end in zeros, so a whole stretch may be taken.
+        FOVEAL_UNROLL
+        for (int step = 0; step < (Streams ? kStretch : kStep); step += kStep, i += kStep) {
+          tile.step([&](int v) { return keys_of(tile_at(v)) + i * kTileTokens + token_at(v) * kStep; },
+                    [&](int r) { return reinterpret_cast<const Input*>(queries[r].values) + i; });
+        }
       } while (i < head_size);
       for_each_cell<Rows, Dot::kVectors>([&](int r, int v) {
         const TileScales& scales = scales_of(tile_at(v));
@@ -170,6 +201,36 @@ class Attention {
         [&](int r, int v) { store(tile.floats(r, v) * steps[r], shares[r].sums + column + v * kWidth); });
   }
 
+  /// Gives the same sums for rows that wait for memory. It reads the tiles in order, and asks for the next task's keys.
+  template <int Rows>
+  static void stream_values(const Segment& segment, const Weights* weights, const float* steps, int tokens,
+                            Attended* shares) {
+    constexpr int kVectors = kHeadUnit / kWidth;
+    const int padded_size = padded(segment.head_size, kHeadUnit);
+    Tile<Dot, Rows, kVectors> sums[kMaxPaddedHead / kHeadUnit];
+    for (int unit = 0; unit < padded_size / kHeadUnit; ++unit) sums[unit] = {};
+    for (int token = 0; token < tokens; token += kTileTokens) {
+      const std::int16_t* values = values_of(segment.tiles[token / kTileTokens], padded_size);
+      const Lookahead keys(segment.next_tiles, token / kTileTokens, sizeof(TileScales), padded_size);
+      prefetch(segment.next_tiles[token / kTileTokens], sizeof(TileScales));
+      for (int column = 0; column < padded_size; column += kHeadUnit) {
+        Tile<Dot, Rows, kVectors> tile = sums[column / kHeadUnit];
+        FOVEAL_UNROLL
+        for (int i = 0; i < kTileTokens; i += kStep) {
+          if (i % kStretch == 0) keys.ask(column + i);
+          tile.step([&](int v) { return values + i * padded_size + (column + v * kWidth) * kStep; },
+                    [&](int r) { return weights[r] + token + i; });
+        }
+        sums[column / kHeadUnit] = tile;
+      }
+    }
+    for (int column = 0; column < padded_size; column += kHeadUnit) {
+      for_each_cell<Rows, kVectors>([&](int r, int v) {
+        store(sums[column / kHeadUnit].floats(r, v) * steps[r], shares[r].sums + column + v * kWidth);
+      });
+    }
+  }
+
   template <int Rows>
   static void attend_rows(const Segment& segment, const Query* queries, bool alone, Attended* states) {
     // Later queries see at least as far as earlier ones.
@@ -188,10 +249,9 @@ class Attention {
       weigh<Rows, false>(segment, queries, tokens, scores, weights, shares, steps);
     }
     const int vectors = (segment.head_size + kWidth - 1) / kWidth;
-    for (int done = 0; done < vectors;) {
-      // Five vectors go as three and two: a tile of one would wait on its loads.
-      const int count =
-          vectors - done == Dot::kVectors + 1 ? (Dot::kVectors + 2) / 2 : smaller(vectors - done, Dot::kVectors);
+    if (alone) stream_values<Rows>(segment, weights, steps, tokens, shares);
+    for (int done = 0; !alone && done < vectors;) {
+      const int count = vectors_in_next_tile(vectors - done, Dot::kVectors);
       with_constant<Dot::kVectors>(
           count, [&](auto width) { sum_values<Rows, width>(segment, weights, steps, tokens, done * kWidth, shares); });
       done += count;

@@ -13,11 +13,42 @@ constexpr bool kRotated = sizeof(typename Dot::Weight) == 1;
 template <class Dot>
 constexpr int kGroup = kRotated<Dot> ? 2 * kInputUnit : 4 * kInputUnit;
 
+/// From one row's group of inputs to the next row's. The scales of a group's runs follow its values.
+template <class Dot>
+constexpr int kGroupStride = kGroup<Dot> + (AddsInInt16<Dot> ? kGroup<Dot> / kRun * int{sizeof(RunScale)} : 0);
+
+template <class Dot>
+FOVEAL_INLINE RunScale* run_scales_of(const typename Dot::Input* group) {
+  return reinterpret_cast<RunScale*>(const_cast<typename Dot::Input*>(group) + kGroup<Dot>);
+}
+
+/// Quantises a group of inputs for weights in this storage.
+template <class Dot, class Storage>
+FOVEAL_INLINE GroupScale quantize_inputs(const float* values, int size, typename Dot::Input* group) {
+  using Isa = typename Dot::Isa;
+  if constexpr (AddsInInt16<Dot>) {
+    return {
+        quantize_runs<Isa, kGroup<Dot> / kRun>(values, size, Storage::kLongestHalf, group, run_scales_of<Dot>(group))};
+  } else {
+    const auto [step, total] = quantize<Isa>(values, size, group);
+    return {step, -kZeroPoint<typename Dot::Weight> * total};
+  }
+}
+
 /// How far ahead each of several streams is prefetched.
 inline constexpr int kStreamLead = 2048;
 
+/// Zen 4 needs that help, but Zen 3, which lacks VNNI, reads several streams faster without it.
+template <class Dot>
+FOVEAL_INLINE void prefetch_stream(const std::byte* now, int bytes) {
+  if constexpr (!AddsInInt16<Dot>) prefetch(now + kStreamLead, bytes);
+}
+
 template <class Storage>
 constexpr int kChunkBytes = Storage::kChunk * Storage::kBits / 8;
+
+template <class Dot, class Storage>
+constexpr int kGroupChunks = kGroup<Dot> * kColumns<Dot> / Storage::kChunk;
 
 /// Some rows of one group of inputs, which add their products with a panel's weights to `sums`.
 template <class Dot>
@@ -25,10 +56,12 @@ struct GroupProduct {
   using Isa = typename Dot::Isa;
   using Floats = typename Isa::Floats;
   using Weight = typename Dot::Weight;
+  using Input = typename Dot::Input;
+  using Sums = typename Dot::Sums;
   static constexpr int kWidth = kLanes<Floats>;
 
   FOVEAL_INLINE GroupProduct from(std::ptrdiff_t row) const {
-    return {inputs + row * kGroup<Dot>, scales + row, size, steps, sums + row * kColumns<Dot>};
+    return {inputs + row * kGroupStride<Dot>, scales + row, size, steps, sums + row * kColumns<Dot>};
   }
 
   /// Adds `Rows` rows from `row` on. With `Streams`, they are the only ones, and wait for memory.
@@ -36,59 +69,97 @@ struct GroupProduct {
   FOVEAL_INLINE void add(int row, const std::byte* stored) const {
     // As a copy, its pointers are not read again after each store.
     const GroupProduct rows = from(row);
-    auto tile = rows.template start<Rows>();
-    const auto* next = rows.inputs;
-    const auto* end = next + size;
-    do {
-      if constexpr (Streams) {
-        stream_ahead(stored, kChunkBytes<Storage>);
-      } else {
-        __builtin_prefetch(rows.inputs + Rows * (next - rows.inputs + kGroup<Dot>));  // The next tile's, line by line.
-      }
-      add_chunk<Storage>(tile, stored, next);
-      next += Storage::kChunk / kColumns<Dot>;
-      stored += kChunkBytes<Storage>;
-    } while (next != end);
-    for_each_cell<Rows, Dot::kVectors>([&](int r, int v) { rows.add_scaled(r, v, tile.floats(r, v)); });
+    rows.template multiply<Rows, 1, Storage>(
+        stored, 0,
+        [&](const std::byte* chunk, std::ptrdiff_t done) {
+          if constexpr (Streams) {
+            stream_ahead(chunk, kChunkBytes<Storage>);
+          } else {
+            // The next tile's, line by line.
+            __builtin_prefetch(rows.inputs + Rows * kGroupStride<Dot> +
+                               done * (Rows * kGroupStride<Dot> / kGroupChunks<Dot, Storage>));
+          }
+        },
+        [&](int /*panel*/, int r, int v, Floats products) { rows.add_scaled(r, v, products); });
   }
 
   /// Adds the only row's products with `kStreams` panels that lie `apart`, whose sums follow each other.
   template <class Storage>
   FOVEAL_INLINE void add_side_by_side(const std::byte* stored, std::ptrdiff_t apart) const {
-    Tile<Dot, 1, Dot::kVectors> tiles[kStreams];
-    for_each_cell<kStreams, 1>([&](int s, int /*v*/) { tiles[s] = start<1>(); });
-    for (const auto* next = inputs; next != inputs + size; next += Storage::kChunk / kColumns<Dot>) {
+    multiply<1, kStreams, Storage>(
+        stored, apart,
+        [](const std::byte* chunk, std::ptrdiff_t /*done*/) { prefetch_stream<Dot>(chunk, kChunkBytes<Storage>); },
+        [&](int s, int /*r*/, int v, Floats products) {
+          const GroupProduct panel{inputs, scales, size, steps + s * apart / sizeof(float), sums + s * kColumns<Dot>};
+          panel.add_scaled(0, v, products);
+        });
+  }
+
+  /// Multiplies the first `Rows` rows with `Panels` panels that lie `apart`. It calls `before(weights, chunks done)`
+  /// for each chunk, and gives the integer products to `take(panel, row, vector, products)`.
+  template <int Rows, int Panels, class Storage>
+  FOVEAL_INLINE void multiply(const std::byte* stored, std::ptrdiff_t apart, auto before, auto take) const {
+    constexpr int kChunkInputs = Storage::kChunk / kColumns<Dot>;
+    const Input* next = inputs;
+    std::ptrdiff_t done = 0;
+    const Input* end = inputs + size;
+    const auto add_chunks = [&](auto& tiles) {
       FOVEAL_UNROLL
-      for (int s = 0; s < kStreams; ++s) {
-        prefetch(stored + s * apart + kStreamLead, kChunkBytes<Storage>);
-        add_chunk<Storage>(tiles[s], stored + s * apart, next);
+      for (int p = 0; p < Panels; ++p) {
+        before(stored + p * apart, done);
+        add_chunk<Storage>(tiles[p], stored + p * apart, next);
       }
+      ++done;
+      next += kChunkInputs;
       stored += kChunkBytes<Storage>;
+    };
+
+    if constexpr (AddsInInt16<Dot>) {
+      Sums totals[Panels][Rows][Dot::kVectors];
+      for_each_cell<Panels, Rows, Dot::kVectors>([&](int p, int r, int v) { Dot::clear(totals[p][r][v]); });
+      const RunScale* run = run_scales_of<Dot>(inputs);
+      constexpr int kRunStride = kGroupStride<Dot> / int{sizeof(RunScale)};
+      do {
+        Tile<Dot, Rows, Dot::kVectors> tiles[Panels];
+        for_each_cell<Panels, Rows, Dot::kVectors>(
+            [&](int p, int r, int v) { tiles[p].sums[r][v] = splat<Sums>(run[r * kRunStride].offsets); });
+        FOVEAL_UNROLL
+        for (int i = 0; i < kRun; i += kChunkInputs) add_chunks(tiles);
+        for_each_cell<Panels, Rows, Dot::kVectors>([&](int p, int r, int v) {
+          Dot::add_to(totals[p][r][v], Dot::widen(tiles[p].sums[r][v], splat<Sums>(run[r * kRunStride].multipliers)));
+        });
+        ++run;
+      } while (next != end);
+      for_each_cell<Panels, Rows, Dot::kVectors>(
+          [&](int p, int r, int v) { take(p, r, v, __builtin_convertvector(totals[p][r][v], Floats)); });
+    } else {
+      Tile<Dot, Rows, Dot::kVectors> tiles[Panels];
+      FOVEAL_UNROLL
+      for (int p = 0; p < Panels; ++p) tiles[p] = start<Rows>();
+      do {
+        add_chunks(tiles);
+      } while (next != end);
+      for_each_cell<Panels, Rows, Dot::kVectors>([&](int p, int r, int v) { take(p, r, v, tiles[p].floats(r, v)); });
     }
-    for_each_cell<kStreams, Dot::kVectors>([&](int s, int v) {
-      const GroupProduct panel{inputs, scales, size, steps + s * apart / sizeof(float), sums + s * kColumns<Dot>};
-      panel.add_scaled(0, v, tiles[s].floats(0, v));
-    });
   }
 
   template <int Rows>
   FOVEAL_INLINE Tile<Dot, Rows, Dot::kVectors> start() const {
     Tile<Dot, Rows, Dot::kVectors> tile{};
     if constexpr (kZeroPoint<Weight> != 0) {
-      for_each_cell<Rows, Dot::kVectors>(
-          [&](int r, int v) { tile.sums[r][v] = splat<typename Dot::Sums>(scales[r].offset); });
+      for_each_cell<Rows, Dot::kVectors>([&](int r, int v) { tile.sums[r][v] = splat<Sums>(scales[r].offset); });
     }
     return tile;
   }
 
   template <class Storage>
-  static FOVEAL_INLINE void add_chunk(auto& tile, const std::byte* stored, const typename Dot::Input* next) {
+  static FOVEAL_INLINE void add_chunk(auto& tile, const std::byte* stored, const Input* next) {
     alignas(64) Weight chunk[Storage::kChunk];
     const Weight* weights = Storage::read(stored, chunk);
     FOVEAL_UNROLL
     for (int first = 0; first < Storage::kChunk; first += kColumns<Dot> * kDepth<Dot>, next += kDepth<Dot>) {
       tile.step([&](int v) { return weights + first + v * kWidth * kDepth<Dot>; },
-                [&](int r) { return next + r * kGroup<Dot>; });
+                [&](int r) { return next + r * kGroupStride<Dot>; });
     }
   }
 
@@ -97,7 +168,7 @@ struct GroupProduct {
     store(Isa::fma(products, load<Floats>(steps + vector * kWidth) * scales[row].step, load<Floats>(sum)), sum);
   }
 
-  const typename Dot::Input* inputs;
+  const Input* inputs;
   const GroupScale* scales;
   int size;
   const float* steps;  ///< Of the weights, one for each column.

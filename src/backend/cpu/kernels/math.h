@@ -24,15 +24,28 @@ FOVEAL_INLINE V polynomial(V x, float constant, Rest... higher) {
   }
 }
 
-/// 2^x for x up to 127, within 3e-6, and exactly 1 at 0. It stops at 2^-80, since subnormal products are slow.
-template <class Isa, class V>
-FOVEAL_INLINE V exp2(V x) {
+/// 2^x for x up to 127, given a polynomial for it between -1/2 and 1/2. It stops at 2^-80, since subnormal products are
+/// slow.
+template <class Isa, class V, class... Coefficients>
+FOVEAL_INLINE V exp2_by(V x, Coefficients... coefficients) {
   constexpr float kBiasedRounder = kRounder + 127;
   x = Isa::max(splat<V>(-80.0F), x);
   const V rounded = x + kBiasedRounder;
   const V fraction = x - (rounded - kBiasedRounder);
   const auto power = bits_as<V>(bits_as<Vector<std::uint32_t, kLanes<V>>>(rounded) << 23);
-  return polynomial<Isa>(fraction, 1.0F, 0.69312419F, 0.24024099F, 0.05590643F, 0.00958285F) * power;
+  return polynomial<Isa>(fraction, coefficients...) * power;
+}
+
+/// Within 3e-6, and exactly 1 at 0.
+template <class Isa, class V>
+FOVEAL_INLINE V exp2(V x) {
+  return exp2_by<Isa>(x, 1.0F, 0.69312419F, 0.24024099F, 0.05590643F, 0.00958285F);
+}
+
+/// `scale` times 2^x, within 0.18%. That is enough for a result that is rounded to a byte.
+template <class Isa, class V>
+FOVEAL_INLINE V rough_exp2(V x, float scale) {
+  return exp2_by<Isa>(x, scale * 1.00044F, scale * 0.70345F, scale * 0.23843F);
 }
 
 /// x / (1 + 2^exponent)

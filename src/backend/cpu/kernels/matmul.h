@@ -11,7 +11,7 @@ template <class Dot, class Storage = Plain<Dot>>
 class Matmul {
  public:
   static constexpr MatmulKernels kernels() {
-    return {kPanel,     Dot::kRows,   kSize,    Storage::kBits, sizeof(Input),
+    return {kPanel,     Dot::kRows,   kSize,    Storage::kBits, kGroupStride<Dot> * sizeof(Input),
             pack_panel, quantize_row, multiply, multiply_row,   spin<Dot>};
   }
 
@@ -55,17 +55,16 @@ class Matmul {
     }
   }
 
-  static void quantize_row(const float* row_values, const float* input_scales, int inputs, const QuantizedRows& out,
-                           int row) {
-    for (int first = 0; first < out.padded_inputs; first += kSize) {
+  static void quantize_row(const float* row_values, const float* input_scales, int inputs, int first, int end,
+                           const QuantizedRows& out, int row) {
+    for (; first < smaller(end, out.padded_inputs); first += kSize) {
       const int size = smaller(kSize, out.padded_inputs - first);
       const std::ptrdiff_t index = std::ptrdiff_t{first / kSize} * out.rows + row;
-      Input* group = reinterpret_cast<Input*>(out.values) + index * kSize;
-      prefetch_for_writing(group + kSize, kSize * sizeof(Input));  // Where the next row goes.
+      Input* group = reinterpret_cast<Input*>(out.values) + index * kGroupStride<Dot>;
+      prefetch_for_writing(group + kGroupStride<Dot>, kGroupStride<Dot> * sizeof(Input));  // Where the next row goes.
       alignas(64) float values[kSize];
       transform(row_values + first, input_scales + first, inputs - first, size, values);
-      const auto [step, total] = quantize<Isa, AddsPairsInInt16<Dot>>(values, size, group);
-      out.scales[index] = {step, -kZeroPoint<Weight> * total};
+      out.scales[index] = quantize_inputs<Dot, Storage>(values, size, group);
     }
   }
 
@@ -98,14 +97,14 @@ class Matmul {
   static FOVEAL_INLINE GroupProduct<Dot> group_of(const PanelProduct& product, int first, const std::byte* start) {
     const QuantizedRows& input = product.input;
     const std::ptrdiff_t index = std::ptrdiff_t{first / kSize} * input.rows;
-    return {.inputs = reinterpret_cast<const Input*>(input.values) + index * kSize,
+    return {.inputs = reinterpret_cast<const Input*>(input.values) + index * kGroupStride<Dot>,
             .scales = input.scales + index,
             .size = smaller(kSize, input.padded_inputs - first),
             .steps = reinterpret_cast<const float*>(start),
             .sums = product.sums};
   }
 
-  static void multiply(const PanelProduct& given) {
+  __attribute__((flatten)) static void multiply(const PanelProduct& given) {
     const PanelProduct product = given;  // NOLINT(performance-unnecessary-copy-initialization): no store can alias it.
     start_sums(product);
     const std::byte* start = product.panel;
@@ -115,12 +114,12 @@ class Matmul {
     write_out<Isa, kPanel>(product);
   }
 
-  static void multiply_row(const PanelProduct (&products)[kStreams]) {
+  __attribute__((flatten)) static void multiply_row(const PanelProduct (&products)[kStreams]) {
     for (const PanelProduct& product : products) start_sums(product);
     const std::ptrdiff_t apart = products[1].panel - products[0].panel;
     const std::byte* start = products[0].panel;
     for (int first = 0; first < products[0].input.padded_inputs; first += kSize, start += kGroupBytes) {
-      for (int s = 0; s < kStreams; ++s) prefetch(start + s * apart + kStreamLead, kStepBytes);
+      for (int s = 0; s < kStreams; ++s) prefetch_stream<Dot>(start + s * apart, kStepBytes);
       group_of(products[0], first, start).template add_side_by_side<Storage>(start + kStepBytes, apart);
     }
     for (const PanelProduct& product : products) write_out<Isa, kPanel>(product);

@@ -38,21 +38,21 @@ struct Quantized {
 };
 
 /// Quantises `size` values, a multiple of the lanes. A NaN among them makes the step NaN.
-/// With `LimitPairs`, `largest` also bounds the sum of each pair.
-template <class Isa, bool LimitPairs = false, class T>
-FOVEAL_INLINE Quantized quantize(const float* values, int size, T* out, float largest = kLargest<T>) {
+template <class Isa, class T>
+FOVEAL_INLINE Quantized quantize(const float* values, int size, T* out, float largest = kLargest<T>,
+                                 float least_step = 0) {
   using Floats = typename Isa::Floats;
   Floats peaks{};
   Floats squares{};
   for (int i = 0; i < size; i += kLanes<Floats>) {
     const auto x = load<Floats>(values + i);
     peaks = Isa::max(peaks, magnitude<Isa>(x));
-    if constexpr (LimitPairs) peaks = Isa::max(peaks, magnitude<Isa>(x + swap_lanes<1>(x)));
     squares = Isa::fma(x, x, squares);
   }
   const float for_peak = max_of_lanes<Isa>(peaks) * (1 / largest);
   const float for_length = __builtin_sqrtf(sum_of_lanes(squares)) * (1 / kLongestGroup);
-  const float step = for_length < for_peak ? for_peak : for_length;
+  const float for_both = for_length < for_peak ? for_peak : for_length;
+  const float step = for_both < least_step ? least_step : for_both;
   const float factor = step > 1e-30F ? 1 / step : 0;
   typename Isa::Ints totals{};
   for (int i = 0; i < size; i += kLanes<Floats>) {

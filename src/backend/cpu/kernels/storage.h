@@ -3,11 +3,11 @@
 #include <cstddef>
 
 #include "backend/cpu/kernels/norm.h"
-#include "backend/cpu/kernels/quantize.h"
-#include "backend/cpu/kernels/tile.h"
+#include "backend/cpu/kernels/runs.h"
 
 // How a panel holds the weights of a `Dot`. A storage has:
 //   kBits, kChunk            the bits of a weight, and how many weights are read at once
+//   kLongestHalf             for a Dot that adds in 16 bits, the greatest length of half a run of weights
 //   quantize                 turns a group into one Weight-sized code each, and gives its step
 //   write, read              turn a chunk's codes into bytes, and those bytes into the Dot's weights
 
@@ -39,9 +39,15 @@ struct Plain {
   using Weight = typename Dot::Weight;
   static constexpr int kBits = 8 * sizeof(Weight);
   static constexpr int kChunk = 2 * kColumns<Dot> * kDepth<Dot>;
+  /// This leaves the weights and the inputs equally fine steps.
+  static constexpr float kLongestHalf = 200;
 
   static FOVEAL_INLINE float quantize(const float* values, int size, Weight* codes) {
-    const float step = cpu::quantize<typename Dot::Isa>(values, size, codes).step;
+    float least_step = 0;
+    if constexpr (AddsInInt16<Dot>) {
+      least_step = longest_half<typename Dot::Isa>(values, size) / (kLongestHalf - kRoundingOfAHalf);
+    }
+    const float step = cpu::quantize<typename Dot::Isa>(values, size, codes, kLargest<Weight>, least_step).step;
     if constexpr (std::is_same_v<Weight, std::int16_t>) {
       if (step > 1e-30F && are_bfloat16(values, size))
         return requantize_exactly<typename Dot::Isa>(values, size, step, codes);
@@ -71,6 +77,8 @@ class Grid {
   using Weight = typename Dot::Weight;
   static constexpr int kBits = Bits;
   static constexpr int kChunk = 8 * sizeof(typename Dot::Isa::Floats);
+  /// About one group in a hundred has a longer half, and gets a larger step for it.
+  static constexpr float kLongestHalf = 305;
 
   /// Tries several steps around the one that suits a normal distribution, and keeps the one that errs least.
   static float quantize(const float* values, int size, Weight* codes) {
@@ -79,7 +87,9 @@ class Grid {
     float best_factor = 0;
     float best_step = deviation;
     float best_fit = 0;
-    for (const float stretch : {0.84F, 0.895F, 0.95F, 1.0F, 1.05F, 1.105F, 1.16F}) {
+    // Says whether the dot product can take the levels.
+    const auto attempt = [&](float stretch) {
+      alignas(64) float levels[2 * kInputUnit] = {};
       Floats products{};
       Floats squares{};
       for (int i = 0; i < size; i += kLanes<Floats>) {
@@ -87,6 +97,10 @@ class Grid {
         const Floats level = nearest<Floats>(x * (usual * stretch), [](int k) { return kLevels<Bits>[k]; });
         products = Isa::fma(level, x, products);
         squares = Isa::fma(level, level, squares);
+        if constexpr (AddsInInt16<Dot>) store(level, levels + i);
+      }
+      if constexpr (AddsInInt16<Dot>) {
+        if (longest_half<Isa>(levels, size) > kLongestHalf) return false;
       }
       const float product = sum_of_lanes(products);
       const float step = product / sum_of_lanes(squares);
@@ -95,7 +109,10 @@ class Grid {
         best_step = step;
         best_factor = usual * stretch;
       }
-    }
+      return true;
+    };
+    for (float least = 0.84F; !attempt(least);) least *= 0.9F;
+    for (const float stretch : {0.895F, 0.95F, 1.0F, 1.05F, 1.105F, 1.16F}) attempt(stretch);
     for (int i = 0; i < size; i += kLanes<Floats>) {
       const Floats x = load<Floats>(values + i) * best_factor;
       const Ints code = nearest<Ints>(magnitude<Isa>(x), [](int k) { return k; }) | ((x < 0.0F) & kMagnitudes);

@@ -4,21 +4,23 @@
 #include "backend/cpu/kernels/delta_net.h"
 #include "backend/cpu/kernels/matmul.h"
 #include "backend/cpu/kernels/norm.h"
+#include "backend/cpu/kernels/tower_attention.h"
 
 namespace foveal::cpu {
 namespace {
 
-/// Every kernel, for the instruction set that has these dot products: of 16-bit weights, of 8-bit ones, and for
-/// towers below full precision.
-template <class Dot16, class Dot8, class TowerDot = Dot16>
+/// Every kernel, for the instruction set that has these dot products: of 16-bit weights, of 8-bit ones, of 8-bit values
+/// with attention's weights, and its fastest of 16 bits.
+template <class Dot16, class Dot8, class ValueDot8 = Dot8, class FastDot16 = Dot16>
 constexpr Kernels make_kernels() {
   using Isa = typename Dot16::Isa;
   return {.int16 = Matmul<Dot16>::kernels(),
-          .tower = Matmul<TowerDot>::kernels(),
+          .fast16 = Matmul<FastDot16>::kernels(),
           .int8 = Matmul<Dot8>::kernels(),
           .int5 = Matmul<Dot8, Grid<Dot8, 5>>::kernels(),
           .int4 = Matmul<Dot8, Grid<Dot8, 4>>::kernels(),
           .attention = Attention<Dot16>::kernels(),
+          .tower_attention = TowerAttention<Dot8, ValueDot8>::kernels(),
           .delta_net = {convolve_head<Isa>, recur_strip<Isa>, gated_norm<Isa>},
           .gate_by_sigmoid = gate_by_sigmoid<Isa>,
           .add_rms_norm = add_rms_norm<Isa>,

@@ -18,9 +18,15 @@ concept PairsRows = Dot::kPairsRows;
 template <class Dot>
 constexpr int kDepth = (PairsRows<Dot> ? 8 : 4) / sizeof(typename Dot::Input);
 
-/// Without VNNI, x86 adds neighbouring byte products in 16 bits, and saturates unless the inputs leave it room.
+/// Without VNNI, x86 adds byte products in the two 16-bit halves of a lane. runs.h keeps them from overflowing.
+/// Such a `Dot` also has `widen(sums, multipliers)`, which multiplies the halves and adds them in 32 bits, and
+/// `clear(total)` and `add_to(total, sums)` for totals in memory.
 template <class Dot>
-concept AddsPairsInInt16 = Dot::kAddsPairsInInt16;
+concept AddsInInt16 = Dot::kAddsInInt16;
+
+/// Without VNNI, the sum of two neighbouring byte products saturates at 16 bits, unless the signed bytes leave it room.
+template <class Dot>
+concept SaturatesPairs = Dot::kSaturatesPairs;
 
 template <int Rows, int Vectors, class Body>
 FOVEAL_INLINE void for_each_cell(Body body) {
@@ -29,6 +35,16 @@ FOVEAL_INLINE void for_each_cell(Body body) {
     FOVEAL_UNROLL
     for (int v = 0; v < Vectors; ++v) body(r, v);
   }
+}
+
+template <int Panels, int Rows, int Vectors, class Body>
+FOVEAL_INLINE void for_each_cell(Body body) {
+  for_each_cell<Panels * Rows, Vectors>([&](int row, int v) { body(row / Rows, row % Rows, v); });
+}
+
+/// Five vectors go as three and two: a tile of one would wait on its loads.
+constexpr int vectors_in_next_tile(int left, int most) {
+  return left == most + 1 ? (most + 2) / 2 : smaller(left, most);
 }
 
 /// Dot products in registers: `Rows` rows of inputs by `Vectors` vectors of columns. Matmuls and both of

@@ -38,7 +38,8 @@ class TiledImages final : public ImageProcessor {
       refuse("{} takes at least {} tokens in this model, but `max_image_tokens` is {}; raise it", name, tiler_.tokens(),
              max_tokens);
     }
-    for (int tiles = splits_ ? ceil_div(edge_, tiler_.side()) : 1;; --tiles) {
+    const int edge = bounds.size_in_whole ? std::min(edge_, longer_side(*bounds.size_in_whole)) : edge_;
+    for (int tiles = splits_ ? ceil_div(edge, tiler_.side()) : 1;; --tiles) {
       ImageLayout layout = lay_out_along(source, tiles * tiler_.side());
       if (tiles > 1 && bounds.max_pixels && layout.size.area() > *bounds.max_pixels) continue;
       if (max_tokens == 0 || layout.tokens() <= max_tokens) return layout;

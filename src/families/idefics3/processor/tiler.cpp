@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/units.h"
+#include "platform/helper_pool.h"
 
 namespace foveal::idefics3 {
 
@@ -39,14 +40,15 @@ Cutter Tiler::cutter(std::shared_ptr<const Image> image, int left, int top) cons
 Patches Tiler::cut(const Image& image, int left, int top) const {
   Patches patches{side_ / patch_side_, side_ / patch_side_};
   patches.values.resize(static_cast<std::size_t>(side_) * side_ * Image::kChannels);
-  float* out = patches.values.data();
-  for (int y = top; y < top + side_; y += patch_side_) {
+  share_out(patches.grid_rows, [&](int row) {
+    const int y = top + row * patch_side_;
+    float* out = &patches.values[patches.values.size() / patches.grid_rows * row];
     for (int x = left; x < left + side_; x += patch_side_) {
       for (int channel = 0; channel < Image::kChannels; ++channel) {
         out = normaliser_.write_square(image, channel, x, y, patch_side_, out);
       }
     }
-  }
+  });
   return patches;
 }
 

@@ -19,7 +19,9 @@ class Qwen3Images final : public ImageProcessor {
     PixelRange range = pixels_;
     if (bounds.min_pixels) range = {1.0 * *bounds.min_pixels, std::max<double>(range.most, *bounds.min_pixels)};
     if (bounds.max_pixels) range = {std::min<double>(range.least, *bounds.max_pixels), 1.0 * *bounds.max_pixels};
-    const Size grid = patcher_.bounded_grid(source, patcher_.fitted_grid(source, range), bounds.max_tokens);
+    const Size fitted =
+        bounds.size_in_whole ? patcher_.covering_grid(*bounds.size_in_whole) : patcher_.fitted_grid(source, range);
+    const Size grid = patcher_.bounded_grid(source, fitted, bounds.max_tokens);
     return {.size = patcher_.pixels_of(grid),
             .text = std::string(placeholder()),
             .span_tokens = static_cast<int>(grid.area()),

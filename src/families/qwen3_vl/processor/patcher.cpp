@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/units.h"
+#include "platform/helper_pool.h"
 
 namespace foveal::qwen3_vl {
 namespace {
@@ -47,6 +49,10 @@ Size Qwen3Patcher::nearest_grid(Size source) const {
   return {units(source.width), units(source.height)};
 }
 
+Size Qwen3Patcher::covering_grid(Size size) const {
+  return {ceil_div(size.width, unit()), ceil_div(size.height, unit())};
+}
+
 Size Qwen3Patcher::grid_under(Size source, double pixels, int frames) const {
   const double factor = std::sqrt(static_cast<double>(frames * source.area()) / pixels);
   const auto units = [&](double side) { return std::max(1, static_cast<int>(side / factor / unit())); };
@@ -88,19 +94,20 @@ Patches Qwen3Patcher::cut(const Frames& group) const {
   const Image& first = *group.front();
   Patches patches{first.size().height / side_, first.size().width / side_};
   patches.values.resize(first.bytes() * frames_);
-  float* out = patches.values.data();
   const int block_patches = merge_ * merge_;
   const int block_columns = patches.grid_columns / merge_;
-  for (int index = 0; index < patches.count(); ++index) {
-    const int block = index / block_patches;
-    const int within = index % block_patches;
-    const int top = (block / block_columns * merge_ + within / merge_) * side_;
-    const int left = (block % block_columns * merge_ + within % merge_) * side_;
-    for (int plane = 0; plane < Image::kChannels * frames_; ++plane) {
-      const Image& frame = *group[std::min<std::size_t>(plane % frames_, group.size() - 1)];
-      out = normaliser_.write_square(frame, plane / frames_, left, top, side_, out);
+  const std::size_t block_values = patches.values.size() / patches.count() * block_patches;
+  share_out(patches.count() / block_patches, [&](int block) {
+    float* out = &patches.values[block * block_values];
+    for (int within = 0; within < block_patches; ++within) {
+      const int top = (block / block_columns * merge_ + within / merge_) * side_;
+      const int left = (block % block_columns * merge_ + within % merge_) * side_;
+      for (int plane = 0; plane < Image::kChannels * frames_; ++plane) {
+        const Image& frame = *group[std::min<std::size_t>(plane % frames_, group.size() - 1)];
+        out = normaliser_.write_square(frame, plane / frames_, left, top, side_, out);
+      }
     }
-  }
+  });
   return patches;
 }
 

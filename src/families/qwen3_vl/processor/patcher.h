@@ -33,6 +33,8 @@ class Qwen3Patcher {
 
   /// The nearest grid, scaled if its pixels are out of range. With `frames`, the range is for all of them together.
   Size fitted_grid(Size source, PixelRange range, int frames = 1) const;
+  /// The smallest grid that has this many pixels each way.
+  Size covering_grid(Size size) const;
   /// The grid, scaled down if it has more than `max_tokens`, unless that is 0.
   Size bounded_grid(Size source, Size grid, int max_tokens) const;
   /// By more than rounding.
