@@ -7,11 +7,12 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import ggml_formats
+import pypdfium2
 import torch
 import transformers
 from document import replace_section, table
@@ -41,17 +42,15 @@ PICTURE_QUESTIONS = ["Describe this image in detail.", "Write a long story about
 class Subject:
     """A model, as transformers runs it in float32 or with its decoder rounded."""
 
-    def __init__(self, name: str) -> None:
-        self.folder = download(f"HuggingFaceTB/{name}")
+    def __init__(self, name: str, pictures: Sequence[Path | None], questions: list[str]) -> None:
+        self.pictures, self.questions = pictures, questions
+        self.folder = download(name)
         self.processor = transformers.AutoProcessor.from_pretrained(self.folder)
-        self.sees = hasattr(self.processor, "image_processor")
         self.exact = load_model(self.folder)
         self.features: dict[Path, torch.Tensor] = {}
 
     def requests(self) -> Iterator[tuple[Path | None, str]]:
-        if self.sees:
-            return zip(itertools.cycle(PICTURES), itertools.cycle(PICTURE_QUESTIONS))
-        return zip(itertools.repeat(None), itertools.cycle(QUESTIONS))
+        return zip(itertools.cycle(self.pictures), itertools.cycle(self.questions))
 
     def follow(self, model: Any, picture: Path | None, answer: dict[str, Any]) -> torch.Tensor:
         """The probabilities of the tokens that foveal listed, at each step of its answer."""
@@ -110,17 +109,30 @@ def with_outliers(folder: Path, out: Path) -> Path:
     return out
 
 
+def parts_of_a_page(out: Path) -> list[Path]:
+    """Each is small enough to be legible in one tile."""
+    page = pypdfium2.PdfDocument(ROOT / "examples/survey.pdf")[0].render(scale=1.5).to_pil()
+    parts = []
+    for left, top in itertools.product([60, 200], range(60, 600, 90)):
+        parts.append(out / f"part-{left}-{top}.png")
+        page.crop((left, top, left + 640, top + 512)).save(parts[-1])
+    return parts
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run fidelity", description=__doc__)
     parser.add_argument("--tokens", type=int, default=2000, help="the least that each row is measured on")
     tokens = parser.parse_args().tokens
     rows = []
     with torch.inference_mode(), tempfile.TemporaryDirectory() as temporary:
-        text, vision = Subject("SmolLM2-135M-Instruct"), Subject("SmolVLM-256M-Instruct")
+        text = Subject("HuggingFaceTB/SmolLM2-135M-Instruct", [None], QUESTIONS)
+        vision = Subject("HuggingFaceTB/SmolVLM-256M-Instruct", PICTURES, PICTURE_QUESTIONS)
+        pages = Subject("ibm-granite/granite-docling-258M", parts_of_a_page(Path(temporary)), ["Convert this page to docling."])
         for title, subject, folder in [
             ("SmolLM2-135M", text, text.folder),
             ("SmolLM2-135M with outliers", text, with_outliers(text.folder, Path(temporary))),
             ("SmolVLM-256M", vision, vision.folder),
+            ("granite-docling-258M", pages, pages.folder),
         ]:
             for precision in PEERS:
                 rows.append([title, *measure(subject, folder, precision, tokens)])

@@ -119,6 +119,7 @@ def test_the_manual_has_every_option(user):
         ("run m . -p hi", "is a folder"),
         ("bench m a.jpg --no-image", "contradict"),
         ("bench m --profile --device reference", "needs --device cpu"),
+        ("bench m --cores 8 --threads 2", "leave out --threads"),
     ],
 )
 def test_bad_usage_is_found_before_the_model(user, line, words):
@@ -419,8 +420,10 @@ def test_the_profile_counts_the_work_that_the_config_means(user, tiny_qwen3):
 
     heads, kv_heads, size = config["num_attention_heads"], config["num_key_value_heads"], config["head_dim"]
     layers, width = config["num_hidden_layers"], config["hidden_size"]
-    layer_weights = width * (2 * (heads + kv_heads) * size + 3 * config["intermediate_size"])
-    assert total("matmul") == 2 * (tokens * layers * layer_weights + 3 * width * config["vocab_size"])
+    attention, mlp = width * 2 * (heads + kv_heads) * size, 3 * width * config["intermediate_size"]
+    # Only the three rows that give logits go through the last MLP and the head.
+    for_every_row = layers * attention + (layers - 1) * mlp
+    assert total("matmul") == 2 * (tokens * for_every_row + 3 * (mlp + width * config["vocab_size"]))
     assert total("causal attention") == 4 * layers * heads * size * sum(range(1, tokens + 1))
     for each in profile["operations"]:
         reading = each["bytes"] / profile["read_bytes_per_s"]
@@ -432,4 +435,4 @@ def test_the_profile_counts_the_work_that_the_config_means(user, tiny_qwen3):
 
 def test_the_profile_as_a_table(user, tiny_vl):
     table = user.run("bench", tiny_vl, STRIP, "--rounds", 1, "--max-tokens", 2, "--profile").stdout
-    assert re.search(r"^attention +\d+x64 +int16 .* \d+% of (compute|memory)$", table, re.MULTILINE)
+    assert re.search(r"^attention +\d+x64 +int8 .* \d+% of (compute|memory)$", table, re.MULTILINE)

@@ -86,6 +86,14 @@ TEST_P(TowerAttention, GivesTheMeanValueToAQueryOfZeros) {
   expect_as_reference(picture);
 }
 
+TEST_P(TowerAttention, TakesABlankPictureWhosePatchesAreAllTheSame) {
+  Picture picture(300, 1, 64);
+  for (int patch = 1; patch < 300; ++patch) {
+    for (Rows* rows : {&picture.keys, &picture.values}) std::copy_n(&rows->at(0, 0), 64, &rows->at(patch, 0));
+  }
+  expect_as_reference(picture);
+}
+
 TEST_P(TowerAttention, GivesTheSameBitsUnderAnyThreadsAndSlices) {
   if (is_cuda()) GTEST_SKIP();
   Picture picture(530, 2, 16);

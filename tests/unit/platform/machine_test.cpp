@@ -18,6 +18,14 @@ TEST(Machine, KeepsWithinAnAncestorsQuota) {
   EXPECT_EQ(quota_of_cores(root.path()), 1);
 }
 
+TEST(Machine, ReadsTheQuotaOfTheOlderCgroups) {
+  const TempFolder root;
+  root.write("proc/self/cgroup", "4:cpu,cpuacct:/\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "765000\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(quota_of_cores(root.path()), 8);
+}
+
 TEST(Machine, CountsThePageCacheOfACgroupAsAvailable) {
   const TempFolder root;
   root.write("proc/meminfo", "MemTotal: 900 kB\nMemAvailable: 100 kB\n");
