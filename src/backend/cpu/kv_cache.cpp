@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backend/cpu/cpu_backend.h"
+#include "backend/cpu/kernels/simd.h"
 #include "backend/cpu/tiled_cache.h"
 #include "backend/cpu/tower_cache.h"
 
@@ -30,6 +31,11 @@ void CpuBackend::norm_rope_cache(const Projections& input, KvCache& cache, int l
   pool().run(ceil_div(queries.rows, kTileTokens) * heads, [&](int task, int /*thread*/) {
     const auto [block, head] = std::div(task, heads);
     for (int row = block * kTileTokens; row < std::min(queries.rows, (block + 1) * kTileTokens); ++row) {
+      // Rows lie too far apart for the CPU to foresee.
+      const int later = std::min(row + 2, queries.rows - 1);
+      prefetch(input.queries.row(later) + head * group_width, group_width * int{sizeof(float)});
+      prefetch(input.keys.row(later) + head * size, size * int{sizeof(float)});
+      prefetch(input.values.row(later) + head * size, size * int{sizeof(float)});
       for (int column = head * group_width; column < (head + 1) * group_width; column += size) {
         kernels.norm_rope(input.queries.row(row) + column, transform_of(input, input.query_gain, row, size),
                           queries.row(row) + column);

@@ -1,3 +1,8 @@
+// Otherwise GCC 12 copies each of a tile's sums to another register before its loop.
+#ifndef __clang__
+#pragma GCC optimize("no-tree-coalesce-vars")
+#endif
+
 #include "backend/cpu/isa/x86.h"
 #include "backend/cpu/kernels/amx.h"
 

@@ -20,6 +20,15 @@ struct X86 {
   static FOVEAL_INLINE Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(0xFFFF, a, b); }
   static FOVEAL_INLINE Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(0xFFFF, a, b); }
   static FOVEAL_INLINE Floats sqrt(Floats x) { return _mm512_maskz_sqrt_ps(0xFFFF, x); }
+  static FOVEAL_INLINE Floats fraction(Floats x) {
+    return _mm512_maskz_reduce_ps(0xFFFF, x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+  }
+  static FOVEAL_INLINE Floats scale(Floats y, Floats x) { return _mm512_maskz_scalef_ps(0xFFFF, y, x); }
+  static FOVEAL_INLINE Ints to_bytes(const Floats (&x)[4]) {
+    const auto rounded = [&](int v) { return _mm512_maskz_cvtps_epi32(0xFFFF, x[v]); };
+    return bits_as<Ints>(
+        _mm512_packus_epi16(_mm512_packs_epi32(rounded(0), rounded(1)), _mm512_packs_epi32(rounded(2), rounded(3))));
+  }
   static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
     return bits_as<Bytes>(_mm512_shuffle_epi8(bits_as<__m512i>(table), bits_as<__m512i>(nibbles)));
   }
@@ -33,6 +42,11 @@ struct X86 {
   static FOVEAL_INLINE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
   static FOVEAL_INLINE Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
   static FOVEAL_INLINE Floats sqrt(Floats x) { return _mm256_sqrt_ps(x); }
+  static FOVEAL_INLINE Ints to_bytes(const Floats (&x)[4]) {
+    const auto rounded = [&](int v) { return _mm256_cvtps_epi32(x[v]); };
+    return bits_as<Ints>(
+        _mm256_packus_epi16(_mm256_packs_epi32(rounded(0), rounded(1)), _mm256_packs_epi32(rounded(2), rounded(3))));
+  }
   static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
     return bits_as<Bytes>(_mm256_shuffle_epi8(bits_as<__m256i>(table), bits_as<__m256i>(nibbles)));
   }
@@ -98,21 +112,33 @@ struct ValueDot : IntegerDot<X86, std::int8_t, std::uint8_t> {
 #endif
 
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
-struct VnniPairDot : IntegerDot<X86, std::int16_t, std::int16_t> {
+/// On some CPUs, a copy between registers costs as much as a product. These two keep GCC from making any.
+template <class Weight, class Input>
+struct VnniDot : IntegerDot<X86, Weight, Input> {
+  static FOVEAL_INLINE X86::Ints start(const std::int32_t& offset) {
+    X86::Ints sums;
+    asm volatile("vpbroadcastd %1, %0" : "=v"(sums) : "m"(offset));
+    return sums;
+  }
+  /// GCC would move a sum into the register of an operand that is no longer needed, and later move it back.
+  static FOVEAL_INLINE void keep(X86::Ints operand) { asm volatile("" : : "v"(operand)); }
+};
+
+struct VnniPairDot : VnniDot<std::int16_t, std::int16_t> {
   static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
     asm(FOVEAL_VNNI("vpdpwssd") : "+v"(sums) : "v"(weights), "v"(inputs));
     return sums;
   }
 };
 
-struct VnniByteDot : IntegerDot<X86, std::uint8_t, std::int8_t> {
+struct VnniByteDot : VnniDot<std::uint8_t, std::int8_t> {
   static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
     asm(FOVEAL_VNNI("vpdpbusd") : "+v"(sums) : "v"(weights), "v"(inputs));
     return sums;
   }
 };
 
-struct VnniValueDot : IntegerDot<X86, std::int8_t, std::uint8_t> {
+struct VnniValueDot : VnniDot<std::int8_t, std::uint8_t> {
   static FOVEAL_INLINE Sums add(Sums sums, Sums weights, Sums inputs) {
     asm(FOVEAL_VNNI("vpdpbusd") : "+v"(sums) : "v"(inputs), "v"(weights));
     return sums;

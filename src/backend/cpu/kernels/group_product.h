@@ -147,7 +147,7 @@ struct GroupProduct {
   FOVEAL_INLINE Tile<Dot, Rows, Dot::kVectors> start() const {
     Tile<Dot, Rows, Dot::kVectors> tile{};
     if constexpr (kZeroPoint<Weight> != 0) {
-      for_each_cell<Rows, Dot::kVectors>([&](int r, int v) { tile.sums[r][v] = splat<Sums>(scales[r].offset); });
+      for_each_cell<Rows, Dot::kVectors>([&](int r, int v) { tile.sums[r][v] = Dot::start(scales[r].offset); });
     }
     return tile;
   }

@@ -45,7 +45,12 @@ FOVEAL_INLINE V exp2(V x) {
 /// `scale` times 2^x, within 0.18%. That is enough for a result that is rounded to a byte.
 template <class Isa, class V>
 FOVEAL_INLINE V rough_exp2(V x, float scale) {
-  return exp2_by<Isa>(x, scale * 1.00044F, scale * 0.70345F, scale * 0.23843F);
+  if constexpr (requires { Isa::fraction(x); }) {
+    x = Isa::max(splat<V>(-80.0F), x);
+    return Isa::scale(polynomial<Isa>(Isa::fraction(x), scale * 1.00172F, scale * 0.65764F, scale * 0.33719F), x);
+  } else {
+    return exp2_by<Isa>(x, scale * 1.00044F, scale * 0.70345F, scale * 0.23843F);
+  }
 }
 
 /// x / (1 + 2^exponent)

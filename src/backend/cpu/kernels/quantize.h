@@ -28,7 +28,7 @@ FOVEAL_INLINE void store_scaled(V values, float factor, T* out) {
     store(__builtin_convertvector((bits + 0x8000) >> 16, Vector<std::uint16_t, kLanes<V>>), out);
   } else {
     const auto integers = bits_as<Vector<std::int32_t, kLanes<V>>>(values * factor + (kRounder + kZeroPoint<T>));
-    store(__builtin_convertvector(integers, Vector<T, kLanes<V>>), out);
+    store(narrow<T>(integers), out);
   }
 }
 

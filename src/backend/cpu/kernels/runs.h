@@ -89,7 +89,7 @@ FOVEAL_INLINE float quantize_runs(const float* values, int size, float longest_w
     FOVEAL_UNROLL
     for (int i = 0; i < kRun; i += kLanes<Floats>) {
       const auto integers = bits_as<Ints>(load<Floats>(values + run * kRun + i) * factors + kRounder);
-      store(__builtin_convertvector(integers, Vector<std::int8_t, kLanes<Ints>>), out + run * kRun + i);
+      store(narrow<std::int8_t>(integers), out + run * kRun + i);
       totals += integers & 0xFFFF;
     }
     totals = over_halves(totals, [](Ints a, Ints b) { return a + b; });

@@ -12,6 +12,8 @@
 //   Floats, Ints, Bytes     its vector types
 //   fma, max, min           max and min give their second operand if it is NaN
 //   lookup(table, nibbles)  the table repeats every 16 bytes
+//   fraction, scale         optional: x - floor(x), and y * 2^floor(x)
+//   to_bytes                optional: rounds four vectors to unsigned bytes, taking four lanes from each in turn
 //   with_signs              optional: negates the bytes whose sign is negative, and clears those whose sign is zero
 // and a `Dot` for each format, as tile.h describes.
 
@@ -102,6 +104,13 @@ FOVEAL_INLINE V splat(T value) {
 template <class To, class From>
 FOVEAL_INLINE To bits_as(From from) {
   return __builtin_bit_cast(To, from);
+}
+
+/// Keeps the low bits of each 32-bit lane. Asked for bytes in one go, GCC 12 would move them one by one.
+template <class T, class V>
+FOVEAL_INLINE Vector<T, kLanes<V>> narrow(V integers) {
+  return __builtin_convertvector(__builtin_convertvector(integers, Vector<std::int16_t, kLanes<V>>),
+                                 Vector<T, kLanes<V>>);
 }
 
 template <class V, int... Lane>

@@ -116,7 +116,7 @@ class Grid {
     for (int i = 0; i < size; i += kLanes<Floats>) {
       const Floats x = load<Floats>(values + i) * best_factor;
       const Ints code = nearest<Ints>(magnitude<Isa>(x), [](int k) { return k; }) | ((x < 0.0F) & kMagnitudes);
-      store(__builtin_convertvector(code, Vector<Weight, kLanes<Ints>>), codes + i);
+      store(narrow<Weight>(code), codes + i);
     }
     return best_step;
   }

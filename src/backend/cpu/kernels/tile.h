@@ -6,6 +6,8 @@
 //   Isa, Weight, Input, Sums     a lane of Sums takes four bytes of Input, and as many Weights, at each step
 //   kRows, kVectors              the tile that fills the registers
 //   load(weights), spread(inputs), add(sums, loaded weights, spread inputs)
+//   start(offset)                if its weights are unsigned: sums that start there
+//   keep(operand)                optional: called after an operand's last use
 
 namespace foveal::cpu {
 namespace {
@@ -64,7 +66,10 @@ struct Tile {
       const auto input = Dot::spread(inputs(r));
       FOVEAL_UNROLL
       for (int v = 0; v < Vectors; ++v) sums[r][v] = Dot::add(sums[r][v], loaded[v], input);
+      if constexpr (requires { Dot::keep(input); }) Dot::keep(input);
     }
+    if constexpr (requires { Dot::keep(loaded[0]); })
+      for_each_cell<1, Vectors>([&](int, int v) { Dot::keep(loaded[v]); });
   }
 
   FOVEAL_INLINE Floats floats(int row, int vector) const { return __builtin_convertvector(sums[row][vector], Floats); }
@@ -129,6 +134,7 @@ struct IntegerDot {
 
   static FOVEAL_INLINE Sums load(const Weight* weights) { return cpu::load<Sums>(weights); }
   static FOVEAL_INLINE Sums spread(const Input* inputs) { return splat<Sums>(cpu::load<std::int32_t>(inputs)); }
+  static FOVEAL_INLINE Sums start(const std::int32_t& offset) { return splat<Sums>(offset); }
 };
 
 }  // namespace

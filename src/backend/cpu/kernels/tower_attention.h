@@ -29,6 +29,7 @@ class TowerAttention {
   /// Tokens are taken in whole multiples of this, which every tile's width divides.
   static constexpr int kTokenUnit = 64;
   static constexpr float kLargestWeight = std::is_unsigned_v<Weight> ? 255 : 127;
+  static constexpr bool kPacksBytes = requires { &Isa::to_bytes; };
   static constexpr float kHidden = -1e30F;
   static_assert(sizeof(Key) == 1 && sizeof(Value) == 1);
 
@@ -45,11 +46,11 @@ class TowerAttention {
            input % kDepth<Dot>;
   }
 
-  /// Four vectors of weights become one of bytes by shifts alone, which shuffles them. The values are shuffled to
-  /// match.
+  /// Packing four vectors of weights into one of bytes shuffles them. The values are shuffled to match.
   static constexpr int token_at(int place) {
-    if constexpr (sizeof(Weight) != 1) return place;
-    return place / (4 * kWidth) * (4 * kWidth) + place % 4 * kWidth + place % (4 * kWidth) / 4;
+    if constexpr (!kPacksBytes) return place;
+    const int within = place % (4 * kWidth);
+    return place - within + within % 16 / 4 * kWidth + within / 16 * 4 + within % 4;
   }
 
   /// Sums in 16 bits take a whole head as one run. Then neither operand's half may be longer than the root of 32,767.
@@ -107,10 +108,21 @@ class TowerAttention {
       }
       store(peaks * (1 / 127.0F), scales_of(segment).value_step + i);
       const Floats factors = 127.0F / peaks;
-      for (int place = 0; place < places; ++place) {
-        const auto integers = bits_as<Ints>(value_at(place) * factors + kRounder);
+      constexpr int kTogether = smaller(kDepth<ValueDot>, 4);
+      for (int place = 0; place < places; place += kTogether) {
+        Vector<std::uint32_t, kWidth> bytes{};
+        for_each_cell<1, kTogether>([&](int, int next) {
+          bytes |= (bits_as<decltype(bytes)>(value_at(place + next) * factors + kRounder) & 0xFF) << 8 * next;
+        });
         Value* out = values_of(segment) + place_of<ValueDot>(i, place, kSegmentTokens);
-        for (int lane = 0; lane < kWidth; ++lane) out[lane * kDepth<ValueDot>] = static_cast<Value>(integers[lane]);
+        if constexpr (kDepth<ValueDot> == 4) {
+          store(bytes, out);
+        } else {
+          for (int lane = 0; lane < kWidth; ++lane) {
+            const std::uint32_t own = bytes[lane];
+            __builtin_memcpy(out + lane * kDepth<ValueDot>, &own, kTogether);
+          }
+        }
       }
     }
   }
@@ -150,8 +162,8 @@ class TowerAttention {
       }
     } else {
       Tile<Dot, kRows, Vectors> tile{};
-      if constexpr (kZeroPoint<typename Dot::Weight> != 0) {
-        for_each_cell<kRows, Vectors>([&](int r, int v) { tile.sums[r][v] = splat<Ints>(start(r)); });
+      if constexpr (requires { Dot::start(0); }) {
+        for_each_cell<kRows, Vectors>([&](int r, int v) { tile.sums[r][v] = Dot::start(start(r)); });
       }
       const auto* end = inputs + depth;
       _Pragma("GCC unroll 1") do {
@@ -183,54 +195,65 @@ class TowerAttention {
     for (int first = 0; first < tokens; first += kVectors * kWidth) {
       multiply<KeyDot, kVectors, sizeof(TowerQuery) / sizeof(QueryValue)>(
           reinterpret_cast<const QueryValue*>(queries->values), keys + first * size, kWidth * size, depth,
-          [&](int r) { return queries[r].scale.offset; },
+          [&](int r) -> const std::int32_t& { return queries[r].scale.offset; },
           [&](int r, int v, Floats products) {
             store(products * load<Floats>(steps + first + v * kWidth), scores[r] + first + v * kWidth);
           });
     }
   }
 
-  /// Turns one row's scores into weights. Gives their peak, and the sum that they had before rounding.
-  static FOVEAL_INLINE void weigh(float* scores, int tokens, float step, Weight* weights, float& peak, float& total) {
+  static FOVEAL_INLINE float highest(float* scores, int tokens) {
     const int places = padded(tokens, kTokenUnit);
     for (int token = tokens; token < places; ++token) scores[token] = kHidden;
     Floats peaks[4];
-    for (Floats& each : peaks) each = splat<Floats>(kHidden);
-    for (int first = 0; first < places; first += 4 * kWidth) {
+    for_each_cell<1, 4>([&](int, int v) { peaks[v] = load<Floats>(scores + v * kWidth); });
+    for (int first = 4 * kWidth; first < places; first += 4 * kWidth) {
       for_each_cell<1, 4>(
           [&](int, int v) { peaks[v] = Isa::max(peaks[v], load<Floats>(scores + first + v * kWidth)); });
     }
-    peak = max_of_lanes<Isa>(Isa::max(Isa::max(peaks[0], peaks[1]), Isa::max(peaks[2], peaks[3])));
-
-    Floats totals{};
-    for (int first = 0; first < places; first += 4 * kWidth) {
-      Floats exact[4];
-      Vector<std::uint32_t, kWidth> bytes{};
-      for_each_cell<1, 4>([&](int, int v) {
-        exact[v] = rough_exp2<Isa>((load<Floats>(scores + first + v * kWidth) - peak) * step, kLargestWeight);
-        if constexpr (sizeof(Weight) == 1) {
-          // Adding 2^23 leaves the integer in the low byte, and only the first vector's exponent survives its shift.
-          bytes ^= bits_as<decltype(bytes)>(exact[v] + 0x1p23F) << 8 * v;
-        } else {
-          store(exact[v], weights + first + v * kWidth);
-        }
-      });
-      if constexpr (sizeof(Weight) == 1) store(bytes ^ bits_as<std::uint32_t>(0x1p23F), weights + first);
-      totals += (exact[0] + exact[1]) + (exact[2] + exact[3]);
-    }
-    total = sum_of_lanes(totals);
+    return max_of_lanes<Isa>(Isa::max(Isa::max(peaks[0], peaks[1]), Isa::max(peaks[2], peaks[3])));
   }
 
-  /// What a row's state and the segment's share are multiplied by, as they merge.
-  struct Merge {
-    float kept;
-    float added;
-    float added_total;
+  static FOVEAL_INLINE void store_weights(const Floats (&exact)[4], Weight* weights) {
+    if constexpr (kPacksBytes) {
+      store(Isa::to_bytes(exact), weights);
+    } else {
+      for_each_cell<1, 4>([&](int, int v) {
+        if constexpr (sizeof(Weight) == 1) {
+          store(narrow<Weight>(bits_as<Ints>(exact[v] + kRounder)), weights + v * kWidth);
+        } else {
+          store(exact[v], weights + v * kWidth);
+        }
+      });
+    }
+  }
+
+  /// Turns one row's scores into weights, and gives the sum that they had before rounding.
+  static FOVEAL_INLINE float weigh(const float* scores, int tokens, float step, float peak, Weight* weights) {
+    Floats totals{};
+    for (int first = 0; first < padded(tokens, kTokenUnit); first += 4 * kWidth) {
+      Floats exact[4];
+      for_each_cell<1, 4>([&](int, int v) {
+        const Floats below =
+            Isa::fma(load<Floats>(scores + first + v * kWidth), splat<Floats>(step), splat<Floats>(-peak));
+        exact[v] = rough_exp2<Isa>(below, kLargestWeight);
+      });
+      store_weights(exact, weights + first);
+      totals += (exact[0] + exact[1]) + (exact[2] + exact[3]);
+    }
+    return sum_of_lanes(totals);
+  }
+
+  /// What the rows' states and the segment's shares are multiplied by, as they merge.
+  struct Merges {
+    float kept[padded(kRows, kWidth)];
+    float added[padded(kRows, kWidth)];
+    float added_total[padded(kRows, kWidth)];
   };
 
   template <int Vectors>
   static __attribute__((noinline, flatten)) void add_values(const TowerSegment& segment, const Weight* weights,
-                                                            const Merge* merges, int column,
+                                                            const Merges& merges, int column,
                                                             Attended* __restrict states) {
     const TowerScales& scales = scales_of(segment);
     multiply<ValueDot, Vectors, kSegmentTokens>(
@@ -238,41 +261,51 @@ class TowerAttention {
         padded(segment.tokens, kTokenUnit), [](int /*row*/) { return 0; },
         [&](int r, int v, Floats products) {
           const int i = column + v * kWidth;
-          const Floats share = Isa::fma(products, load<Floats>(scales.value_step + i) * merges[r].added,
-                                        load<Floats>(scales.value_mean + i) * merges[r].added_total);
-          store(Isa::fma(load<Floats>(states[r].sums + i), splat<Floats>(merges[r].kept), share), states[r].sums + i);
+          const Floats share = Isa::fma(products, load<Floats>(scales.value_step + i) * merges.added[r],
+                                        load<Floats>(scales.value_mean + i) * merges.added_total[r]);
+          store(Isa::fma(load<Floats>(states[r].sums + i), splat<Floats>(merges.kept[r]), share), states[r].sums + i);
         });
   }
 
   static __attribute__((noinline, flatten)) void weigh_rows(const TowerSegment& segment, const TowerQuery* queries,
                                                             float (*scores)[kSegmentTokens],
-                                                            Weight (*weights)[kSegmentTokens], Merge* merges,
+                                                            Weight (*weights)[kSegmentTokens], Merges& merges,
                                                             Attended* states) {
+    // Each stage takes all the rows, so that their sums across lanes overlap.
+    float steps[kRows];
+    float peaks[kRows];
     for (int r = 0; r < kRows; ++r) {
       // A step of zero would give the hidden tokens a weight.
-      const float step = queries[r].scale.step + 1e-20F;
-      float peak = 0;
-      float total = 0;
-      weigh(scores[r], segment.tokens, step, weights[r], peak, total);
+      steps[r] = queries[r].scale.step + 1e-20F;
+      // Rounded down, a huge peak would let a weight outgrow its byte.
+      peaks[r] = highest(scores[r], segment.tokens) * steps[r] * (1 + 0x1p-22F);
+    }
+    for (int r = 0; r < kRows; ++r) {
       Floats of_mean{};
       for (int i = 0; i < segment.head_size; i += kWidth) {
         of_mean = Isa::fma(load<Floats>(queries[r].exact + i), load<Floats>(scales_of(segment).key_mean + i), of_mean);
       }
-      peak = peak * step + sum_of_lanes(of_mean);
-
-      Attended& state = states[r];
-      const float higher = peak > state.peak ? peak : state.peak;
-      const Floats factors = exp2<Isa>(Floats{state.peak, peak} - higher);
-      merges[r] = {factors[0], factors[1], factors[1] * total};
-      state.total = state.total * merges[r].kept + merges[r].added_total;
-      state.peak = higher;
+      const float peak = peaks[r] + sum_of_lanes(of_mean);
+      const float higher = peak > states[r].peak ? peak : states[r].peak;
+      merges.kept[r] = states[r].peak - higher;
+      merges.added[r] = peak - higher;
+      states[r].peak = higher;
+    }
+    for (int r = 0; r < kRows; ++r)
+      merges.added_total[r] = weigh(scores[r], segment.tokens, steps[r], peaks[r], weights[r]);
+    for (int r = 0; r < kRows; r += kWidth) {
+      for (float* factors : {merges.kept + r, merges.added + r}) store(exp2<Isa>(load<Floats>(factors)), factors);
+    }
+    for (int r = 0; r < kRows; ++r) {
+      merges.added_total[r] *= merges.added[r];
+      states[r].total = states[r].total * merges.kept[r] + merges.added_total[r];
     }
   }
 
   static void attend(const TowerSegment& segment, const TowerQuery* queries, Attended* states) {
     alignas(64) float scores[kRows][kSegmentTokens];
     alignas(64) Weight weights[kRows][kSegmentTokens];
-    Merge merges[kRows];
+    Merges merges{};
     if constexpr (kIsWide) KeyDot::Wide::configure();
     score(segment, queries, scores);
     weigh_rows(segment, queries, scores, weights, merges, states);
