@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from document import replace_section, table
+from engines.ik_llama_cpp import ik_beside
 from engines.llama_cpp import LlamaCpp
 from engines.ours import Foveal
 from processes import say, standin
@@ -24,15 +25,17 @@ def comparison(results: Results) -> list[str]:
 
     figures, ratios = [], []
     for precision, quantization in PEERS.items():
-        ours, peer = f"foveal {precision}", f"llama.cpp {quantization}"
-        for engine in (ours, peer):
+        ours = f"foveal {precision}"
+        peers = [peer for kind in ("llama.cpp", "ik_llama.cpp") if results.of(WORK.name, peer := f"{kind} {quantization}")]
+        for engine in (ours, *peers):
             prefill = best(engine, "prompt_tokens") / best(engine, "first_token_s")
             figures.append([engine, f"{prefill:.0f}", f"{best(engine, 'tokens_per_s'):.1f}"])
-        ratio = best(peer, "first_token_s") / best(ours, "first_token_s")
-        ratios.append([f"Prefill, {precision}", peer, f"{ratio:.2f}x"])
+        for stage, figure in [("Prefill", "first_token_s"), ("Decode", "tokens_per_s")]:
+            if lead := results.lead(WORK.name, ours, peers, figure):
+                ratios.append([f"{stage}, {precision}", lead[1], f"{lead[0]:.2f}x"])
     return [
         table(["Four layers, 512 tokens", "Prefill, tokens/s", "Decode, tokens/s"], figures),
-        table(["foveal", "Against", "Measured"], ratios),
+        table(["foveal", "Against the best peer", "Measured"], ratios),
     ]
 
 
@@ -59,7 +62,8 @@ def main() -> None:
     model = standin(folder / "standin", MODEL, "--layers", "4")
     engines: list[Engine] = []
     for precision, quantization in PEERS.items():
-        engines += [Foveal(folder, model, precision), LlamaCpp(tools, folder, model, quantization, WORK)]
+        llama = LlamaCpp(tools, folder, model, quantization, WORK)
+        engines += [Foveal(folder, model, precision), llama, *ik_beside(llama)]
     results = alternate({WORK: engines}, {WORK: arguments.rounds}, folder / "samples.jsonl", arguments.resume)
     replace_section("experts", describe_machine(results), *comparison(results), whole_model(folder, MODEL, 48))
 

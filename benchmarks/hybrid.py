@@ -1,11 +1,10 @@
 """Times Qwen3.5 beside the other engines that run it, then at length and whole, and rewrites docs/performance.md."""
 
 import argparse
-import os
 from pathlib import Path
 
 from document import replace_section, table
-from engines.ik_llama_cpp import IkLlamaCpp
+from engines.ik_llama_cpp import ik_beside
 from engines.llama_cpp import LlamaCpp
 from engines.ours import Foveal
 from engines.python_peers import OpenVino
@@ -70,8 +69,7 @@ def main() -> None:
     model = standin(dense / "standin", DENSE)
     llama = LlamaCpp(tools, dense, model, "Q8_0", PHOTO)
     plan: dict[Work, list[Engine]] = {PHOTO: [Foveal(dense, model, "int8"), llama, OpenVino(dense, model, "5.2")]}
-    if programs := os.environ.get("BENCHMARK_IK_LLAMA"):
-        plan[PHOTO].append(IkLlamaCpp(Path(programs).resolve(), llama))
+    plan[PHOTO] += ik_beside(llama)
 
     model = standin(sparse / "standin", SPARSE, "--layers", "4")
     plan[WORK] = []

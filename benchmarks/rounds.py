@@ -24,6 +24,14 @@ class Results:
         values: list[float] = [getattr(sample, figure) for sample in self.of(work, engine)]
         return min(values) if figure in LOWER_IS_BETTER else max(values)
 
+    def lead(self, work: str, engine: str, peers: list[str], figure: str) -> tuple[float, str] | None:
+        """How many times better the engine is than the best of the peers that were measured, and which that is."""
+        if not self.of(work, engine):
+            return None
+        ours, power = self.best(work, engine, figure), -1 if figure in LOWER_IS_BETTER else 1
+        leads = [((ours / self.best(work, peer, figure)) ** power, peer) for peer in peers if self.of(work, peer)]
+        return min(leads, default=None)
+
     def measured(self) -> list[tuple[str, str]]:
         return [key for key, samples in self.samples.items() if samples]
 

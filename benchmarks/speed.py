@@ -5,6 +5,7 @@ import json
 import platform
 from pathlib import Path
 
+from engines.ik_llama_cpp import ik_beside
 from engines.llama_cpp import LlamaCpp
 from engines.ours import Foveal
 from engines.python_peers import OpenVino, Transformers
@@ -14,7 +15,7 @@ from rounds import alternate
 from speed_report import write_report
 from work import ROOT, Engine, Work
 
-PEERS = ["llama.cpp", "OpenVINO", "transformers"]
+PEERS = ["llama.cpp", "ik_llama.cpp", "OpenVINO", "transformers"]
 WORKS = ["start", "photo", "page", "long", "memory"]
 
 
@@ -38,8 +39,8 @@ def plan(folder: Path, model: Path) -> dict[Work, list[Engine]]:
     avx2: list[Engine] = [Foveal(folder, model, "int8", "avx2"), LlamaCpp(folder, folder, model, "Q8_0", photo, "avx2")]
     engines: dict[Work, list[Engine]] = {
         Work("start", words=1, new_tokens=2): [int8, q8_0],
-        photo: [int8, q8_0, openvino, int4, q4_0, full, Transformers(model), *avx2 * (platform.machine() == "x86_64")],
-        Work("page", page_of(folder, 1216, 1696)): [int4, q4_0, openvino],
+        photo: [int8, q8_0, *ik_beside(q8_0), openvino, int4, q4_0, full, Transformers(model), *avx2 * (platform.machine() == "x86_64")],
+        Work("page", page_of(folder, 1216, 1696)): [int4, q4_0, *ik_beside(q4_0), openvino],
         Work("long", words=8000): [int4, q4_0],
     }
     shallow = Foveal(folder, made(folder / "shallow", lambda out: shallow_copy(model, out)), "int4")

@@ -5,25 +5,25 @@ import subprocess
 from collections.abc import Iterator
 
 from document import PAGE, bar_chart, replace_section, table
-from rounds import LOWER_IS_BETTER, Results
+from rounds import Results
 from work import FOVEAL, THREADS, Sample
 
 TITLES = {"photo": "640x536 photo", "page": "1216x1696 page", "long": "8,000 tokens of text"}
-OPENVINO = "OpenVINO GenAI int8"
+EIGHT_BITS = ["llama.cpp Q8_0", "ik_llama.cpp Q8_0", "OpenVINO GenAI int8"]
+FOUR_BITS = ["llama.cpp Q4_0", "ik_llama.cpp Q4_0", "OpenVINO GenAI int8"]
 
-# What is compared, the work, the figure, our engine and the peer.
+# What is compared, the work, the figure, our engine, and the peers of which the best counts.
 RATIOS = [
-    ("First token, photo", "photo", "first_token_s", "int8", "llama.cpp Q8_0"),
-    ("First token, page", "page", "first_token_s", "int4", "llama.cpp Q4_0"),
-    ("First token, photo", "photo", "first_token_s", "int8", OPENVINO),
-    ("First token, page", "page", "first_token_s", "int4", OPENVINO),
-    ("First token, photo", "photo", "first_token_s", "full", "transformers"),
-    ("First token, photo", "photo", "first_token_s", "int8, avx2", "llama.cpp Q8_0, avx2"),
-    ("Decode", "photo", "tokens_per_s", "int8", "llama.cpp Q8_0"),
-    ("Decode", "photo", "tokens_per_s", "int4", "llama.cpp Q4_0"),
-    ("Decode at 8,000 tokens", "long", "tokens_per_s", "int4", "llama.cpp Q4_0"),
-    ("Second start", "start", "start_s", "int8", "llama.cpp Q8_0"),
-    ("Peak memory, page", "page", "peak_bytes", "int4", "llama.cpp Q4_0"),
+    ("First token, photo", "photo", "first_token_s", "int8", EIGHT_BITS),
+    ("First token, page", "page", "first_token_s", "int4", FOUR_BITS),
+    ("First token, photo", "photo", "first_token_s", "full", ["transformers"]),
+    ("First token, photo", "photo", "first_token_s", "int8, avx2", ["llama.cpp Q8_0, avx2"]),
+    ("Decode after the photo", "photo", "tokens_per_s", "int8", EIGHT_BITS),
+    ("Decode after the photo", "photo", "tokens_per_s", "int4", FOUR_BITS),
+    ("Decode after the page", "page", "tokens_per_s", "int4", FOUR_BITS),
+    ("Decode at 8,000 tokens", "long", "tokens_per_s", "int4", FOUR_BITS),
+    ("Second start", "start", "start_s", "int8", EIGHT_BITS),
+    ("Peak memory, page", "page", "peak_bytes", "int4", FOUR_BITS),
 ]
 
 
@@ -38,10 +38,9 @@ def figure_rows(results: Results) -> Iterator[list[str]]:
 
 
 def ratio_rows(results: Results) -> Iterator[list[str]]:
-    for title, work, figure, precision, peer in RATIOS:
-        if results.of(work, f"foveal {precision}") and results.of(work, peer):
-            ratio = results.best(work, f"foveal {precision}", figure) / results.best(work, peer, figure)
-            ratio = 1 / ratio if figure in LOWER_IS_BETTER else ratio
+    for title, work, figure, precision, peers in RATIOS:
+        if lead := results.lead(work, f"foveal {precision}", peers, figure):
+            ratio, peer = lead
             yield [f"{title}, {precision}", peer, f"{ratio:.2f}x"]
 
 
@@ -92,7 +91,7 @@ def write_report(results: Results) -> None:
         describe_machine(results),
         "![Seconds to the first token](performance.svg)",
         table(["Work", "Tokens", "Engine", "First token, s", "Decode, tokens/s", "Peak GB"], figure_rows(results)),
-        table(["foveal", "Against", "Measured"], [*ratio_rows(results), *share_rows(results)]),
+        table(["foveal", "Against the best peer", "Measured"], [*ratio_rows(results), *share_rows(results)]),
     ]
     if sizes := [key for key in results.measured() if key[0].startswith("memory")]:
         heading = ["Image tokens", *(f"{int(work.split()[1]):,}" for work, _ in sizes)]

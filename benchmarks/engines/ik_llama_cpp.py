@@ -1,10 +1,12 @@
+import dataclasses
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 from processes import made, peak_bytes
-from work import THREADS, Sample, Work
+from work import THREADS, Engine, Sample, Work
 
 from engines.llama_cpp import LlamaCpp
 
@@ -25,19 +27,17 @@ class IkLlamaCpp:
         def choose(out: Path) -> None:
             out.symlink_to(min(self.llama.folder.glob("mmproj-*.gguf"), key=seconds))
 
-        self.tower = made(self.llama.folder / "ik-tower.gguf", choose)
+        if self.llama.trial.image:
+            self.tower = made(self.llama.folder / "ik-tower.gguf", choose)
 
     def measure(self, work: Work) -> Sample:
-        command = [
-            self.programs / "llama-mtmd-cli",
-            "-m",
-            self.llama.decoder,
-            "--mmproj",
-            self.tower,
-            "-rtr",
-            "--jinja",
-        ]
-        options = ["--image", work.image, "-p", work.text, "-n", work.new_tokens, "-t", THREADS, "-c", 4096]
+        command: list[object]
+        if work.image:
+            command = [self.programs / "llama-mtmd-cli", "--mmproj", self.tower, "--jinja", "--image", work.image]
+        else:
+            # This program applies no template, so it gets as many more words as one would add tokens.
+            command, work = [self.programs / "llama-cli"], dataclasses.replace(work, words=work.words + 8)
+        options = ["-m", self.llama.decoder, "-rtr", "-p", work.text, "-n", work.new_tokens, "-t", THREADS, "-c", 4096]
         options += ["--temp", 0, "--ignore-eos"]
         arguments = [*map(str, command), *map(str, options)]
         # It leaves a log in the folder that it runs in.
@@ -52,3 +52,9 @@ class IkLlamaCpp:
         if not (prompt and decode):
             sys.exit(f"{log[-4000:]}\n{self.name} failed")
         return Sample(int(prompt[2]), 0, float(prompt[1]) / 1000, float(decode[1]), peak)
+
+
+def ik_beside(*llamas: LlamaCpp) -> list[Engine]:
+    """One for each, if BENCHMARK_IK_LLAMA names the folder of its programs."""
+    programs = os.environ.get("BENCHMARK_IK_LLAMA")
+    return [IkLlamaCpp(Path(programs).resolve(), llama) for llama in llamas] if programs else []

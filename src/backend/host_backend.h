@@ -23,6 +23,7 @@ class HostBackend : public Backend {
 
  protected:
   int threads() const { return pool_.size(); }
+  const std::vector<Core>& cores() const { return pool_.cores(); }
 
  private:
   ThreadPool pool_;

@@ -60,10 +60,11 @@ double schedule_tasks(const TaskShares& shares, std::span<const double> times) {
   return end;
 }
 
-JoinCost JoinCost::measure(int cores) {
+JoinCost JoinCost::measure(std::vector<Core> cores) {
   using namespace std::chrono_literals;
-  if (cores == 1) return {};
-  ThreadPool pool(cores);
+  const int threads = static_cast<int>(cores.size());
+  if (threads <= 1) return {};
+  ThreadPool pool(threads, std::move(cores));
   return {time_joins(pool, 1000, 0us, 20us), time_joins(pool, 30, 3 * kSpinTime, 500us)};
 }
 

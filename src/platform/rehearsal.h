@@ -16,8 +16,8 @@ double schedule_tasks(const TaskShares& shares, std::span<const double> times);
 
 /// What it costs to hand a job out and to learn that it is done.
 struct JoinCost {
-  /// Times a pool of so many of this machine's cores.
-  static JoinCost measure(int cores);
+  /// Times a pool on these cores.
+  static JoinCost measure(std::vector<Core> cores);
 
   double awake_ms = 0;
   double asleep_ms = 0;  ///< After a pause in which the threads have stopped spinning.

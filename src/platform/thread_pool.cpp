@@ -11,14 +11,27 @@
 #include "platform/rehearsal.h"
 
 namespace foveal {
+namespace {
+
+// If the system refuses, the thread merely runs wherever it is put.
+void bind_to(std::span<const Core> cores) {
+  cpu_set_t mask{};
+  for (const Core& core : cores) {
+    for (const int cpu : core.cpus) CPU_SET(cpu, &mask);
+  }
+  if (!cores.empty()) sched_setaffinity(0, sizeof mask, &mask);
+}
+
+}  // namespace
 
 ThreadPool::ThreadPool(int threads, std::vector<Core> cores)
     : cores_(std::move(cores)), shares_(threads, cores_), counters_(threads) {
   try {
     for (int thread = 1; thread < threads; ++thread) {
       workers_.emplace_back([this, thread] {
-        pin(thread);
-        Crowding crowding(naps_);
+        const std::span all(cores_);
+        Crowding crowding(crowd_,
+                          [=](bool is_pinned) { bind_to(is_pinned && !all.empty() ? all.subspan(thread, 1) : all); });
         for (int heard = 0; !is_closing_; work_on(announced_, thread)) {
           crowding.nap_if_crowded();
           heard = await(bell_, [&](int bell) { return bell != heard; });
@@ -39,12 +52,18 @@ void ThreadPool::close() {
   bell_.notify_all();
 }
 
-// If the system refuses, the thread merely runs wherever it is put.
-void ThreadPool::pin(int thread) const {
-  if (cores_.empty()) return;
-  cpu_set_t mask{};
-  for (const int cpu : cores_[thread].cpus) CPU_SET(cpu, &mask);
-  sched_setaffinity(0, sizeof mask, &mask);
+void ThreadPool::pin_caller() const {
+  if (!cores_.empty()) bind_to(std::span(cores_).first(1));
+}
+
+// The system may move the caller to the core of a worker that sleeps, and then take milliseconds to part the two. The
+// caller is not left pinned, since the programs that it starts would inherit that. In a crowd, the system knows better.
+void ThreadPool::send_caller_home() {
+  if (cores_.empty() || crowd_.unpinned > 0 || std::ranges::count(cores_[0].cpus, sched_getcpu()) > 0) return;
+  cpu_set_t own{};
+  if (sched_getaffinity(0, sizeof own, &own) != 0 || !CPU_ISSET(cores_[0].cpus[0], &own)) return;
+  pin_caller();
+  sched_setaffinity(0, sizeof own, &own);
 }
 
 void ThreadPool::run_job(const Job& job) {
@@ -52,6 +71,7 @@ void ThreadPool::run_job(const Job& job) {
   if (Rehearsal* rehearsal = Rehearsal::current()) {
     return rehearsal->run(shares_, job.tasks, [&job](int task) { job.call(job.work, task, 0); });
   }
+  send_caller_home();
   job_ = job;
   Announcement next = announced_;
   ++next.job;

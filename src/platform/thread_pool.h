@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "platform/crowding.h"
 #include "platform/task_shares.h"
 
 namespace foveal {
@@ -13,14 +14,14 @@ namespace foveal {
 /// Runs numbered tasks on a fixed set of threads, the caller's among them. One caller at a time.
 class ThreadPool {
  public:
-  /// With a core for each thread, the pool's own threads are pinned, and the first core is left for the caller.
+  /// With a core for each thread, the pool's own threads are pinned, and the caller is kept on the first core.
   explicit ThreadPool(int threads, std::vector<Core> cores = {});
   ~ThreadPool();
 
   int size() const { return shares_.threads(); }
   const std::vector<Core>& cores() const { return cores_; }
   /// For a thread that will do nothing else than call this pool.
-  void pin_caller() const { pin(0); }
+  void pin_caller() const;
 
   /// So many tasks keep the threads busy to the end, if their sizes are alike.
   int ample_tasks() const { return 16 * size(); }
@@ -80,7 +81,7 @@ class ThreadPool {
   void work_on(Announcement announced, int thread);
   int claim(Announcement announced, int owner, bool from_front);
   void run_lot(int lot, int lots, int thread);
-  void pin(int thread) const;
+  void send_caller_home();
   void close();
 
   const std::vector<Core> cores_;
@@ -93,7 +94,7 @@ class ThreadPool {
   std::atomic<bool> is_closing_ = false;
 
   alignas(128) std::atomic<int> caller_sleeps_ = 0;
-  std::atomic<int> naps_ = 0;
+  Crowd crowd_;
   alignas(128) std::uint64_t lots_so_far_ = 0;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;

@@ -7,7 +7,7 @@ namespace foveal::cpu {
 CpuBackend::CpuBackend(const InstructionSet& set, Precision precision, int threads, std::vector<Core> cores)
     : HostBackend(threads, std::move(cores)), set_name_(set.name), kernels_(*set.kernels), precision_(precision) {}
 
-Profile CpuBackend::profile() const { return {measure_limits(kernels_, threads()), profiler_.totals()}; }
+Profile CpuBackend::profile() const { return {measure_limits(kernels_, threads(), cores()), profiler_.totals()}; }
 
 void CpuBackend::add_rms_norm(Tensor x, Tensor addend, const NormWeights& norm, Tensor out) {
   add_norm(kernels_.add_rms_norm, x, addend, norm, out);

@@ -141,8 +141,9 @@ struct TowerSegment {
 
 struct TowerAttentionKernels {
   int tile_rows;
-  /// `keys` and `values` have `kSegmentTokens` rows of the padded head, with zeros as padding. Both are overwritten.
-  void (*pack)(float* keys, float* values, const TowerSegment& segment);
+  /// These two take `kSegmentTokens` rows of the padded head, with zeros as padding, and overwrite them.
+  void (*pack_keys)(float* keys, const TowerSegment& segment);
+  void (*pack_values)(float* values, const TowerSegment& segment);
   void (*quantize_query)(const float* values, int head_size, TowerQuery& out);
   /// Merges the segment's share into the states of `tile_rows` queries.
   void (*attend)(const TowerSegment& segment, const TowerQuery* queries, Attended* states);

@@ -44,8 +44,8 @@ double read_bandwidth(const Kernels& kernels, ThreadPool& pool) {
 
 }  // namespace
 
-MachineLimits measure_limits(const Kernels& kernels, int threads) {
-  ThreadPool pool(threads);
+MachineLimits measure_limits(const Kernels& kernels, int threads, std::vector<Core> cores) {
+  ThreadPool pool(threads, std::move(cores));
   MachineLimits limits{.read_bytes_per_s = read_bandwidth(kernels, pool)};
   // Formats that share an instruction share its best rate.
   std::map<double (*)(int), double> rates;

@@ -31,27 +31,35 @@ void CpuBackend::write_tower_cache(const Projections& input, TowerCache& cache, 
   invariant(first_slot % kTowerRowUnit == 0 && queries.columns == input.keys.columns);
   const int size = cache.shape.head_size;
   const int staged = kSegmentTokens * cache.padded_head;
-  const auto scratch = thread_scratch(2 * sizeof(float) * staged);
-  pool().run(ceil_div(queries.rows, kSegmentTokens) * cache.shape.heads, [&](int task, int thread) {
-    const auto [index, head] = std::div(task, cache.shape.heads);
+  const auto scratch = thread_scratch(sizeof(float) * staged);
+  // A task takes one head's queries, keys or values in one segment.
+  const Tensor kinds[] = {input.queries, input.keys, input.values};
+  const Tensor gains[] = {input.query_gain, input.key_gain};
+  enum { kQueries, kKeys, kValues, kKinds };
+  pool().run(ceil_div(queries.rows, kSegmentTokens) * cache.shape.heads * kKinds, [&](int task, int thread) {
+    const int kind = task % kKinds;
+    const auto [index, head] = std::div(task / kKinds, cache.shape.heads);
     const TowerSegment segment = cache.segment(head, first_slot / kSegmentTokens + index, first_slot + queries.rows);
     const int first_row = index * kSegmentTokens;
     const auto own = [&, column = head * size](Tensor all) {
       return all.slice_rows(first_row, segment.tokens).slice_columns(column, size);
     };
-    const Tensor parts[] = {own(input.queries), own(input.keys), own(input.values), own(queries)};
-    auto* keys = reinterpret_cast<float*>(scratch(thread));
-    float* values = keys + staged;
-    if (segment.tokens * size < staged) std::fill_n(keys, 2 * staged, 0.0F);
+    auto* staging = reinterpret_cast<float*>(scratch(thread));
+    const Tensor from = own(kinds[kind]);
+    const Tensor to = kind == kQueries ? own(queries) : Tensor{staging, segment.tokens, size, cache.padded_head};
+    if (kind != kQueries && segment.tokens * size < staged) std::fill_n(staging, staged, 0.0F);
     for (int row = 0; row < segment.tokens; ++row) {
-      for (const Tensor part : parts) prefetch_later_row(part, row);
-      kernels_.attention.norm_rope(parts[0].row(row), transform_of(input, input.query_gain, first_row + row, size),
-                                   parts[3].row(row));
-      kernels_.attention.norm_rope(parts[1].row(row), transform_of(input, input.key_gain, first_row + row, size),
-                                   keys + row * cache.padded_head);
-      std::copy_n(parts[2].row(row), size, values + row * cache.padded_head);
+      prefetch_later_row(from, row);
+      if (kind == kQueries) prefetch_later_row(to, row);
+      if (kind == kValues) {
+        std::copy_n(from.row(row), size, to.row(row));
+      } else {
+        kernels_.attention.norm_rope(from.row(row), transform_of(input, gains[kind], first_row + row, size),
+                                     to.row(row));
+      }
     }
-    kernels_.tower_attention.pack(keys, values, segment);
+    if (kind == kKeys) kernels_.tower_attention.pack_keys(staging, segment);
+    if (kind == kValues) kernels_.tower_attention.pack_values(staging, segment);
   });
 }
 

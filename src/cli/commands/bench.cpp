@@ -48,7 +48,9 @@ std::vector<Result> run_rounds(const Arguments& arguments, const std::vector<Par
                                std::optional<Prediction>& prediction, Console& console) {
   std::optional<Rehearsal> rehearsal;
   if (arguments.cores) {
-    const JoinCost join = JoinCost::measure(std::min(usable_cores(), *arguments.cores));
+    std::vector<Core> cores = allowed_cores();
+    cores.resize(std::min(usable_cores(), *arguments.cores));
+    const JoinCost join = JoinCost::measure(std::move(cores));
     prediction.emplace(*arguments.cores, join);
     rehearsal.emplace(join);
   }

@@ -28,7 +28,7 @@ Worker::Worker(const ModelPlan& plan, const EngineOptions& options, Communicator
   const int gpu = uses_mpi(options) ? describe_launch().rank_on_this_machine : ranks.rank();
   backend = make_backend(options.device, options.precision, plan.threads, gpu,
                          own_cores(options, plan.threads, ranks.rank()));
-  // Rank 0 is left free, since its caller may be any thread. The system finds it the one core that is left.
+  // Rank 0 is left free, since its caller may be any thread.
   if (ranks.rank() > 0) backend->pool().pin_caller();
   if (options.device == Device::kCuda && ranks.size() > 1) gpus = join_gpus(*backend, ranks);
   model = load_model(plan, *backend, gpus ? *gpus : ranks, {options.cache_weights, on_progress}, notices);

@@ -12,7 +12,7 @@ namespace {
 template <class KeyDot, class ValueDot>
 class TowerAttention {
  public:
-  static constexpr TowerAttentionKernels kernels() { return {kRows, pack, quantize_query, attend}; }
+  static constexpr TowerAttentionKernels kernels() { return {kRows, pack_keys, pack_values, quantize_query, attend}; }
 
  private:
   using Isa = typename KeyDot::Isa;
@@ -83,8 +83,9 @@ class TowerAttention {
     }
   }
 
-  static void pack_keys(const float* keys, const TowerSegment& segment) {
+  static void pack_keys(float* keys, const TowerSegment& segment) {
     const int size = padded(segment.head_size, kHeadUnit);
+    subtract_mean(keys, segment.tokens, size, scales_of(segment).key_mean);
     for (int token = 0; token < padded(segment.tokens, kTokenUnit); ++token) {
       alignas(64) Key codes[kMaxPaddedHead];
       scales_of(segment).key_step[token] = quantize_head(keys + token * size, size, codes).step;
@@ -95,8 +96,9 @@ class TowerAttention {
   }
 
   /// Each channel has a step.
-  static void pack_values(const float* values, const TowerSegment& segment) {
+  static void pack_values(float* values, const TowerSegment& segment) {
     const int size = padded(segment.head_size, kHeadUnit);
+    subtract_mean(values, segment.tokens, size, scales_of(segment).value_mean);
     const int places = padded(segment.tokens, kTokenUnit);
     for (int i = 0; i < size; i += kWidth) {
       const auto value_at = [&](int place) { return load<Floats>(values + token_at(place) * size + i); };
@@ -125,14 +127,6 @@ class TowerAttention {
         }
       }
     }
-  }
-
-  static void pack(float* keys, float* values, const TowerSegment& segment) {
-    const int size = padded(segment.head_size, kHeadUnit);
-    subtract_mean(keys, segment.tokens, size, scales_of(segment).key_mean);
-    subtract_mean(values, segment.tokens, size, scales_of(segment).value_mean);
-    pack_keys(keys, segment);
-    pack_values(values, segment);
   }
 
   static void quantize_query(const float* values, int head_size, TowerQuery& out) {
