@@ -1,7 +1,6 @@
 #include "foveal/engine.h"
 
 #include <algorithm>
-#include <future>
 #include <limits>
 
 #include "base/units.h"
@@ -55,7 +54,6 @@ struct Engine::Parts {
   Parts(const std::filesystem::path& folder, const EngineOptions& options,
         const std::function<void(double)>& on_progress)
       : plan(folder, options),
-        decoders_started(plan.model().vision ? std::async(std::launch::async, start_libvips) : std::future<void>()),
         context(fit_context(plan, options, memory_of_all_ranks(options))),
         limits(limits_for(plan, options, context)),
         uses_caches(options.prefix_cache_bytes > 0 || options.encoder_cache_bytes > 0),
@@ -67,7 +65,7 @@ struct Engine::Parts {
         executor(plan, options, on_progress),
         helpers(plan.model().vision ? executor.threads() : 1),
         core(executor, helpers, limits) {
-    if (decoders_started.valid()) decoders_started.wait();
+    if (plan.model().vision) start_libvips();
     notices.insert(notices.end(), executor.notices().begin(), executor.notices().end());
     if (options.prefix_cache_bytes > 0 && limits.state_bytes > 0 && limits.schedule.memory.snapshots == 0) {
       notices.push_back(fmt::format("no prompt is reused, since that takes a prefix cache of {} and the memory for it",
@@ -78,7 +76,6 @@ struct Engine::Parts {
   std::vector<std::string> notices;
   ModelPlan plan;
   /// It runs beside the loading. If it fails, the first picture tries again and reports that.
-  std::future<void> decoders_started;
   int context;
   EngineCore::Limits limits;
   bool uses_caches;

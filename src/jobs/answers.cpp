@@ -51,6 +51,8 @@ Json fields_of(const Result& result, const Item& item) {
   Json fields = {{"text", result.text}, {"finish_reason", api::name_of(result.finish_reason)}};
   if (!result.reasoning.empty()) fields["reasoning"] = result.reasoning;
   if (!result.boxes.empty()) fields["boxes"] = api::boxes_of(result);
+  const auto is_trimmed = [](const MediaInfo& media) { return media.crop.has_value(); };
+  if (std::ranges::any_of(result.media, is_trimmed)) fields["media"] = api::media_of(result);
   if (!result.markdown.empty()) fields["markdown"] = result.markdown;
   if (!result.notices.empty()) fields["notices"] = speller_for(item).spell_each(result.notices);
   return fields;

@@ -261,7 +261,6 @@ class Lane {
   }
 
  private:
-  static constexpr std::int64_t kLargePixels = 16'000'000;
   static inline std::mutex mutex_;
   static inline std::condition_variable freed_;
   static inline int large_ = 1;

@@ -33,7 +33,10 @@ void start_libvips() {
 }
 
 void LibvipsTurn::pause() {
-  if (std::exchange(is_held_, false)) is_alone() ? vips_turn.unlock() : vips_turn.unlock_shared();
+  if (!std::exchange(is_held_, false)) return;
+  if (!is_alone()) return vips_turn.unlock_shared();
+  own_log_ = vips_error_buffer();
+  vips_turn.unlock();
 }
 
 void LibvipsTurn::resume() {
@@ -41,7 +44,9 @@ void LibvipsTurn::resume() {
   const std::scoped_lock in_line(vips_queue);
   is_alone() ? vips_turn.lock() : vips_turn.lock_shared();
   is_held_ = true;
-  if (is_alone()) vips_error_clear();
+  if (!is_alone()) return;
+  vips_error_clear();
+  if (!own_log_.empty()) vips_error(nullptr, "%s", own_log_.c_str());
 }
 
 void block_untrusted_decoders() {

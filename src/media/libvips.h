@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 namespace foveal {
 
 /// libvips takes some 50 ms to load its modules. Without this call, the first picture waits for that.
@@ -18,12 +20,13 @@ class LibvipsTurn {
 
   bool is_alone() const { return company_ == kAlone; }
   void pause();
-  /// Alone, it starts with an empty log.
+  /// Alone, it finds the log as it left it. A warning may be logged some rows before it becomes an error.
   void resume();
 
  private:
   Company company_;
   bool is_held_ = false;
+  std::string own_log_;
 };
 
 /// Turns off the decoders that libvips does not trust with strangers' files. Of those, foveal uses BMP's and

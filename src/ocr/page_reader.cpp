@@ -38,6 +38,8 @@ PageReader::PageReader(Engine& engine, Request request, const std::atomic<bool>&
 Result PageReader::ask(const Media& file, std::uint64_t seed) const {
   Request request = request_;
   request.sampling.seed = seed;
+  // A model that was trained on whole pages may have failed because this one was trimmed.
+  if (file.redrawn) request.trim_margins = false;
   std::vector<Part>& content = request.messages.back().content;
   content.emplace(content.begin(), file);
   Stream stream = engine_.submit(request);

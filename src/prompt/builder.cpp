@@ -43,9 +43,11 @@ std::vector<PlacedFile> attach_files(Attaching to) {
       files.push_back({file, &message, is_recording ? attach_recording(*file, to) : attach_image(*file, to)});
       to.sound_tokens += files.back().attachment->tokens().sound;
       to.report.progress(0);
-      if (file->page == 0) continue;
+      // Measuring a page is slow, and so is finding margins, so too many of either are refused early.
+      if (file->page == 0 && !to.request.trim_margins) continue;
       page_tokens += files.back().attachment->tokens().images;
       if (page_tokens < to.context) continue;
+      if (file->page == 0) check_room({.images = page_tokens}, to.context);
       throw ContextError(
           fmt::format("the pages up to {} fill the context of {} tokens; choose some with `pages`, lower "
                       "`max_image_tokens`, or use `foveal batch`",
@@ -241,8 +243,10 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
   }
   const Parts& parts = *parts_;
   std::vector<PlacedFile> files;
+  double files_done = 0;
   const auto report_file = [&](double share) {
-    if (on_decoding) on_decoding((std::ssize(prompt.media) + share) / std::max<double>(1, std::ssize(files)));
+    files_done = std::max(files_done, std::ssize(prompt.media) + share);
+    if (on_decoding) on_decoding(files_done / std::max<double>(1, std::ssize(files)));
   };
   files = attach_files({parts.processor, parts.tokenizer, request, context, {prompt.notices, report_file}});
   std::vector<TokenId> tokens = request.raw ? parts.encode_raw(request, files, context, prompt)
@@ -263,7 +267,7 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
   if (files.size() > 1) {
     std::vector<Attachment*> all(files.size());
     std::ranges::transform(files, all.begin(), [](const PlacedFile& placed) { return placed.attachment.get(); });
-    decode_side_by_side(all, [&] { report_file(0); });
+    decode_side_by_side(all, report_file);
   }
 
   const std::set<std::size_t> branches =

@@ -16,7 +16,7 @@ def test_no_thread_leaves_the_cores_that_the_process_was_given(user, tiny_vl):
         with Server(user, tiny_vl, "--threads", 3) as server:
             threads = Path(f"/proc/{server.process.pid}/task").iterdir()
             assert set().union(*(os.sched_getaffinity(int(thread.name)) for thread in threads)) == {max(allowed)}
-        assert user.json("info")["machine"]["cores"] == 1
+        assert user.json("info")["machine"]["threads"] == 1
     finally:
         os.sched_setaffinity(0, allowed)
 
@@ -38,6 +38,6 @@ def test_of_several_damaged_pictures_the_first_is_named_whatever_the_threads(use
     whole = HOUSE.read_bytes()
     for name in ["first.jpg", "second.jpg"]:
         (tmp_path / name).write_bytes(whole[: len(whole) // 2] + b"\xff\xd9")
-    question = ["run", tiny_vl, SCENE, HOUSE, "first.jpg", STRIP, "second.jpg", HOUSE, "-p", "What?"]
+    question = ["run", tiny_vl, SCENE, HOUSE, "first.jpg", STRIP, "second.jpg", HOUSE, "-p", "What?", "--max-tokens", 1]
     errors = {user.error(2, *question, "--threads", threads) for threads in (1, 2, 7)}
-    assert len(errors) == 1 and "first.jpg" in errors.pop()
+    assert len(errors) == 1 and "first.jpg is a cut-off" in errors.pop()

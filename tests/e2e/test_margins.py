@@ -4,6 +4,7 @@ import json
 
 import foveal
 import numpy as np
+import pypdfium2
 import pytest
 from chats import HOUSE, ROOT, SCENE
 from pages import Rendered
@@ -12,6 +13,7 @@ from serving import Server, attached
 
 # A 64th of the longer side is left around the picture.
 CROP = {"left": 304, "top": 208, "right": 688, "bottom": 464}
+SURVEY = ROOT / "examples/survey.pdf"
 QUICK = ["-p", "What?", "--temperature", 0, "--max-tokens", 2]
 
 
@@ -57,23 +59,39 @@ def test_python_and_the_server_trim_too(user, tiny_vl, tmp_path):
         result = model.generate("What?", media=page, max_tokens=1, trim_margins=True)
     assert result.media[0]["crop"] == CROP
     with Server(user, tiny_vl) as server:
-        reply = server.chat([attached(page), {"type": "text", "text": "What?"}], max_tokens=1, extra_body={"trim_margins": True})
+        reply = server.chat(attached(page), "What?", max_tokens=1, extra_body={"trim_margins": True})
     assert reply.usage.prompt_tokens == len(result.prompt_token_ids)
 
 
-def test_a_job_does_not_mix_trimmed_and_whole_pages(user, tiny_vl, tmp_path):
+def test_a_job_records_the_crop_and_does_not_mix_it_with_whole_pages(user, tiny_vl, tmp_path):
     job = ["batch", tiny_vl, write_page(tmp_path / "page.png"), *QUICK, "-o", "out.jsonl"]
     user.run(*job)
     assert "--redo" in user.error(2, *job, "--trim-margins")
+    user.run(*job, "--trim-margins", "--redo")
+    assert json.loads((tmp_path / "out.jsonl").read_text())["media"][0]["crop"] == CROP
+
+
+def test_too_many_pictures_are_refused_before_the_rest_are_read(user, tiny_vl, tmp_path):
+    (tmp_path / "broken.png").write_bytes(write_page(tmp_path / "page.png").read_bytes()[:200])
+    question = ["run", tiny_vl, *["page.png"] * 3, "broken.png", *QUICK, "--context", 256, "--trim-margins"]
+    assert "context" in user.error(2, *question)
 
 
 @pytest.mark.slow
-def test_a_trained_model_reads_a_trimmed_page_and_its_picture_is_cut_from_the_right_place(user, granite, tmp_path):
-    user.run("ocr", granite, ROOT / "examples/survey.pdf", "--trim-margins", "-o", "md")
+def test_a_trimmed_pages_picture_is_cut_from_the_right_place(user, granite, tmp_path, monkeypatch):
+    monkeypatch.setattr("user.PATIENCE", 600)  # Perhaps beside the build of a wheel.
+    pypdfium2.PdfDocument(SURVEY)[0].render(scale=2).to_pil().save(tmp_path / "survey.png")
+    user.run("ocr", granite, "survey.png", "--trim-margins", "-o", "md")
     user.run("export", "md/ocr.jsonl", "--markdown", "again")
-    result = json.loads((tmp_path / "md/ocr.jsonl").read_text())
-    assert result["text_layer_match"] > 0.97 and "crop" in result["media"][0]
-    for markdown in [tmp_path / "md/survey.md", *(tmp_path / "again").rglob("*.md")]:
+    assert json.loads((tmp_path / "md/ocr.jsonl").read_text())["media"][0]["tokens"] == 640
+    for markdown in [tmp_path / "md/survey.md", tmp_path / "again/survey.png.md"]:
         picture = Image.open(markdown.parent / dict(Rendered(markdown.read_text()).attributes)["src"])
         small = [np.array(image.resize((16, 16)), float) for image in (picture, Image.open(HOUSE))]
         assert np.abs(small[0] - small[1]).mean() < 8
+
+
+@pytest.mark.slow
+def test_a_trained_model_gets_the_whole_page_if_it_fails_on_the_trimmed_one(user, granite, monkeypatch):
+    monkeypatch.setattr("user.PATIENCE", 600)
+    [page] = user.json("ocr", granite, SURVEY, "--trim-margins")["pages"]
+    assert page["text_layer_match"] > 0.97 and "| Kitchen | 4.2 m |" in page["markdown"]

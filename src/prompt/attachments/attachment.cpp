@@ -8,24 +8,30 @@
 
 namespace foveal {
 
-void decode_side_by_side(std::span<Attachment* const> attachments, const std::function<void()>& report) {
+void decode_side_by_side(std::span<Attachment* const> attachments, const std::function<void(int)>& report) {
   struct Needless : std::exception {};
   const std::thread::id caller = std::this_thread::get_id();
   std::mutex mutex;
   std::atomic<int> first_failed = static_cast<int>(attachments.size());
+  std::atomic<int> done = 0;
   std::exception_ptr failure;
   share_out(first_failed, [&](int index) {
+    // What `report` throws comes before every picture's error, and so stops them all.
+    int place = index;
     const auto check = [&] {
       if (index > first_failed) throw Needless();
-      if (std::this_thread::get_id() == caller) report();
+      if (std::this_thread::get_id() != caller) return;
+      place = -1;
+      report(done);
+      place = index;
     };
     try {
       check();
-      attachments[index]->decode_early(check);
+      if (attachments[index]->decode_early(check)) ++done;
     } catch (...) {
       const std::scoped_lock lock(mutex);
-      if (index > first_failed) return;
-      first_failed = index;
+      if (place > first_failed) return;
+      first_failed = place;
       failure = std::current_exception();
     }
   });

@@ -33,8 +33,9 @@ class Attachment {
   virtual std::string as_text() const { return {}; }
   /// Those that take the place of its placeholder.
   virtual TokenCounts tokens() const = 0;
-  /// May decode it ahead of `append_to`, on any thread. `check` is called now and then, and stops it by throwing.
-  virtual void decode_early(const std::function<void()>& /*check*/) {}
+  /// May decode it ahead of `append_to`, on any thread, and says whether it did. `check` is called now and then, and
+  /// stops it by throwing.
+  virtual bool decode_early(const std::function<void()>& /*check*/) { return false; }
   /// Decodes it, and appends those tokens. Only once.
   virtual void append_to(Prompt& prompt) = 0;
 };
@@ -49,8 +50,9 @@ struct Attaching {
   std::int64_t sound_tokens = 0;  ///< Of the files before it.
 };
 
-/// Decodes several at a time. If any fail, it throws the error of the first. `report` is called on this thread alone.
-void decode_side_by_side(std::span<Attachment* const> attachments, const std::function<void()>& report);
+/// Decodes several at a time. If any fail, it throws the error of the first. `report` is called on this thread alone,
+/// with the number that are done.
+void decode_side_by_side(std::span<Attachment* const> attachments, const std::function<void(int)>& report);
 
 /// Says why the model cannot take a file of this kind, and what to do. `what` names the file, or a part of it.
 [[noreturn]] void refuse_kind(MediaKind kind, const std::string& what, const Processor& processor);

@@ -26,6 +26,7 @@ class ImageAttachment final : public Attachment {
         layout_(processor_.lay_out(file.name, source_, bounds_of(file, to.request))),
         // A poster's detail would only be lost again in resizing.
         most_drawn_pixels_(std::max(kAmplePixels, layout_.size.area())),
+        whole_tokens_(layout_.tokens()),
         placeholder_(to.tokenizer.added(processor_.placeholder())),
         asked_for_less_(file.low_detail || to.request.max_pixels) {
     check_source_pixels(file.name, source_, to.request);
@@ -38,9 +39,11 @@ class ImageAttachment final : public Attachment {
     return {.text = std::ssize(text_) - layout_.spans, .images = layout_.tokens()};
   }
 
-  // The pages of a document share its reader, and must take turns with it.
-  void decode_early(const std::function<void()>& check) override {
-    if (file_.page == 0 && !is_pdf(file_)) prepare({early_notices_, [&](double /*share*/) { check(); }});
+  // The pages of a document share its reader. A large picture takes much memory, and long enough to need reports.
+  bool decode_early(const std::function<void()>& check) override {
+    if (file_.page > 0 || is_pdf(file_) || source_.area() > kLargePixels) return false;
+    prepare({early_notices_, [&](double /*share*/) { check(); }});
+    return true;
   }
 
   void append_to(Prompt& prompt) override {
@@ -94,9 +97,8 @@ class ImageAttachment final : public Attachment {
   void note_shrinking(Prompt& prompt) const {
     const Size source = crop_ ? size_of(*crop_) : source_;
     const int most = processor_.lay_out(file_.name, source_, {}).tokens();
-    std::string remedy = most > layout_.tokens()
-                             ? fmt::format("raise `max_image_tokens`, up to {}, for more detail", most)
-                             : "the model takes no more, so crop it for more detail";
+    std::string remedy = most > whole_tokens_ ? fmt::format("raise `max_image_tokens`, up to {}, for more detail", most)
+                                              : "the model takes no more, so crop it for more detail";
     if (asked_for_less_) remedy = "its detail, max_pixels and `max_image_tokens` set the limit";
     prompt.notices.push_back(fmt::format("{} is shrunk from {}x{} to {}x{} ({} tokens); {}", file_.name, source.width,
                                          source.height, layout_.size.width, layout_.size.height, layout_.tokens(),
@@ -110,6 +112,7 @@ class ImageAttachment final : public Attachment {
   Size source_;
   ImageLayout layout_;
   std::int64_t most_drawn_pixels_;
+  int whole_tokens_;  ///< Before any trimming.
   std::optional<Box> crop_;
   TokenId placeholder_;
   std::vector<TokenId> text_;  ///< The layout's.

@@ -44,8 +44,9 @@ int threads_per_rank(const DecoderConfig& decoder, const EngineOptions& options)
 
 std::vector<Core> own_cores(const EngineOptions& options, int threads, int rank) {
   if (!uses_mpi(options)) return cores_of_rank(allowed_cores(), threads, rank, options.tensor_parallel);
-  if (is_bound_by_mpirun()) return cores_of_rank(allowed_cores(), threads, 0, 1);
   const Launch launch = describe_launch();
+  // mpirun may have bound several ranks to the same socket.
+  if (is_bound_by_mpirun() && launch.ranks_on_this_machine > 1) return {};
   return cores_of_rank(allowed_cores(), threads, launch.rank_on_this_machine, launch.ranks_on_this_machine);
 }
 
