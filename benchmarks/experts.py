@@ -26,7 +26,9 @@ def comparison(results: Results) -> list[str]:
     figures, ratios = [], []
     for precision, quantization in PEERS.items():
         ours = f"foveal {precision}"
-        peers = [peer for kind in ("llama.cpp", "ik_llama.cpp") if results.of(WORK.name, peer := f"{kind} {quantization}")]
+        peers = [
+            peer for kind in ("llama.cpp", "ik_llama.cpp") if results.of(WORK.name, peer := f"{kind} {quantization}")
+        ]
         for engine in (ours, *peers):
             prefill = best(engine, "prompt_tokens") / best(engine, "first_token_s")
             figures.append([engine, f"{prefill:.0f}", f"{best(engine, 'tokens_per_s'):.1f}"])

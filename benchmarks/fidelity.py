@@ -127,7 +127,9 @@ def main() -> None:
     with torch.inference_mode(), tempfile.TemporaryDirectory() as temporary:
         text = Subject("HuggingFaceTB/SmolLM2-135M-Instruct", [None], QUESTIONS)
         vision = Subject("HuggingFaceTB/SmolVLM-256M-Instruct", PICTURES, PICTURE_QUESTIONS)
-        pages = Subject("ibm-granite/granite-docling-258M", parts_of_a_page(Path(temporary)), ["Convert this page to docling."])
+        pages = Subject(
+            "ibm-granite/granite-docling-258M", parts_of_a_page(Path(temporary)), ["Convert this page to docling."]
+        )
         for title, subject, folder in [
             ("SmolLM2-135M", text, text.folder),
             ("SmolLM2-135M with outliers", text, with_outliers(text.folder, Path(temporary))),

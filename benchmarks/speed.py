@@ -39,7 +39,17 @@ def plan(folder: Path, model: Path) -> dict[Work, list[Engine]]:
     avx2: list[Engine] = [Foveal(folder, model, "int8", "avx2"), LlamaCpp(folder, folder, model, "Q8_0", photo, "avx2")]
     engines: dict[Work, list[Engine]] = {
         Work("start", words=1, new_tokens=2): [int8, q8_0],
-        photo: [int8, q8_0, *ik_beside(q8_0), openvino, int4, q4_0, full, Transformers(model), *avx2 * (platform.machine() == "x86_64")],
+        photo: [
+            int8,
+            q8_0,
+            *ik_beside(q8_0),
+            openvino,
+            int4,
+            q4_0,
+            full,
+            Transformers(model),
+            *avx2 * (platform.machine() == "x86_64"),
+        ],
         Work("page", page_of(folder, 1216, 1696)): [int4, q4_0, *ik_beside(q4_0), openvino],
         Work("long", words=8000): [int4, q4_0],
     }

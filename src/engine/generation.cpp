@@ -41,18 +41,30 @@ Position Generation::position_at(int index) const {
   return {position, position, position};
 }
 
-std::shared_ptr<Encoding> Generation::find_or_start_encoding(int span, ModelRunner& runner, EncoderCache& cache) {
-  if (std::shared_ptr<Encoding> known = keys_ ? cache.find(keys_->spans()[span]) : nullptr) return known;
+// The same placeholder means the same encoder. Another request's media never join, since they would delay this one.
+bool Generation::may_be_encoded_with(int first, int later, const EncoderCache& cache) const {
+  if (token_at(prompt_.spans[first].offset()) != token_at(prompt_.spans[later].offset())) return false;
+  if (!keys_) return true;
+  const ContentKey& key = keys_->spans()[later];
+  const auto earlier = std::span(keys_->spans()).subspan(first, later - first);
+  return !cache.contains(key) && std::ranges::find(earlier, key) == earlier.end();
+}
+
+void Generation::start_encodings(int first, ModelRunner& runner, EncoderCache& cache) {
   const Stopwatch cutting;
-  std::shared_ptr<Encoding> encoding = runner.start_encoding(prompt_.spans[span]);
-  if (keys_) cache.add(keys_->spans()[span], encoding);
+  const auto may_join = [&](int index) { return may_be_encoded_with(first, first + index, cache); };
+  int span = first;
+  for (std::shared_ptr<Encoding>& started : runner.start_encodings(std::span(prompt_.spans).subspan(first), may_join)) {
+    if (keys_) cache.add(keys_->spans()[span], started);
+    encodings_[span++] = std::move(started);
+  }
   timings().preprocess_ms += cutting.milliseconds();
-  return encoding;
 }
 
 bool Generation::encode(const ScheduledEncoding& work, ModelRunner& runner, EncoderCache& cache) {
   std::shared_ptr<Encoding>& encoding = encodings_[work.span];
-  if (!encoding) encoding = find_or_start_encoding(work.span, runner, cache);
+  if (!encoding && keys_) encoding = cache.find(keys_->spans()[work.span]);
+  if (!encoding) start_encodings(work.span, runner, cache);
   if (!encoding->done()) {
     const Stopwatch stopwatch;
     runner.encode_slice(*encoding);

@@ -10,6 +10,7 @@
 #include "engine/output/output_processor.h"
 #include "engine/sampling/token_chooser.h"
 #include "engine/scheduler.h"
+#include "engine/state/encoder_cache.h"
 #include "engine/state/prompt_keys.h"
 
 namespace foveal {
@@ -53,7 +54,8 @@ class Generation {
   TokenId token_at(int index) const;
   Position position_at(int index) const;
 
-  std::shared_ptr<Encoding> find_or_start_encoding(int span, ModelRunner& runner, EncoderCache& cache);
+  bool may_be_encoded_with(int first, int later, const EncoderCache& cache) const;
+  void start_encodings(int first, ModelRunner& runner, EncoderCache& cache);
   void add_media_to(Batch& batch, int first_row, const ScheduledTokens& work) const;
   bool generate_token(std::span<float> logits);
   void record_token_time();

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/state/encoder_cache.h"
+#include "engine/state/encoding.h"
 #include "prompt/prompt.h"
 #include "runtime/ranks/executor.h"
 
@@ -20,8 +20,10 @@ class ModelRunner {
   /// The number of logits in a row.
   std::size_t vocabulary() const { return model_.config().decoder.vocabulary; }
 
-  /// Cuts the span's patches or frames, and computes nothing yet.
-  std::shared_ptr<Encoding> start_encoding(const MediaSpan& span);
+  /// Cuts the patches or frames of the first span, and of as many more as are best encoded with it. It gives an
+  /// encoding for each of those, and computes nothing yet. `may_join(index)` says whether a span can be among them.
+  std::vector<std::shared_ptr<Encoding>> start_encodings(std::span<const MediaSpan> spans,
+                                                         const std::function<bool(int)>& may_join);
   /// Returns once one more slice of the encoding is done.
   void encode_slice(Encoding& encoding);
 

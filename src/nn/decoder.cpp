@@ -39,17 +39,15 @@ struct Decoder::Layer {
     x += (*mlp)(s, mlp_norm(s, x));
   }
 
-  /// No later layer reads the other rows, so only the wanted ones go through the MLP.
-  Residual as_last(Step& s, Residual& x, std::span<const int> wanted_rows) const {
-    {
-      const Arena::Scope scope(s.arena);
-      x += (*mixer)(s, mixer_norm(s, x));
-    }
-    Residual wanted = x.select_rows(s, wanted_rows);
-    if (wanted_rows.empty()) return wanted;
-    s.partial = s.partial.slice_rows(0, static_cast<int>(wanted_rows.size()));
+  /// No later layer reads the other rows, so they only leave their keys and values, or their state.
+  Residual as_last(Step& s, Residual& x, std::span<const int> rows, std::span<const SequenceRows> sequences) const {
+    Residual wanted = x.select_rows(s, rows);
+    s.only_rows = rows;
+    s.paging.sequences = sequences;
+    s.partial = s.partial.slice_rows(0, static_cast<int>(rows.size()));
     const Arena::Scope scope(s.arena);
-    wanted += (*mlp)(s, mlp_norm(s, wanted));
+    wanted += (*mixer)(s, mixer_norm(s, x));
+    if (!rows.empty()) wanted += (*mlp)(s, mlp_norm(s, wanted));
     return wanted;
   }
 
@@ -80,7 +78,7 @@ Tensor Decoder::embed(Step& s, const Batch& batch) const {
   return x;
 }
 
-Tensor Decoder::operator()(Step& s, const Batch& batch) const {
+Tensor Decoder::operator()(Step& s, const Batch& batch, std::span<const SequenceRows> wanted_sequences) const {
   s.partial = s.arena.take(batch.rows(), width_);
   s.rotation = s.arena.take(batch.rows(), rotary_size_);
   rope_.write_rotations(s.backend, batch.positions, s.rotation);
@@ -95,7 +93,8 @@ Tensor Decoder::operator()(Step& s, const Batch& batch) const {
     add_deepstack(s, batch, index + 1, width_, x);
   }
 
-  Residual wanted = skips_rows ? layers_.back().as_last(s, x, batch.wanted_rows) : x.select_rows(s, batch.wanted_rows);
+  Residual wanted = skips_rows ? layers_.back().as_last(s, x, batch.wanted_rows, wanted_sequences)
+                               : x.select_rows(s, batch.wanted_rows);
   return final_norm_(s, wanted);
 }
 

@@ -17,8 +17,8 @@ class Decoder {
   Decoder(const DecoderConfig& config, const Weights& weights);
   ~Decoder();
 
-  /// Gives the batch's wanted rows, normalised.
-  Tensor operator()(Step& s, const Batch& batch) const;
+  /// Gives the batch's wanted rows, normalised. `wanted_sequences` says which tokens each of them attends to.
+  Tensor operator()(Step& s, const Batch& batch, std::span<const SequenceRows> wanted_sequences) const;
 
  private:
   struct Layer;

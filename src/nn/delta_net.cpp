@@ -122,7 +122,7 @@ struct DeltaNet final : Mixer {
                          .decays = ba.slice_columns(shape.value_heads, shape.value_heads)},
                         {shape, taps.tensor(), decay_rate.tensor(), decay_bias.tensor(), gain.tensor(), epsilon},
                         s.states.slice_columns(layer * shape.state_values(), shape.state_values()), s.state_runs, out);
-    return out_proj(s, out);
+    return s.wants_no_rows() ? Partial({}) : out_proj(s, s.wanted_rows_of(out));
   }
 
   int layer;

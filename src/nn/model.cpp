@@ -1,10 +1,25 @@
 #include "nn/model.h"
 
+#include <algorithm>
+
 namespace foveal {
 namespace {
 
 std::unique_ptr<Encoder> load_encoder(const std::optional<EncoderConfig>& config, const Weights& weights) {
   return config ? config->load(weights.as(WeightRole::kTower)) : nullptr;
+}
+
+/// Describes the wanted rows as a batch of their own, in which each row still sees the same tokens.
+void find_wanted_sequences(const Batch& batch, std::vector<SequenceRows>& wanted) {
+  wanted.clear();
+  for (int index = 0; index < std::ssize(batch.wanted_rows); ++index) {
+    const int row = batch.wanted_rows[index];
+    const SequenceRows& own = *std::prev(std::ranges::upper_bound(batch.sequences, row, {}, &SequenceRows::first_row));
+    const bool goes_on = index > 0 && row > own.first_row && row == batch.wanted_rows[index - 1] + 1;
+    if (!goes_on) wanted.push_back({.first_row = index, .blocks = own.blocks});
+    ++wanted.back().rows;
+    wanted.back().length = Paging().visible(own, row - own.first_row);
+  }
 }
 
 }  // namespace
@@ -36,7 +51,8 @@ Tensor Model::forward(const Batch& batch, ModelCache& cache) {
   s.state_runs = batch.state_runs;
   s.paging = {.sequences = batch.sequences, .block_size = batch.block_size};
   s.slots = batch.slots;
-  return decoder_(s, batch);
+  find_wanted_sequences(batch, wanted_sequences_);
+  return decoder_(s, batch, wanted_sequences_);
 }
 
 Tensor Model::compute_logits(Tensor hidden) {
@@ -62,8 +78,18 @@ const Encoder& Model::encoder_of(const EncoderInput& input) const {
 int Model::row_width(const EncoderInput& input) const { return encoder_of(input).row_width(); }
 
 Job Model::encode(EncoderInput input, Tensor out) {
-  const Encoder& encoder = encoder_of(input);
-  return encoder.encode(backend_, arena_, std::move(input), out);
+  std::vector<EncoderTask> tasks;
+  tasks.push_back({std::move(input), out});
+  return encode(std::move(tasks));
+}
+
+Job Model::encode(std::vector<EncoderTask> tasks) {
+  const Encoder& encoder = encoder_of(tasks.front().input);
+  return encoder.encode(backend_, arena_, std::move(tasks));
+}
+
+int Model::ample_tokens(const EncoderInput& input) const {
+  return ample_encoder_rows(backend_.pool().size()) / encoder_of(input).rows_per_token();
 }
 
 }  // namespace foveal

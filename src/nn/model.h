@@ -46,6 +46,10 @@ class Model {
 
   /// Fills `out` with a row for each of the input's tokens. Other calls may come between the job's slices.
   Job encode(EncoderInput input, Tensor out);
+  /// The same for several inputs of one kind.
+  Job encode(std::vector<EncoderTask> tasks);
+  /// Inputs of this kind are encoded sooner together, until they have so many tokens.
+  int ample_tokens(const EncoderInput& input) const;
 
  private:
   Step step() { return {.backend = backend_, .arena = arena_, .ranks = ranks_}; }
@@ -55,6 +59,7 @@ class Model {
   Backend& backend_;
   Communicator& ranks_;
   Arena arena_;
+  std::vector<SequenceRows> wanted_sequences_;
   /// The largest matrix is packed first, so that its source is not in memory beside all the others.
   GatheredLinear head_;
   Decoder decoder_;

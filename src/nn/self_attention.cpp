@@ -37,8 +37,11 @@ struct SelfAttention final : Mixer {
     const Tensor projected = qkv_proj(s, x);
     const int qkv_width = projected.columns - gate_width;
     norm_rope_cache(s, projected.slice_columns(0, qkv_width), head_norms, layer, queries);
-    const Tensor attended = attend(s, queries, layer);
-    if (gate_width > 0) s.backend.gate_by_sigmoid(projected.slice_columns(qkv_width, gate_width), attended);
+    if (s.wants_no_rows()) return Partial({});
+    const Tensor attended = attend(s, s.wanted_rows_of(queries), layer);
+    if (gate_width > 0) {
+      s.backend.gate_by_sigmoid(s.wanted_rows_of(projected.slice_columns(qkv_width, gate_width)), attended);
+    }
     return o_proj(s, attended);
   }
 

@@ -420,11 +420,12 @@ def test_the_profile_counts_the_work_that_the_config_means(user, tiny_qwen3):
 
     heads, kv_heads, size = config["num_attention_heads"], config["num_key_value_heads"], config["head_dim"]
     layers, width = config["num_hidden_layers"], config["hidden_size"]
-    attention, mlp = width * 2 * (heads + kv_heads) * size, 3 * width * config["intermediate_size"]
-    # Only the three rows that give logits go through the last MLP and the head.
-    for_every_row = layers * attention + (layers - 1) * mlp
-    assert total("matmul") == 2 * (tokens * for_every_row + 3 * (mlp + width * config["vocab_size"]))
-    assert total("causal attention") == 4 * layers * heads * size * sum(range(1, tokens + 1))
+    qkv, rest = width * (heads + 2 * kv_heads) * size, width * (heads * size + 3 * config["intermediate_size"])
+    # In the last layer, only the three rows that give logits go further than their keys and values.
+    for_every_row = layers * qkv + (layers - 1) * rest
+    assert total("matmul") == 2 * (tokens * for_every_row + 3 * (rest + width * config["vocab_size"]))
+    seen = range(1, tokens + 1)
+    assert total("causal attention") == 4 * heads * size * ((layers - 1) * sum(seen) + sum(seen[-3:]))
     for each in profile["operations"]:
         reading = each["bytes"] / profile["read_bytes_per_s"]
         computing = each["operations"] / profile["operations_per_s"].get(each["format"], 1)

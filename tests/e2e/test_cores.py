@@ -1,11 +1,12 @@
 """Where threads run, and what `bench --cores` predicts."""
 
+import json
 import os
 import re
 from pathlib import Path
 
 import pytest
-from chats import HOUSE, SCENE, STRIP
+from chats import HOUSE, PAGE, SCENE, SECOND_PAGE, STRIP
 from serving import Server
 
 
@@ -29,9 +30,35 @@ def test_bench_predicts_each_stage_and_says_what_it_leaves_out(user, tiny_vl):
     parts = sum(predicted[f"{stage}_ms"] for stage in ["preprocess", "encode", "prefill"])
     assert predicted["first_token_ms"] == pytest.approx(parts, abs=0.01)
     for stage in ["first_token", "decode"]:
-        assert 0 < predicted[f"{stage}_serial_ms"] < predicted[f"{stage}_ms"] and 0 < predicted[f"{stage}_efficiency"] < 1
+        assert (
+            0 < predicted[f"{stage}_serial_ms"] < predicted[f"{stage}_ms"] and 0 < predicted[f"{stage}_efficiency"] < 1
+        )
     text = user.run(*quick, "--cores", 1).stdout
     assert "leaves out memory bandwidth" in text and re.search(r"^First token .* 100%$", text, re.MULTILINE)
+
+
+def test_small_pictures_share_the_towers_products_and_keep_their_answers(user, tiny_vl):
+    pictures = [SCENE, HOUSE, SCENE, PAGE, SECOND_PAGE]
+    question = [tiny_vl, *pictures, "--max-image-tokens", 30, "--max-tokens", 3]
+    answers = [
+        user.json("run", *question, "-p", "What?", "--logprobs", 5, "--temperature", 0, "--threads", threads)[
+            "logprobs"
+        ]
+        for threads in (1, 16)
+    ]
+    assert answers[0] == answers[1]
+
+    tower = json.loads((tiny_vl / "config.json").read_text())["vision_config"]
+    width = tower["hidden_size"]
+
+    def passes(threads):
+        operations = user.json("bench", *question, "--rounds", 1, "--profile", "--threads", threads)["profile"][
+            "operations"
+        ]
+        [qkv] = [each for each in operations if (each["name"], each["shape"]) == ("matmul", f"{width}x{3 * width}")]
+        return qkv["calls"] / tower["depth"]
+
+    assert (passes(1), passes(16)) == (len(pictures), 1)
 
 
 def test_of_several_damaged_pictures_the_first_is_named_whatever_the_threads(user, tiny_vl, tmp_path):

@@ -76,6 +76,7 @@ class CpuBackend final : public HostBackend {
   Precision precision_;
   Scratch shared_scratch_;
   Scratch thread_scratch_;
+  Scratch term_scratch_;
   Scratch expert_scratch_;
   Scratch delta_net_scratch_;
   std::vector<StateSequence> state_sequences_;

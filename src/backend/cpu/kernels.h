@@ -59,6 +59,10 @@ struct MatmulKernels {
   void (*multiply)(const PanelProduct& product);
   /// As `multiply` on each, for one row. The panels lie evenly apart, and their sums follow each other.
   void (*multiply_row)(const PanelProduct (&products)[kStreams]);
+  /// `multiply` on one row, in two stages, so that threads can share a panel. The first stores the terms of some
+  /// groups, each as a panel's width of products and then of steps. The second adds all the terms in order.
+  void (*find_terms)(const PanelProduct& product, int first_group, int end_group, float* terms);
+  void (*add_terms)(const PanelProduct& product, const float* terms);
   /// Runs the product's instructions at their peak rate, and says how many operations that was.
   double (*spin)(int rounds);
 };

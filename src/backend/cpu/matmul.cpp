@@ -82,7 +82,10 @@ void CpuBackend::multiply(const Inputs& inputs, const Matrix& weights, Epilogue 
   });
 
   const auto scratch = thread_scratch(sizeof(float) * kMostTaskRows * matrix.kernels.panel_columns);
-  pool().run(plan.tasks(), [&](int index, int thread) {
+  const std::size_t task_terms = plan.parts() > 1 ? 2 * matrix.groups * matrix.kernels.panel_columns : 0;
+  auto* all_terms = reinterpret_cast<float*>(term_scratch_.at_least(sizeof(float) * task_terms * plan.tasks()));
+  pool().run(plan.tasks() * plan.parts(), [&](int number, int thread) {
+    const auto [index, part] = std::div(number, plan.parts());
     const ProductPlan::Task task = plan.task(index);
     const auto product = [&](int place, int stream) {
       const int panel = task.first_panel + place * task.apart;
@@ -96,6 +99,13 @@ void CpuBackend::multiply(const Inputs& inputs, const Matrix& weights, Epilogue 
                           .out_stride = out.stride,
                           .out_columns = std::min(matrix.outputs_per_panel, matrix.outputs - first_output)};
     };
+    if (plan.parts() > 1) {
+      const auto first_group = [&](int of_part) { return matrix.groups * of_part / plan.parts(); };
+      float* terms = all_terms + index * task_terms;
+      matrix.kernels.find_terms(product(0, 0), first_group(part), first_group(part + 1), terms);
+      if (plan.finish_part(index)) matrix.kernels.add_terms(product(0, 0), terms);
+      return;
+    }
     if (task.side_by_side) {
       PanelProduct products[kStreams];
       for (int s = 0; s < kStreams; ++s) products[s] = product(s, s);

@@ -13,6 +13,19 @@ int most_rows_in_block(int rows, const PackedMatrix& matrix, int wanted_tasks) {
   return std::clamp(rows / ceil_div(wanted_tasks, matrix.panels), kLeastRows, cached);
 }
 
+/// A narrow matrix has too few panels to give every thread the same work. Cutting them costs a little, so it must save
+/// a fifth of the time.
+int parts_of_a_panel(int panels, const PackedMatrix& matrix, int threads) {
+  constexpr int kLeastPartBytes = 16 << 10;
+  const int most = std::min({4, matrix.groups, static_cast<int>(matrix.panel_bytes / kLeastPartBytes)});
+  const auto time = [&](int parts) { return ceil_div(panels * parts, threads) * ceil_div(matrix.groups, parts); };
+  int best = 1;
+  for (int parts = 2; parts <= most; ++parts) {
+    if (5 * time(parts) <= 4 * time(best)) best = parts;
+  }
+  return best;
+}
+
 }  // namespace
 
 void ProductPlan::make(std::span<const RowRun> runs, const PackedMatrix& matrix, const ThreadPool& pool) {
@@ -34,6 +47,8 @@ void ProductPlan::make(std::span<const RowRun> runs, const PackedMatrix& matrix,
   tasks_per_block_ = ceil_div(panels_, task_panels_);
   // A band is one thread's share, so that the streams go on from each task into the next.
   band_tasks_ = has_streams ? std::min(tasks_per_block_, ceil_div(tasks(), pool.size())) : 0;
+  parts_ = std::ssize(blocks_) == rows && task_panels_ == 1 ? parts_of_a_panel(all_panels, matrix, pool.size()) : 1;
+  if (parts_ > 1) parts_done_.assign(tasks(), 0);
 }
 
 ProductPlan::Task ProductPlan::task(int index) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,11 @@ class ProductPlan {
   Task task(int index) const;
   const RowRun& block_of_row(int row) const;
 
+  /// So many threads share each task, by its groups of inputs. With several, a task is one row times one panel.
+  int parts() const { return parts_; }
+  /// Counts one of the task's parts as done, and says whether it was the last.
+  bool finish_part(int task) { return ++std::atomic_ref(parts_done_[task]) == parts_; }
+
  private:
   std::vector<RowRun> blocks_;
   int panels_ = 0;
@@ -37,6 +43,8 @@ class ProductPlan {
   int tasks_per_block_ = 0;
   /// So many neighbouring tasks read `kStreams` runs of panels from end to end. 0 if tasks take neighbouring panels.
   int band_tasks_ = 0;
+  int parts_ = 1;
+  std::vector<int> parts_done_;
 };
 
 }  // namespace foveal::cpu

@@ -1,33 +1,6 @@
 #include "engine/state/encoder_cache.h"
 
 namespace foveal {
-namespace {
-
-/// A tower's activations take up to three times the memory of its input.
-constexpr std::int64_t kWorkingBytesPerValue = 4 * sizeof(float);
-
-}  // namespace
-
-Encoding::Encoding(Model& model, Backend& backend, EncoderInput input, int tokens)
-    : working_bytes_(kWorkingBytesPerValue * std::ssize(values_of(input))),
-      rows_(backend, tokens, model.row_width(input)),
-      job_(model.encode(std::move(input), rows_.tensor())) {}
-
-void Encoding::advance() {
-  if (job_) {
-    try {
-      job_->advance();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-    if (job_->done()) job_.reset();
-  }
-  if (failure_) std::rethrow_exception(failure_);
-}
-
-std::int64_t Encoding::bytes() const {
-  return static_cast<std::int64_t>(sizeof(float) * rows().size()) + (job_ ? working_bytes_ : 0);
-}
 
 std::shared_ptr<Encoding> EncoderCache::find(const ContentKey& key) {
   const auto found = places_.find(key);

@@ -5,31 +5,9 @@
 #include <memory>
 
 #include "engine/state/content_key.h"
-#include "nn/buffer.h"
-#include "nn/model.h"
+#include "engine/state/encoding.h"
 
 namespace foveal {
-
-/// One pass of an encoder, finished or not. Any request that needs its rows may advance it.
-class Encoding {
- public:
-  Encoding(Model& model, Backend& backend, EncoderInput input, int tokens);
-
-  /// Does a slice. After a failure it throws the same again.
-  void advance();
-  bool done() const { return !job_ && !failure_; }
-  bool failed() const { return failure_ != nullptr; }
-  double progress() const { return job_ ? job_->progress() : 1; }
-
-  Tensor rows() const { return rows_.tensor(); }
-  std::int64_t bytes() const;
-
- private:
-  std::int64_t working_bytes_;
-  Buffer rows_;
-  std::optional<Job> job_;
-  std::exception_ptr failure_;
-};
 
 /// The encodings that were used last. Unfinished ones stay too, so that a client that gave up and asks again loses
 /// nothing.
@@ -39,6 +17,7 @@ class EncoderCache {
 
   /// Null if there is none.
   std::shared_ptr<Encoding> find(const ContentKey& key);
+  bool contains(const ContentKey& key) const { return places_.contains(key); }
   void add(const ContentKey& key, std::shared_ptr<Encoding> encoding);
 
   /// Drops the oldest that no request holds, until those fit the budget.

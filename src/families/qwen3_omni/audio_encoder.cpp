@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "nn/encoder/pass.h"
-
 namespace foveal::qwen3_omni {
 namespace {
 
@@ -77,36 +75,38 @@ Tensor AudioEncoder::downsample(Step& s, std::span<const float> chunk) const {
   return x;
 }
 
-Job AudioEncoder::encode(Backend& backend, Arena& arena, EncoderInput input, Tensor out) const {
-  const auto& frames = std::get<MelFrames>(input);
-  invariant(frames.bins == config_.mel_bins);
-  const KvShape shape = EncoderPass::cache_shape(config_.heads, config_.width / config_.heads, out.rows);
-  EncoderPass window(backend, arena, backend.make_kv_cache(shape), out.rows);
-  const EncoderPass::Slice all{0, out.rows};
-  const Buffer stream(backend, out.rows, config_.width);
-  const Buffer queries(backend, out.rows, config_.width);
-
-  for (int frame = 0, row = 0; row < out.rows; frame += config_.chunk_frames) {
-    const int count = std::min(config_.chunk_frames, frames.count() - frame);
-    invariant(count > 0);
-    window.run(all, {}, [&](Step& s) {
-      const Tensor x = downsample(s, std::span(frames.values).subspan(frame * frames.bins, count * frames.bins));
-      const int kept = std::min(x.rows, out.rows - row);
-      backend.copy(x.slice_rows(0, kept), stream.tensor().slice_rows(row, kept));
-      row += kept;
-    });
-    co_yield 0.0;
+Job AudioEncoder::encode(Backend& backend, Arena& arena, std::vector<EncoderTask> tasks) const {
+  EncoderPass pass(backend, arena, *this, tasks, config_.width, config_.heads, &Backend::make_kv_cache);
+  for (int window = 0; window < std::ssize(tasks); ++window) {
+    const auto& frames = std::get<MelFrames>(tasks[window].input);
+    invariant(frames.bins == config_.mel_bins);
+    const Tensor stream = pass.stream(pass.rows_of(window));
+    for (int frame = 0, row = 0; row < stream.rows; frame += config_.chunk_frames) {
+      const int count = std::min(config_.chunk_frames, frames.count() - frame);
+      invariant(count > 0);
+      pass.run([&](Step& s) {
+        const Tensor x = downsample(s, std::span(frames.values).subspan(frame * frames.bins, count * frames.bins));
+        const int kept = std::min(x.rows, stream.rows - row);
+        backend.copy(x.slice_rows(0, kept), stream.slice_rows(row, kept));
+        row += kept;
+      });
+      co_yield 0.0;
+    }
   }
 
   for (int block = 0; block < config_.layers; ++block) {
-    window.run(all, {}, [&](Step& s) {
-      blocks_[block].write_keys(s, stream.tensor(), queries.tensor());
-      blocks_[block].attend_and_mix(s, stream.tensor(), queries.tensor());
+    pass.run([&](Step& s) {
+      blocks_[block].write_keys(s, pass, pass.all());
+      blocks_[block].attend_and_mix(s, pass, pass.all());
     });
     co_yield (block + 1.0) / config_.layers;
   }
-  window.run(all, {},
-             [&](Step& s) { proj2_.write(s, proj1_(s, final_norm_(s, stream.tensor()), config_.activation), out); });
+  for (int window = 0; window < std::ssize(tasks); ++window) {
+    pass.run([&](Step& s) {
+      const Tensor x = final_norm_(s, pass.stream(pass.rows_of(window)));
+      proj2_.write(s, proj1_(s, x, config_.activation), tasks[window].out);
+    });
+  }
 }
 
 }  // namespace foveal::qwen3_omni

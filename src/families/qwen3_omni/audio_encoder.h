@@ -31,8 +31,9 @@ class AudioEncoder final : public Encoder {
   AudioEncoder(const AudioConfig& config, const Weights& weights);
 
   int row_width() const override { return config_.out_width; }
-  /// Encodes one window, yielding after each chunk and block. `out` has a row for each token, and none for padding.
-  Job encode(Backend& backend, Arena& arena, EncoderInput input, Tensor out) const override;
+  int rows_per_token() const override { return 1; }
+  /// Each task is a window, whose `out` has no rows for padding. It yields after each chunk and block.
+  Job encode(Backend& backend, Arena& arena, std::vector<EncoderTask> tasks) const override;
 
  private:
   /// Gives a row for each token of one chunk.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nn/encoder/pass.h"
 #include "nn/linear.h"
 #include "nn/norm.h"
 
@@ -10,8 +11,8 @@ struct EncoderBlock {
   /// The `q_proj`, `k_proj` and `v_proj` of an attention module, as one product.
   static Linear stack_qkv(const Weights& attention, int width);
 
-  void write_keys(Step& s, Tensor x, Tensor queries) const;
-  void attend_and_mix(Step& s, Tensor x, Tensor queries) const;
+  void write_keys(Step& s, EncoderPass& pass, EncoderPass::Slice slice) const;
+  void attend_and_mix(Step& s, const EncoderPass& pass, EncoderPass::Slice slice) const;
 
   LayerNorm attention_norm;
   Linear qkv_proj;

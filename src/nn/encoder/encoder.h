@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <string>
@@ -13,14 +14,24 @@
 
 namespace foveal {
 
+struct EncoderTask {
+  EncoderInput input;
+  Tensor out;  ///< Has a row for each token.
+};
+
+/// Enough rows to keep the threads busy, and few enough for their activations to stay in cache.
+inline int ample_encoder_rows(int threads) { return std::min(128 * threads, 4096); }
+
 /// Turns a picture or some sound into rows that take the place of placeholder tokens.
 class Encoder {
  public:
   virtual ~Encoder() = default;
 
   virtual int row_width() const = 0;
-  /// `out` has a row for each token.
-  virtual Job encode(Backend& backend, Arena& arena, EncoderInput input, Tensor out) const = 0;
+  /// So many rows inside the encoder become one token.
+  virtual int rows_per_token() const = 0;
+  /// Several tasks share each reading of the weights. Each gets exactly the rows that it would get alone.
+  virtual Job encode(Backend& backend, Arena& arena, std::vector<EncoderTask> tasks) const = 0;
 };
 
 /// A family's encoder, before it is loaded.

@@ -1,15 +1,17 @@
 #pragma once
 
-#include <numeric>
+#include <memory>
 #include <vector>
 
-#include "base/units.h"
+#include "nn/buffer.h"
+#include "nn/encoder/encoder.h"
 #include "nn/step.h"
 #include "parallel/solo.h"
 
 namespace foveal {
 
-/// Rows that all attend to each other, as one sequence in a cache of its own.
+/// The state of an encoder while it works on some inputs. Their rows lie end to end, and go through the products
+/// together. An input's rows attend only to each other, in a cache of their own.
 class EncoderPass {
  public:
   struct Slice {
@@ -19,35 +21,51 @@ class EncoderPass {
     Tensor of(Tensor whole) const { return whole.slice_rows(first, rows); }
   };
 
-  static KvShape cache_shape(int heads, int head_size, int rows) {
-    return {1, heads, head_size, round_up(rows, kBlockUnit)};
-  }
+  /// The rows that a slice has of one input.
+  struct Piece {
+    int input;
+    Slice in_input;
+    Slice in_slice;
+  };
 
-  EncoderPass(Backend& backend, Arena& arena, std::unique_ptr<KvCache> cache, int rows)
-      : backend_(backend), arena_(arena), numbers_(rows), cache_(std::move(cache)) {
-    std::iota(numbers_.begin(), numbers_.end(), 0);
-  }
+  using MakeCache = std::unique_ptr<KvCache> (Backend::*)(const KvShape&);
+
+  EncoderPass(Backend& backend, Arena& arena, const Encoder& encoder, std::span<const EncoderTask> tasks, int width,
+              int heads, MakeCache make_cache);
+
+  Slice all() const { return {0, stream_.tensor().rows}; }
+  Slice rows_of(int input) const { return inputs_[input].rows; }
+  std::vector<Piece> pieces_of(Slice slice) const;
+
+  Tensor stream(Slice slice) const { return slice.of(stream_.tensor()); }
+  /// Turns RoPE on. The caller must fill the result, which has a row for each of the stream's.
+  Tensor add_rotations();
 
   /// Calls `work(step)`. What it takes from the arena is given back, so that others can use that before the next call.
   template <class Work>
-  void run(Slice slice, Tensor rotations, const Work& work) {
+  void run(const Work& work) const {
     const Arena::Scope scope(arena_);
-    const SequenceRows sequence{.rows = slice.rows, .length = static_cast<int>(numbers_.size()), .blocks = numbers_};
-    Step s{.backend = backend_,
-           .arena = arena_,
-           .ranks = solo(),
-           .cache = cache_.get(),
-           .paging = {.sequences = {&sequence, 1}, .causal = false},
-           .slots = std::span(numbers_).subspan(slice.first, slice.rows),
-           .rotation = rotations ? slice.of(rotations) : Tensor{}};
+    Step s{.backend = backend_, .arena = arena_, .ranks = solo()};
     work(s);
   }
 
+  /// Keeps the slice's queries, keys and values. Those of the last block are overwritten.
+  void write_keys(Slice slice, Tensor qkv);
+  Tensor attend(Step& s, Slice slice) const;
+
  private:
+  struct Input {
+    Slice rows;
+    std::unique_ptr<KvCache> cache;
+  };
+
   Backend& backend_;
   Arena& arena_;
+  std::vector<Input> inputs_;
   std::vector<int> numbers_;  ///< Slots and blocks both lie in order.
-  std::unique_ptr<KvCache> cache_;
+  Buffer stream_;
+  Buffer queries_;
+  Buffer rotations_;
 };
 
 }  // namespace foveal

@@ -3,17 +3,14 @@
 #include <numeric>
 
 #include "base/units.h"
-#include "nn/encoder/pass.h"
 
 namespace foveal {
 namespace {
 
-/// Enough rows to pay for reading a matrix and to keep the threads busy, and few enough for their activations to stay
-/// in cache.
-int most_slice_rows(int threads) { return std::clamp(128 * threads, 768, 4096); }
+/// Even on few threads, a slice must pay for reading the matrices again.
+int most_slice_rows(int threads) { return std::max(ample_encoder_rows(threads), 768); }
 
-std::vector<Position> places_in_token_order(const Patches& patches, int merge) {
-  std::vector<Position> places;
+void append_places_in_token_order(const Patches& patches, int merge, std::vector<Position>& places) {
   for (int top = 0; top < patches.grid_rows; top += merge) {
     for (int left = 0; left < patches.grid_columns; left += merge) {
       for (int i = 0; i < merge * merge; ++i) {
@@ -22,7 +19,6 @@ std::vector<Position> places_in_token_order(const Patches& patches, int merge) {
       }
     }
   }
-  return places;
 }
 
 std::vector<EncoderPass::Slice> slices_of_whole_tokens(int patches, int patches_per_token, int threads) {
@@ -39,43 +35,52 @@ Tower::Tower(TowerConfig tower) : config(std::move(tower)) {
   if (config.rope_base > 0) rope_ = Rope::axial(config.head_size(), config.rope_base);
 }
 
-Job Tower::encode(Backend& backend, Arena& arena, EncoderInput input, Tensor out) const {
-  auto& patches = std::get<Patches>(input);
-  const int count = patches.count();
-  const int per_token = config.patches_per_token();
-  if (patches.values.size() != std::size_t{1} * count * config.patch_values() || count != out.rows * per_token ||
-      patches.grid_rows % config.merge != 0 || patches.grid_columns % config.merge != 0) {
+void Tower::check(const EncoderTask& task) const {
+  const auto& patches = std::get<Patches>(task.input);
+  if (patches.values.size() != std::size_t{1} * patches.count() * config.patch_values() ||
+      patches.count() != task.out.rows * rows_per_token() || patches.grid_rows % config.merge != 0 ||
+      patches.grid_columns % config.merge != 0) {
     refuse("the processor's settings give other patches than config.json means; make them agree");
   }
-  const KvShape shape = EncoderPass::cache_shape(config.heads, config.head_size(), count);
-  EncoderPass image(backend, arena, backend.make_tower_cache(shape), count);
-  const std::vector<EncoderPass::Slice> slices = slices_of_whole_tokens(count, per_token, backend.pool().size());
-  const std::vector<Position> places = places_in_token_order(patches, config.merge);
-  const Buffer stream(backend, count, config.width);
-  const Buffer queries(backend, count, config.width);
-  const Buffer rotations = rope_ ? Buffer(backend, count, config.head_size()) : Buffer();
-  if (rope_) rope_->write_rotations(backend, places, rotations.tensor());
+}
+
+Job Tower::encode(Backend& backend, Arena& arena, std::vector<EncoderTask> tasks) const {
+  std::vector<Position> places;
+  for (const EncoderTask& task : tasks) {
+    check(task);
+    append_places_in_token_order(std::get<Patches>(task.input), config.merge, places);
+  }
+  EncoderPass pass(backend, arena, *this, tasks, config.width, config.heads, &Backend::make_tower_cache);
+  if (rope_) rope_->write_rotations(backend, places, pass.add_rotations());
+  const int count = pass.all().rows;
+  const int per_token = rows_per_token();
+  const std::vector<EncoderPass::Slice> slices =
+      tasks.size() > 1 ? std::vector{pass.all()} : slices_of_whole_tokens(count, per_token, backend.pool().size());
 
   for (const auto slice : slices) {
-    image.run(slice, {}, [&](Step& s) {
-      embed(s, patches, slice.first, std::span(places).subspan(slice.first, slice.rows), slice.of(stream.tensor()));
-    });
+    for (const EncoderPass::Piece& piece : pass.pieces_of(slice)) {
+      const Patches& patches = std::get<Patches>(tasks[piece.input].input);
+      const auto own_places = std::span(places).subspan(slice.first + piece.in_slice.first, piece.in_slice.rows);
+      const Tensor x = piece.in_slice.of(pass.stream(slice));
+      pass.run([&](Step& s) { embed(s, patches, piece.in_input.first, own_places, x); });
+    }
     co_yield 0.0;
   }
-  patches = {};
+  for (EncoderTask& task : tasks) task.input = {};
 
   for (int block = 0; block < config.layers; ++block) {
     const auto progress = [&](int rows) { return (block + static_cast<double>(rows) / count) / config.layers; };
     for (const auto slice : slices) {
-      image.run(slice, rotations.tensor(),
-                [&](Step& s) { blocks[block].write_keys(s, slice.of(stream.tensor()), slice.of(queries.tensor())); });
+      pass.run([&](Step& s) { blocks[block].write_keys(s, pass, slice); });
       co_yield progress(0);
     }
     for (const auto slice : slices) {
-      const Tensor x = slice.of(stream.tensor());
-      const Tensor tokens = out.slice_rows(slice.first / per_token, slice.rows / per_token);
-      image.run(slice, {}, [&](Step& s) { blocks[block].attend_and_mix(s, x, slice.of(queries.tensor())); });
-      image.run(slice, {}, [&](Step& s) { after_block(s, block, x, tokens); });
+      pass.run([&](Step& s) { blocks[block].attend_and_mix(s, pass, slice); });
+      for (const auto& [input, in_input, in_slice] : pass.pieces_of(slice)) {
+        const Tensor x = in_slice.of(pass.stream(slice));
+        const Tensor tokens = tasks[input].out.slice_rows(in_input.first / per_token, in_input.rows / per_token);
+        pass.run([&](Step& s) { after_block(s, block, x, tokens); });
+      }
       co_yield progress(slice.first + slice.rows);
     }
   }

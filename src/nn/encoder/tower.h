@@ -37,9 +37,10 @@ class Tower : public Encoder {
  public:
   /// A token's embedding, then its DeepStack features.
   int row_width() const final { return config.out_width * (1 + static_cast<int>(config.deepstack_taps.size())); }
+  int rows_per_token() const final { return config.patches_per_token(); }
 
-  /// Yields after each slice of each half block.
-  Job encode(Backend& backend, Arena& arena, EncoderInput input, Tensor out) const final;
+  /// Yields after each slice of each half block. Several pictures are one slice.
+  Job encode(Backend& backend, Arena& arena, std::vector<EncoderTask> tasks) const final;
 
  protected:
   explicit Tower(TowerConfig tower);
@@ -55,6 +56,8 @@ class Tower : public Encoder {
   std::vector<EncoderBlock> blocks;
 
  private:
+  void check(const EncoderTask& task) const;
+
   std::optional<Rope> rope_;
 };
 

@@ -197,6 +197,17 @@ TEST_P(Matmul, GivesOneRowThoseBitsFromManyPanelsSideBySide) {
   }
 }
 
+TEST_P(Matmul, GivesOneRowThoseBitsWhenThreadsShareAPanel) {
+  if (is_cuda()) GTEST_SKIP();
+  constexpr int kInputs = 8230;
+  Rows x = Rows::random(1, kInputs, 1);
+  for (const Format& format : kFormats) {
+    const MatrixSource source{
+        .parts = {random_weights(20, kInputs, 2)}, .bias = Rows::random(1, 20, 3).values(), .role = format.role};
+    EXPECT_EQ(product(*backend(format.precision, 7), x, source), product(*backend(format.precision, 1), x, source));
+  }
+}
+
 TEST_P(Matmul, PassesNanOnAndGivesZeroForZero) {
   Rows x = Rows::random(2, 128, 1);
   x.at(0, 77) = NAN;

@@ -163,9 +163,13 @@ struct GroupProduct {
     }
   }
 
+  FOVEAL_INLINE Floats steps_of(int row, int vector) const {
+    return load<Floats>(steps + vector * kWidth) * scales[row].step;
+  }
+
   FOVEAL_INLINE void add_scaled(int row, int vector, Floats products) const {
     float* sum = sums + row * kColumns<Dot> + vector * kWidth;
-    store(Isa::fma(products, load<Floats>(steps + vector * kWidth) * scales[row].step, load<Floats>(sum)), sum);
+    store(Isa::fma(products, steps_of(row, vector), load<Floats>(sum)), sum);
   }
 
   const Input* inputs;

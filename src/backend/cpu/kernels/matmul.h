@@ -12,7 +12,8 @@ class Matmul {
  public:
   static constexpr MatmulKernels kernels() {
     return {kPanel,     Dot::kRows,   kSize,    Storage::kBits, kGroupStride<Dot> * sizeof(Input),
-            pack_panel, quantize_row, multiply, multiply_row,   spin<Dot>};
+            pack_panel, quantize_row, multiply, multiply_row,   find_terms,
+            add_terms,  spin<Dot>};
   }
 
  private:
@@ -123,6 +124,33 @@ class Matmul {
       group_of(products[0], first, start).template add_side_by_side<Storage>(start + kStepBytes, apart);
     }
     for (const PanelProduct& product : products) write_out<Isa, kPanel>(product);
+  }
+
+  __attribute__((flatten)) static void find_terms(const PanelProduct& product, int first_group, int end_group,
+                                                  float* terms) {
+    for (std::ptrdiff_t index = first_group; index < end_group; ++index) {
+      const std::byte* start = product.panel + index * kGroupBytes;
+      const GroupProduct<Dot> group = group_of(product, static_cast<int>(index) * kSize, start);
+      stream_ahead(start, kStepBytes);
+      group.template multiply<1, 1, Storage>(
+          start + kStepBytes, 0,
+          [](const std::byte* chunk, std::ptrdiff_t /*done*/) { stream_ahead(chunk, kChunkBytes<Storage>); },
+          [&](int /*panel*/, int /*row*/, int v, Floats products) {
+            store(products, terms + 2 * index * kPanel + v * kWidth);
+            store(group.steps_of(0, v), terms + (2 * index + 1) * kPanel + v * kWidth);
+          });
+    }
+  }
+
+  static void add_terms(const PanelProduct& product, const float* terms) {
+    start_sums(product);
+    for (int first = 0; first < product.input.padded_inputs; first += kSize, terms += 2 * kPanel) {
+      for (int i = 0; i < kPanel; i += kWidth) {
+        const Floats so_far = load<Floats>(product.sums + i);
+        store(Isa::fma(load<Floats>(terms + i), load<Floats>(terms + kPanel + i), so_far), product.sums + i);
+      }
+    }
+    write_out<Isa, kPanel>(product);
   }
 };
 
