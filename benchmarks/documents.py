@@ -120,6 +120,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run documents", description=__doc__)
     parser.add_argument("folder", type=Path, help="as for `speed`, whose llama.cpp it shares; it takes about 10 GB")
     parser.add_argument("--resume", action="store_true", help="go on with a run that was interrupted")
+    parser.add_argument("--no-peers", action="store_true", help="only score the pages, and time nothing")
     arguments = parser.parse_args()
     tools = arguments.folder.resolve()
     folder = tools / "documents"
@@ -131,9 +132,10 @@ def main() -> None:
     usual = quality([page for pages in documents for page in pages], folder / "usual")
     blurred = quality([pages[0] for pages in documents], folder / "blurred", *BLURRED)
     read = table(["", "With the defaults", "Blurred"], ([row, usual[row], blurred[row]] for row in usual))
-    replace_section(
-        "documents", describe_cpu() + ".", read, speed([pages[0] for pages in documents[:5]], tools, folder)
-    )
+    replace_section("documents", read)
+    if not arguments.no_peers:
+        timed = speed([pages[0] for pages in documents[:5]], tools, folder)
+        replace_section("five pages", describe_cpu() + ".", timed)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,16 @@
-"""Times a mixture of experts beside llama.cpp, then loads a whole one, and rewrites docs/performance.md."""
+"""Times a mixture of experts beside llama.cpp, and rewrites docs/performance.md."""
 
 import argparse
-import json
-import subprocess
 from pathlib import Path
 
 from document import replace_section, table
 from engines.ik_llama_cpp import ik_beside
 from engines.llama_cpp import LlamaCpp
 from engines.ours import Foveal
-from processes import say, standin
+from processes import standin
 from rounds import Results, alternate
 from speed_report import describe_machine
-from work import FOVEAL, THREADS, Engine, Work
+from work import Engine, Work
 
 MODEL = "Qwen3-30B-A3B"
 PEERS = {"int8": "Q8_0", "int4": "Q4_0"}
@@ -41,17 +39,6 @@ def comparison(results: Results) -> list[str]:
     ]
 
 
-def whole_model(folder: Path, name: str, layers: int) -> str:
-    model = standin(folder / "whole", name, "--sparse")
-    say("loading the whole model")
-    options = f"--precision int4 --no-cache --threads {THREADS} --rounds 1 --json --quiet"
-    report = json.loads(subprocess.check_output([FOVEAL, "bench", str(model), *options.split()]))
-    timings = report["timings"]
-    row = [timings["load_ms"] / 1000, report["peak_memory_bytes"] / 1e9, timings["decode_tokens_per_s"]]
-    heading = [f"All {layers} layers", "First start, s", "Peak GB, loading included", "Decode, tokens/s"]
-    return table(heading, [["foveal int4", *(f"{figure:.1f}" for figure in row)]])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run experts", description=__doc__)
     parser.add_argument("folder", type=Path, help="as for `speed`, whose llama.cpp it shares; it takes about 25 GB")
@@ -67,7 +54,7 @@ def main() -> None:
         llama = LlamaCpp(tools, folder, model, quantization, WORK)
         engines += [Foveal(folder, model, precision), llama, *ik_beside(llama)]
     results = alternate({WORK: engines}, {WORK: arguments.rounds}, folder / "samples.jsonl", arguments.resume)
-    replace_section("experts", describe_machine(results), *comparison(results), whole_model(folder, MODEL, 48))
+    replace_section("experts", describe_machine(results), *comparison(results))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Times Qwen3.5 beside the other engines that run it, then at length and whole, and rewrites docs/performance.md."""
+"""Times Qwen3.5 beside the other engines that run it, then at length, and rewrites docs/performance.md."""
 
 import argparse
 from pathlib import Path
@@ -8,7 +8,7 @@ from engines.ik_llama_cpp import ik_beside
 from engines.llama_cpp import LlamaCpp
 from engines.ours import Foveal
 from engines.python_peers import OpenVino
-from experts import PEERS, WORK, comparison, whole_model
+from experts import PEERS, WORK, comparison
 from processes import standin
 from rounds import Results, alternate
 from speed_report import describe_machine
@@ -80,7 +80,7 @@ def main() -> None:
     rounds = {work: 1 if work in LENGTHS else arguments.rounds for work in plan}
     # llama.cpp turns thinking on where the template leaves it off, which makes its prompt two tokens shorter.
     results = alternate(plan, rounds, dense / "samples.jsonl", arguments.resume, slack=2)
-    tables = [photo_table(results), *comparison(results), delta_net_table(results), whole_model(sparse, SPARSE, 40)]
+    tables = [photo_table(results), *comparison(results), delta_net_table(results)]
     replace_section("hybrid", describe_machine(results), *tables)
 
 
