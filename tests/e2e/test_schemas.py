@@ -240,3 +240,26 @@ def test_boxes_are_given_in_source_pixels_and_drawn(user, tiny_vl, tmp_path):
     assert len(drawn.crop((200, 180, 260, 200)).getcolors()) > 10, "the label has letters"
     assert "would overwrite" in user.error(2, *question, "--draw", "blank.png")
     assert "needs an image" in user.error(2, "run", tiny_vl, "-p", "Hi", "--draw", "out.png")
+
+
+def test_long_lists_of_values_and_fields_are_followed_up_to_their_stated_limits(examine):
+    def fields(count):
+        return {"type": "object", "properties": {f"f{i}": {"type": "integer"} for i in range(count)}}
+
+    texts = ['"item-1"', '"item-99999"', '"item-100000"', '"item-"', "1", "12", "123"]
+    listed = {"enum": [f"item-{i}" for i in range(100_000)] + [1, 12]}
+    wide = fields(10_000) | {"required": ["f5000"]}
+    objects = [{"f5000": 1}, {"f1": 1, "f10": 2, "f5000": 3, "f9999": 4}, {"f1": 1, "f5001": 2}, {"f5000": 1, "f2": 2}]
+    values, records, *past = examine(
+        (listed, texts),
+        (wide, list(map(json.dumps, objects))),
+        ({"enum": list(range(250_001))}, []),
+        (fields(20_001), []),
+    )
+    assert values["takes"] == [json.loads(text) in listed["enum"] for text in texts]
+    assert records["takes"] == [True, True, False, False]
+    assert all(json.loads(text) in listed["enum"] for text in values["writes"])
+    assert all(validator(wide).is_valid(json.loads(text)) for text in records["writes"])
+    assert re.search("enum.* limit of 250000", past[0]["refusal"])
+    assert re.search("properties.* limit of 20000", past[1]["refusal"])
+    assert "limit of 1000" in examine((fields(1001), []), xml=True)[0]["refusal"]

@@ -1,6 +1,7 @@
 #include "text/schema/compile.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/error.h"
@@ -13,6 +14,15 @@ namespace {
 
 constexpr int kMostSchemaDepth = 200;
 constexpr int kMostIndent = 40;
+constexpr std::size_t kMostListedValues = 250'000;
+constexpr std::size_t kMostFields = 20'000;
+/// Each is a way of its own where fields are written without JSON.
+constexpr int kMostOptionalBareFields = 1000;
+
+void sort_words(std::vector<Word>& words) {
+  std::ranges::sort(words, {}, &Word::bytes);
+  words.erase(std::ranges::unique(words, {}, &Word::bytes).begin(), words.end());
+}
 
 /// As JSON Schema calls it.
 std::string_view type_of(const Json& value) { return value.is_number_integer() ? "integer" : value.type_name(); }
@@ -34,6 +44,7 @@ using Bare = std::optional<std::vector<std::string>>;
 struct NamedFields {
   std::vector<std::string> names;
   std::map<std::string, bool> is_required;
+  std::vector<std::map<std::string, Clause>> properties;  ///< Of each of the schemas.
 };
 
 class Compiler {
@@ -122,29 +133,51 @@ class Compiler {
     return ways;
   }
 
+  /// Nothing if it has several, none, or an empty one.
+  std::optional<std::string> only_spelling(const Json& item, const Bare& bare) {
+    if (!bare || item.is_number() || item.is_structured()) return item.dump();
+    if (item.is_string() && item != "" && matches(*bare, item.get_ref<const std::string&>()))
+      return item.get<std::string>();
+    return {};
+  }
+
   RuleId constant(const Json& item, const Bare& bare) {
-    if (!bare || item.is_number() || item.is_structured()) return g_.literal(item.dump());
+    if (const std::optional<std::string> text = only_spelling(item, bare)) return g_.literal(*text);
     if (item.is_null()) return g_.choice({g_.literal("null"), g_.literal("None")});
     if (item.is_boolean()) return g_.choice({g_.literal(item.dump()), g_.literal(item == true ? "True" : "False")});
-    const std::string& text = item.get_ref<const std::string&>();
-    if (!matches(*bare, text)) return g_.choice({});
-    return text.empty() ? g_.sequence({}) : g_.literal(text);
+    return item == "" && bare && matches(*bare, "") ? g_.sequence({}) : g_.choice({});
   }
 
   std::vector<RuleId> listed_values(const Conjunction& all, const Bare& bare) {
     std::vector<std::vector<Clause>> lists;
     for (const Clause& only : all.all("const")) lists.push_back({only});
-    for (const Clause& list : all.all("enum")) lists.push_back(list.items());
+    for (const Clause& list : all.all("enum")) {
+      if (list.value->size() > kMostListedValues) {
+        list.refuse_as(fmt::format("has more values than the limit of {}; use a pattern instead", kMostListedValues));
+      }
+      lists.push_back(list.items());
+    }
     std::map<std::string, std::set<std::size_t>> lists_with;
     for (std::size_t i = 0; i < lists.size(); ++i) {
       g_.spend(10 * std::ssize(lists[i]));
+      if (i == 0) continue;
       for (const Clause& item : lists[i]) lists_with[item.value->dump()].insert(i);
     }
     std::vector<RuleId> ways;
+    const auto words = std::make_shared<std::vector<Word>>();
+    const RuleId nothing = g_.sequence({});
     for (const Clause& item : lists.front()) {
-      const bool is_in_all = lists_with[item.value->dump()].size() == lists.size();
-      if (is_in_all && obeys(item, all)) ways.push_back(constant(*item.value, bare));
+      const Json& value = *item.value;
+      const bool is_in_all = lists.size() == 1 || lists_with[value.dump()].size() == lists.size() - 1;
+      if (!is_in_all || !obeys(item, all)) continue;
+      if (std::optional<std::string> text = only_spelling(value, bare)) {
+        words->push_back({*std::move(text), nothing});
+      } else {
+        ways.push_back(constant(value, bare));
+      }
     }
+    sort_words(*words);
+    if (!words->empty()) ways.push_back(g_.words(words, 0, {nothing}));
     return ways;
   }
 
@@ -242,8 +275,14 @@ class Compiler {
       if (!named.is_required.contains(key)) named.names.push_back(key);
       named.is_required[key] |= required;
     };
-    for (const Clause& fields : all.all("properties")) {
-      for (const auto& field : fields.members()) name(field.first, false);
+    for (const Clause& schema : all.schemas()) {
+      auto& own = named.properties.emplace_back();
+      const std::optional<Clause> fields = schema.find("properties");
+      if (!fields) continue;
+      if (fields->value->size() > kMostFields) {
+        fields->refuse_as(fmt::format("has more fields than the limit of {}; split the schema", kMostFields));
+      }
+      for (auto& field : fields->members()) name(own.insert(std::move(field)).first->first, false);
     }
     for (const Clause& list : all.all("required")) {
       for (const Clause& key : list.items()) name(key.text(), true);
@@ -257,32 +296,39 @@ class Compiler {
   }
 
   RuleId object(const Conjunction& all) {
-    auto [names, is_required] = named_fields(all);
+    auto [names, is_required, properties] = named_fields(all);
     if (names.empty()) return dictionary(all);
 
     // Built from the last field back: what may come if nothing has yet, and what may follow another field.
     RuleId as_first = g_.choice({});
     RuleId as_later = g_.sequence({});
     bool may_be_empty = true;
-    for (auto key = names.rbegin(); key != names.rend(); ++key) {
-      g_.spend(std::ssize(names) / 10);
-      const RuleId from_here =
-          g_.sequence({g_.literal(Json(*key).dump()), colon_, value(schemas_of_field(all, *key)), as_later});
-      as_first = is_required[*key] ? from_here : g_.choice({from_here, as_first});
-      may_be_empty &= !is_required[*key];
+    // A run of fields ends with one that is required, since no later one can come before that.
+    std::vector<std::shared_ptr<std::vector<Word>>> runs;
+    for (int place = static_cast<int>(names.size()) - 1; place >= 0; --place) {
+      const std::string& key = names[place];
+      if (runs.empty() || is_required[key]) runs.push_back(std::make_shared<std::vector<Word>>());
+      const RuleId rest = g_.sequence({colon_, value(schemas_of_field(all, properties, key)), as_later});
+      runs.back()->push_back({Json(key).dump(), rest, place});
+      as_first = g_.words(runs.back(), place, is_required[key] ? std::vector{rest} : std::vector{rest, as_first});
+      may_be_empty &= !is_required[key];
       const RuleId more = g_.sequence({comma_, as_first});
       as_later = may_be_empty ? g_.optional(more) : more;
     }
+    for (const auto& run : runs) sort_words(*run);
     return enclosed("{", as_first, may_be_empty, "}");
   }
 
-  static std::vector<Clause> schemas_of_field(const Conjunction& all, const std::string& key) {
+  static std::vector<Clause> schemas_of_field(const Conjunction& all,
+                                              const std::vector<std::map<std::string, Clause>>& properties,
+                                              const std::string& key) {
     std::vector<Clause> schemas;
-    for (const Clause& schema : all.schemas()) {
-      const auto fields = schema.find("properties");
-      std::optional<Clause> own = fields ? fields->find(key) : std::nullopt;
-      if (!own) own = schema.find("additionalProperties");
-      if (own) schemas.push_back(*own);
+    for (std::size_t i = 0; i < properties.size(); ++i) {
+      if (const auto own = properties[i].find(key); own != properties[i].end()) {
+        schemas.push_back(own->second);
+      } else if (const std::optional<Clause> others = all.schemas()[i].find("additionalProperties")) {
+        schemas.push_back(*others);
+      }
     }
     return schemas;
   }
@@ -311,7 +357,11 @@ class Compiler {
       for (const Clause& clause : all.all(keyword)) clause.refuse_as("cannot be enforced on all the fields at once");
     }
     const std::vector<std::string> key_patterns = {form.key_pattern};
-    auto [names, is_required] = named_fields(all);
+    auto [names, is_required, properties] = named_fields(all);
+    if (std::ranges::count(std::views::values(is_required), false) > kMostOptionalBareFields) {
+      all.all("properties")[0].refuse_as(
+          fmt::format("has more optional fields than this model's limit of {}", kMostOptionalBareFields));
+    }
     if (names.empty()) {
       const RuleId key = bare_value(schemas_of_keys(all), key_patterns);
       const RuleId entry = form.field(key, bare_value(all.all("additionalProperties"), form.string_patterns("")));
@@ -319,17 +369,18 @@ class Compiler {
     }
     std::vector<RuleId> run;
     for (const std::string& key : names) {
-      g_.spend(std::ssize(names) / 10);
       if (!matches(key_patterns, key)) refuse("the name '{:.100}' in the schema cannot be written; rename it", key);
       const RuleId field =
-          form.field(g_.literal(key), bare_value(schemas_of_field(all, key), form.string_patterns(key)));
+          form.field(g_.literal(key), bare_value(schemas_of_field(all, properties, key), form.string_patterns(key)));
       run.push_back(is_required[key] ? field : g_.optional(field));
     }
     return g_.sequence(std::move(run));
   }
 
   bool matches(const std::vector<std::string>& patterns, std::string_view text) {
-    const Rule& rule = g_[g_.text(Rule::kVerbatim, patterns, 0, kUnbounded)];
+    const auto [known, is_new] = checks_.try_emplace(patterns);
+    if (is_new) known->second = g_.text(Rule::kVerbatim, patterns, 0, kUnbounded);
+    const Rule& rule = g_[known->second];
     TextProgress progress;
     return std::ranges::all_of(text, [&](char byte) { return progress.read(rule, byte); }) && progress.may_end(rule);
   }
@@ -340,6 +391,7 @@ class Compiler {
   RuleId comma_;
   RuleId colon_;
   std::map<std::vector<const Json*>, RuleId> rules_;
+  std::map<std::vector<std::string>, RuleId> checks_;
   int depth_ = 0;
 };
 

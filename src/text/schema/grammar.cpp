@@ -46,6 +46,7 @@ int Grammar::parts_needed(const Rule& rule) const {
     case Rule::kSequence:
       return static_cast<int>(rule.parts.size());
     case Rule::kChoice:
+    case Rule::kWords:
       return 1;
     case Rule::kRepeat:
       return rule.least > rule.most ? 3 : rule.least > 0 ? 2 : 0;

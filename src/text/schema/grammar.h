@@ -11,6 +11,13 @@ namespace foveal::schema {
 
 using RuleId = int;
 
+/// A text, and what follows it.
+struct Word {
+  std::string bytes;
+  RuleId then = 0;
+  int place = 0;  ///< In the list that it came from.
+};
+
 struct Rule {
   enum Kind {
     kLiteral,
@@ -20,6 +27,7 @@ struct Rule {
     kBare,      ///< The automaton's text as it is, which must be ASCII.
     kQuoted,    ///< The automaton's text, as the inside of a JSON string.
     kVerbatim,  ///< The automaton's text as it is, in UTF-8.
+    kWords,     ///< One of the words from place `least` on. It is possible if one of its parts is.
   };
 
   Kind kind;
@@ -28,6 +36,7 @@ struct Rule {
   int least = 0;
   int most = kUnbounded;  ///< Repeats, or characters.
   std::shared_ptr<const Automaton> automaton;
+  std::shared_ptr<const std::vector<Word>> words;  ///< Sorted, so that those with the same start are neighbours.
 };
 
 /// The texts that an answer may be. No rule may reach itself without reading a byte, or repeat what can be empty.
@@ -39,6 +48,12 @@ class Grammar {
   RuleId optional(RuleId rule) { return choice({rule, sequence({})}); }
   RuleId repeat(RuleId item, RuleId separator, int least, int most);
   RuleId text(Rule::Kind kind, const std::vector<std::string>& patterns, int least, int most);
+
+  /// As a choice among the words, but a matcher follows it as one way, however many they are. `words` may be filled
+  /// later.
+  RuleId words(std::shared_ptr<const std::vector<Word>> words, int first_place, std::vector<RuleId> parts) {
+    return add({.kind = Rule::kWords, .parts = std::move(parts), .least = first_place, .words = std::move(words)});
+  }
 
   /// So that a rule can be used before its parts exist.
   void add_way(RuleId choice, RuleId way) { rules_[choice].parts.push_back(way); }

@@ -62,16 +62,30 @@ Matcher::State Matcher::forget_all_but(State state) {
   return state_of(std::move(kept));
 }
 
+int Matcher::find_word(const Rule& rule, int from, std::string_view start) const {
+  const std::vector<Word>& words = *rule.words;
+  auto word = std::ranges::lower_bound(words.begin() + from, words.end(), start, std::less<>(), &Word::bytes);
+  for (; word != words.end() && word->bytes.starts_with(start); ++word) {
+    if (word->place >= rule.least && grammar_.is_possible(word->then)) return static_cast<int>(word - words.begin());
+  }
+  return -1;
+}
+
+bool Matcher::read(Frame& frame, unsigned char byte) const {
+  const Rule& rule = grammar_[frame.rule];
+  if (rule.kind == Rule::kLiteral) return rule.bytes[frame.done++] == static_cast<char>(byte);
+  if (rule.kind != Rule::kWords) return frame.text.read(rule, byte);
+  const std::string start = (*rule.words)[frame.first_word].bytes.substr(0, frame.done++) + static_cast<char>(byte);
+  return (frame.first_word = find_word(rule, frame.first_word, start)) >= 0;
+}
+
 Matcher::State Matcher::find_next(State state, unsigned char byte) {
   spend_work(ways_[state]->size());
   std::vector<int> advanced;
   for (const int index : *ways_[state]) {
     if (index == kFinished) continue;
     Frame frame = frames_[index];
-    const Rule& rule = grammar_[frame.rule];
-    const bool fits =
-        rule.kind == Rule::kLiteral ? rule.bytes[frame.done++] == static_cast<char>(byte) : frame.text.read(rule, byte);
-    if (fits) advanced.push_back(number(frame));
+    if (read(frame, byte)) advanced.push_back(number(frame));
   }
   const State found = advanced.empty() ? kStuck : settle(std::move(advanced));
   return steps_[state][byte] = found;
@@ -116,6 +130,14 @@ void Matcher::expand(int index, std::vector<int>& open, std::vector<int>& reader
       const bool counts = rule.most != kUnbounded || frame.done < std::max(rule.least, 1);
       const int after = number({frame.rule, frame.below, frame.done + (counts ? 1 : 0)});
       return frame.done == 0 ? enter(rule.parts[0], after) : enter(rule.parts[1], number({rule.parts[0], after}));
+    }
+    case Rule::kWords: {
+      // A word that ends here sorts before those that go on.
+      const Word& first = (*rule.words)[frame.first_word];
+      const bool ends = std::ssize(first.bytes) == frame.done;
+      if (ends) enter(first.then, frame.below);
+      if (!ends || find_word(rule, frame.first_word + 1, first.bytes) >= 0) readers.push_back(index);
+      return;
     }
     default:
       if (frame.text.may_end(rule)) open.push_back(frame.below);

@@ -42,7 +42,8 @@ class Matcher {
   struct Frame {
     RuleId rule;
     int below;
-    int done = 0;  ///< Bytes, parts or repeats.
+    int done = 0;        ///< Bytes, parts or repeats.
+    int first_word = 0;  ///< Of those that start with the bytes so far.
     TextProgress text;
 
     bool operator==(const Frame&) const = default;
@@ -52,6 +53,9 @@ class Matcher {
   };
   static constexpr int kFinished = -1;
 
+  bool read(Frame& frame, unsigned char byte) const;
+  /// The first allowed word from `from` on that starts with these bytes, or -1.
+  int find_word(const Rule& rule, int from, std::string_view start) const;
   int number(const Frame& frame);
   State state_of(std::vector<int> ways);
   State find_next(State state, unsigned char byte);
