@@ -72,7 +72,7 @@ foveal_layer(api foveal_text foveal_media CURL::libcurl OpenSSL::Crypto)
 foveal_layer(jobs foveal_ocr foveal_api)
 foveal_layer(server foveal_engine foveal_hub foveal_api Boost::headers PkgConfig::prometheus)
 include(${PROJECT_SOURCE_DIR}/cmake/WebPage.cmake)
-foveal_layer(cli foveal_jobs foveal_server foveal_maxtext CLI11::CLI11 PkgConfig::edit)
+foveal_layer(cli foveal_hub foveal_jobs foveal_server foveal_maxtext CLI11::CLI11 PkgConfig::edit)
 # These spend their time waiting or in the folders above, and compile much sooner at -O1.
 foreach(folder hub maxtext api server cli)
   target_compile_options(foveal_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -58,6 +58,10 @@ function(foveal_test_program name source)
   endforeach()
 endfunction()
 
+# The Python tests preload this to make system calls fail.
+add_library(failing_calls MODULE probes/failing_calls.cpp)
+target_link_libraries(failing_calls PRIVATE ${CMAKE_DL_LIBS})
+
 # probes/FOLDER_probe.cpp lets the Python tests compare src/FOLDER with its reference.
 file(GLOB probes CONFIGURE_DEPENDS probes/*_probe.cpp)
 foreach(source ${probes})

@@ -66,7 +66,12 @@ class Engine {
   /// What the model transcribes a page in: "doctags" or "qwenvl". Empty if it was not trained to. See ocr.h.
   std::string_view page_markup() const;
   int threads() const;
+  /// The bytes that the model and its caches leave for the requests themselves. See `Request::on_memory`.
+  std::int64_t request_memory() const;
   Statistics statistics() const;
+
+  /// Throws the cause if the engine can answer no more, as when its weights were overwritten or a rank has failed.
+  void check_health() const;
 
   /// What loading could not do, and went on without.
   const std::vector<std::string>& notices() const;

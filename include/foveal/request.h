@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <map>
 #include <memory>
@@ -136,6 +137,13 @@ struct Request {
   std::string password;                 ///< For the PDFs that need one.
 
   bool trim_margins = false;  ///< Cuts the blank border off each image and page, which then takes fewer tokens.
+
+  /// The answers of requests with the same number take turns with others as one. With 0, only those of one
+  /// `submit_many` do.
+  std::uint64_t group = 0;
+  /// While the request is submitted, this is told about how many more bytes it will take, before it takes them. It may
+  /// wait for them, or throw. A negative number gives bytes back.
+  std::function<void(std::int64_t)> on_memory;
 };
 
 }  // namespace foveal

@@ -1,6 +1,24 @@
 #include "api/reply.h"
 
+#include <fmt/core.h>
+
+#include <utility>
+
 namespace foveal::api {
+
+void Reply::record(int index, Result result) {
+  // The engine caps the notices of one prompt, but a call may have many prompts.
+  constexpr std::size_t kMostNotices = 200;
+  for (std::string& notice : std::exchange(result.notices, {})) {
+    if (!said_.insert(notice).second) continue;
+    if (notices_.size() < kMostNotices) {
+      notices_.push_back(std::move(notice));
+    } else {
+      notices_.back() = fmt::format("and {} more notices", said_.size() - kMostNotices + 1);
+    }
+  }
+  results_[index] = std::move(result);
+}
 
 Usage Reply::usage() const {
   Usage usage;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "api/call.h"
 #include "foveal/result.h"
 
@@ -15,11 +17,11 @@ struct Usage {
 /// choices for one prompt before those for the next.
 class Reply {
  public:
-  explicit Reply(const Call& call) : choices_(call.choices), results_(call.answers()) {}
+  explicit Reply(const Call& call) : choices_(call.choices), results_(call.answers()), notices_(call.notices) {}
   virtual ~Reply() = default;
 
   /// Takes an answer that has ended.
-  void record(int index, Result result) { results_[index] = std::move(result); }
+  void record(int index, Result result);
   Usage usage() const;
 
   /// The body of a reply that is not streamed, once every answer is recorded.
@@ -36,10 +38,14 @@ class Reply {
 
  protected:
   const std::vector<Result>& results() const { return results_; }
+  /// The call's, and then those of the answers so far, each once.
+  const std::vector<std::string>& notices() const { return notices_; }
 
  private:
   int choices_;
   std::vector<Result> results_;
+  std::vector<std::string> notices_;
+  std::unordered_set<std::string> said_{notices_.begin(), notices_.end()};
 };
 
 }  // namespace foveal::api

@@ -9,10 +9,24 @@
 
 namespace foveal {
 
+class Refusal : public InputError {
+ public:
+  Refusal(const std::string& message, fmt::string_view format)
+      : InputError(message), wording(format.data(), format.size()) {}
+
+  std::string wording;  ///< The message with braces in place of anything that came from the input.
+};
+
+/// There is too little memory just now.
+class MemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Turns down the caller's input.
 template <class... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw InputError(fmt::format(format, std::forward<Args>(args)...));
+  throw Refusal(fmt::format(format, std::forward<Args>(args)...), format);
 }
 
 /// Reports a failure that the input did not cause.

@@ -17,6 +17,7 @@ class AliasedCheckpoint final : public Checkpoint {
 
   std::string name() const override { return stored_->name(); }
   std::string fingerprint() const override { return stored_->fingerprint(); }
+  OpenFiles mapped_files() const override { return stored_->mapped_files(); }
   std::vector<std::string> tensors() const override { return stored_->tensors(); }
   std::optional<Shape> shape(const std::string& tensor) const override { return stored_->shape(find(tensor)); }
   std::string stored_as(const std::string& tensor) const override { return stored_->stored_as(find(tensor)); }

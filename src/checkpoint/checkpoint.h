@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/lazy_tensor.h"
+#include "platform/file.h"
 
 namespace foveal {
 
@@ -31,6 +32,8 @@ class Checkpoint {
   virtual std::string name() const = 0;
   /// Changes whenever the tensors may have.
   virtual std::string fingerprint() const = 0;
+  /// The files that its tensors may still be mapped from after they are loaded.
+  virtual OpenFiles mapped_files() const { return {}; }
   /// The names of all its tensors.
   virtual std::vector<std::string> tensors() const = 0;
   /// Empty if there is no such tensor.

@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "checkpoint/packed_files.h"
 #include "foveal/packed.h"
-#include "platform/file.h"
 
 namespace foveal {
 
@@ -16,9 +15,10 @@ PackedCache::PackedCache(const std::filesystem::path& model, std::string_view fi
     : model_(canonical(model)),
       file_(packed_file(model_, packing.name)),
       key_(hash_of(packing.name, hash_of(fingerprint, packing.version))),
+      budget_(packed_cache_budget()),
       backend_(backend) {
   try {
-    const File file(file_);
+    const File& file = *in_use_.emplace_back(open_packed_file(file_));
     const std::int64_t bytes = file.size() - kPackedHeaderBytes;
     if (bytes <= 0) return;
     mapped_ = file.map(kPackedHeaderBytes, bytes);
@@ -55,11 +55,14 @@ std::unique_ptr<Matrix> PackedCache::restore_next(const std::string& name, const
   backend_.bring_near(*matrix);
   entry.matrix = matrix.get();
   entry.checksum = checksum;
+  entry.is_restored = true;
   return matrix;
 }
 
 std::optional<std::string> PackedCache::save() {
-  if (std::ranges::all_of(entries_, [](const Entry& entry) { return entry.checksum.has_value(); })) return {};
+  if (std::ranges::all_of(entries_, [](const Entry& entry) { return entry.is_restored; })) return {};
+  // A file of which nothing is mapped would only keep its space on the disk.
+  if (std::ranges::none_of(entries_, &Entry::is_restored)) in_use_.clear();
   std::vector<std::span<const std::byte>> pieces;
   for (Entry& entry : entries_) {
     if (!entry.checksum) entry.checksum = checksum_of(*entry.matrix, entry.seed);
@@ -67,8 +70,11 @@ std::optional<std::string> PackedCache::save() {
     pieces.push_back(entry.matrix->packed());
   }
   try {
-    write_packed_file(file_, model_, pieces);
+    write_packed_file(file_, model_, pieces, budget_);
+    in_use_.push_back(open_packed_file(file_));
     return {};
+  } catch (const InputError&) {
+    return {};  // Another program has removed it already.
   } catch (const std::system_error& error) {
     return fmt::format(
         "the next start will be no quicker, as {} cannot keep the packed weights: {}; "

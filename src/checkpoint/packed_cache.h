@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "backend/backend.h"
+#include "platform/file.h"
 
 namespace foveal {
 
@@ -24,6 +25,9 @@ class PackedCache {
   /// Writes the file again if it lacked anything. Gives a notice if it cannot.
   std::optional<std::string> save();
 
+  /// While these are open, no other model's weights push them out of the cache.
+  const OpenFiles& files_in_use() const { return in_use_; }
+
  private:
   /// As long as a cache line, which keeps the matrices aligned.
   using Checksum = std::array<std::uint64_t, 8>;
@@ -31,7 +35,8 @@ class PackedCache {
   struct Entry {
     std::uint64_t seed;
     const Matrix* matrix = nullptr;
-    std::optional<Checksum> checksum;  ///< If it was restored.
+    std::optional<Checksum> checksum;
+    bool is_restored = false;
   };
 
   Checksum checksum_of(const Matrix& matrix, std::uint64_t seed);
@@ -39,7 +44,9 @@ class PackedCache {
   std::filesystem::path model_;
   std::filesystem::path file_;
   std::uint64_t key_;
+  std::int64_t budget_;
   Backend& backend_;
+  OpenFiles in_use_;
   std::shared_ptr<const std::byte> mapped_;
   std::span<const std::byte> unread_;
   std::vector<Entry> entries_;

@@ -1,12 +1,15 @@
 #include "checkpoint/packed_files.h"
 
 #include <algorithm>
+#include <charconv>
 #include <fstream>
+#include <map>
 #include <system_error>
 
 #include "base/error.h"
 #include "base/hash.h"
 #include "foveal/packed.h"
+#include "platform/file_status.h"
 #include "platform/variables.h"
 #include "platform/writable_file.h"
 
@@ -19,6 +22,7 @@ constexpr std::string_view kMagic = "foveal packed weights of\n";
 constexpr std::string_view kExtension = ".packed";
 /// A cache is not worth filling the disk for.
 constexpr std::uintmax_t kSpareBytes = 500'000'000;
+constexpr std::int64_t kUsualBudget = 20'000'000'000;
 
 void check(std::error_code failure) {
   if (failure) throw std::system_error(failure);
@@ -31,7 +35,47 @@ fs::path model_of(const fs::path& file) {
   return header.starts_with(kMagic) && *model == '/' ? model : file;
 }
 
+/// An empty file that changes at each use. To touch the packed file itself would make a container copy it from its
+/// image.
+fs::path stamp_of(const fs::path& file) { return file.parent_path() / "used" / file.stem(); }
+
+void make_room(std::int64_t bytes, std::int64_t budget) {
+  std::multimap<std::int64_t, PackedWeights> by_use;
+  for (const PackedWeights& weights : list_packed_weights()) {
+    by_use.emplace(status_of(stamp_of(weights.file)).changed_ns, weights);
+    bytes += weights.bytes;
+  }
+  for (auto oldest = by_use.begin(); oldest != by_use.end() && bytes > budget; ++oldest) {
+    const PackedWeights& weights = oldest->second;
+    std::error_code kept;
+    if (is_in_use(weights.file) || !fs::remove(weights.file, kept)) continue;
+    fs::remove(stamp_of(weights.file), kept);
+    bytes -= weights.bytes;
+  }
+}
+
 }  // namespace
+
+std::int64_t packed_cache_budget() {
+  const std::string given = variable({"FOVEAL_CACHE_GB"});
+  if (given.empty()) return kUsualBudget;
+  double gigabytes = 0;
+  const auto [end, error] = std::from_chars(given.data(), given.data() + given.size(), gigabytes);
+  if (error != std::errc() || *end != '\0' || !(gigabytes >= 0 && gigabytes <= 1e9)) {
+    refuse("FOVEAL_CACHE_GB is '{}'; give a number of gigabytes, such as 20", given);
+  }
+  return static_cast<std::int64_t>(gigabytes * 1e9);
+}
+
+std::shared_ptr<const File> open_packed_file(const fs::path& file) {
+  auto open = std::make_shared<const File>(file, File::Watched::kYes);
+  mark_in_use(*open);
+  // A cache that cannot be written needs no order.
+  std::error_code read_only;
+  fs::create_directory(stamp_of(file).parent_path(), read_only);
+  const std::ofstream emptied(stamp_of(file));
+  return open;
+}
 
 fs::path packed_cache_folder() {
   if (const std::string named = variable({"FOVEAL_CACHE"}); !named.empty()) return fs::absolute(expand_home(named));
@@ -43,12 +87,14 @@ fs::path packed_file(const fs::path& model, std::string_view packing) {
 }
 
 void write_packed_file(const fs::path& file, const fs::path& model,
-                       const std::vector<std::span<const std::byte>>& pieces) {
+                       const std::vector<std::span<const std::byte>>& pieces, std::int64_t budget) {
   fs::create_directories(file.parent_path());
   fs::remove(file);
-  std::uintmax_t bytes = kSpareBytes;
-  for (const auto piece : pieces) bytes += piece.size();
-  if (fs::space(file.parent_path()).available < bytes) throw std::system_error(ENOSPC, std::generic_category());
+  std::int64_t bytes = kPackedHeaderBytes;
+  for (const auto piece : pieces) bytes += std::ssize(piece);
+  make_room(bytes, budget);
+  if (fs::space(file.parent_path()).available < bytes + kSpareBytes)
+    throw std::system_error(ENOSPC, std::generic_category());
 
   WritableFile output;
   check(output.open_unnamed(file.parent_path()));
@@ -74,6 +120,7 @@ std::vector<PackedWeights> list_packed_weights() {
 
 void remove_packed_weights(const PackedWeights& weights) {
   std::error_code cause;
+  fs::remove(stamp_of(weights.file), cause);
   fs::remove(weights.file, cause);
   if (cause) fail("cannot remove {}: {}; check the cache's permissions", weights.file.string(), cause.message());
 }

@@ -86,7 +86,7 @@ Safetensors::Safetensors(const std::filesystem::path& folder) : folder_(folder) 
 }
 
 void Safetensors::add_file(const std::filesystem::path& path) {
-  const File& file = files_.emplace_back(path);
+  const File& file = *files_.emplace_back(std::make_shared<const File>(path, File::Watched::kYes));
   const std::string text = read_header(file);
   const std::int64_t start = kLengthBytes + std::ssize(text);
   Json header;
@@ -120,8 +120,8 @@ void Safetensors::add_file(const std::filesystem::path& path) {
 
 std::string Safetensors::fingerprint() const {
   std::string text;
-  for (const File& file : files_) {
-    text += fmt::format("{} {} {}\n", canonical(file.path()).string(), file.size(), file.changed_ns());
+  for (const auto& file : files_) {
+    text += fmt::format("{} {} {}\n", canonical(file->path()).string(), file->size(), file->changed_ns());
   }
   return text;
 }

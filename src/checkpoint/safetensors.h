@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <filesystem>
 #include <map>
 
@@ -16,6 +15,7 @@ class Safetensors final : public Checkpoint {
 
   std::string name() const override { return folder_.string(); }
   std::string fingerprint() const override;
+  OpenFiles mapped_files() const override { return files_; }
   /// FP8's scales count as part of their tensors.
   std::vector<std::string> tensors() const override;
   std::optional<Shape> shape(const std::string& tensor) const override;
@@ -33,7 +33,7 @@ class Safetensors final : public Checkpoint {
   LazyTensor read_scales(const std::string& tensor, std::optional<int> matrix) const;
 
   std::filesystem::path folder_;
-  std::deque<File> files_;
+  OpenFiles files_;
   std::map<std::string, Entry> entries_;
 };
 

@@ -12,6 +12,8 @@
 #include <new>
 #include <utility>
 
+#include "text/utf8.h"
+
 namespace foveal {
 namespace {
 
@@ -132,17 +134,19 @@ void Console::say(std::string_view line) {
 
 std::string escape_controls(std::string_view text, std::string_view kept) {
   std::string shown;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // U+0080 to U+009F, which hold a one-character CSI and OSC.
-      shown += fmt::format("\\u{:04x}", next);
-      ++i;
-    } else if ((byte < ' ' || byte == 0x7f) && kept.find(text[i]) == std::string_view::npos) {
+  while (!text.empty()) {
+    const auto [status, code, size] = first_character(text);
+    const auto byte = static_cast<unsigned char>(text[0]);
+    const bool is_whole = status == Utf8Character::kWhole;
+    // From 0x80 to 0x9F lie a one-character CSI and OSC, which some terminals also take as bare bytes.
+    if (is_whole && code >= 0x80 && code < 0xa0) {
+      shown += fmt::format("\\u{:04x}", static_cast<int>(code));
+    } else if (!is_whole || ((byte < ' ' || byte == 0x7f) && kept.find(text[0]) == std::string_view::npos)) {
       shown += fmt::format("\\x{:02x}", byte);
     } else {
-      shown += text[i];
+      shown += text.substr(0, size);
     }
+    text.remove_prefix(is_whole ? size : 1);
   }
   return shown;
 }

@@ -1,45 +1,13 @@
 #include "cli/job.h"
 
+#include <algorithm>
+
 #include "base/error.h"
-#include "base/hash.h"
-#include "cli/load.h"
+#include "cli/job_identity.h"
 #include "jobs/export/export.h"
 
 namespace foveal {
 namespace {
-
-/// A folder is known by its place and its weights' times, since reading them would take long.
-std::string describe_weights(const std::string& model) {
-  std::error_code error;
-  if (!std::filesystem::is_directory(model, error)) return model;
-  std::uint64_t times = 0;
-  for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(model)) {
-    if (entry.path().extension() == ".safetensors") times += entry.last_write_time(error).time_since_epoch().count();
-  }
-  return fmt::format("{} {}", std::filesystem::canonical(model).string(), times);
-}
-
-jobs::JobIdentity identity_of(const Arguments& arguments, const jobs::Question& question, bool per_page) {
-  const auto hashed = [](const Json& parts) {
-    return fmt::format("{:08x}", hash_of(parts.dump(-1, ' ', false, Json::error_handler_t::replace)) >> 32);
-  };
-  const Request& request = question.of_files;
-  // The prompt of `ocr` is the model's own, which is not known until that is loaded.
-  Json prompt = request.messages.empty() ? "" : std::get<std::string>(request.messages.back().content.front());
-  if (question.is_ocr) prompt = {"ocr", prompt};
-  if (request.trim_margins) prompt = {"trimmed", prompt};
-  Json pages = Json::array();  // They choose among items that are pages, and change those that are documents.
-  if (!per_page) {
-    for (const PageRange range : request.pages) pages.push_back({range.first, range.last});
-  }
-  const Json think = request.think ? Json(*request.think) : Json();
-  return {hashed({describe_weights(arguments.model), describe_weights(arguments.weights),
-                  name_of(arguments.engine.precision)}),
-          hashed({prompt, arguments.system.value_or(""),
-                  request.reasoning_effort.empty() ? think : Json(request.reasoning_effort), arguments.hide_schema,
-                  per_page, pages}),
-          hashed(request.schema)};
-}
 
 std::string duration_of(double seconds) {
   if (seconds < 100) return fmt::format("{:.0f} s", seconds);
@@ -54,6 +22,15 @@ void show_progress(const jobs::Tally& tally, std::size_t total, double seconds, 
                           duration_of(static_cast<double>(total - tally.done) / per_second));
   }
   console.progress("Answering", tally.done / static_cast<double>(total), amount);
+}
+
+void note_results_known_by_name(const Arguments& arguments, const jobs::Results& results, const jobs::JobIdentity& job,
+                                Console& console) {
+  const auto is_unsure = [&](const jobs::JobIdentity& old) { return old.content.empty() && old.is_same_as(job); };
+  if (std::filesystem::is_directory(arguments.model) || std::ranges::none_of(results.jobs(), is_unsure)) return;
+  console.notice(fmt::format(
+      "some results give only the name of their model; if {} has changed since they were made, name another output",
+      arguments.model));
 }
 
 }  // namespace
@@ -100,16 +77,15 @@ jobs::Inputs list_inputs(const Arguments& arguments, bool per_page, const jobs::
   return inputs;
 }
 
-jobs::Tally do_items(const Arguments& arguments, const jobs::Question& question, const jobs::JobIdentity& job,
-                     std::span<const jobs::Item* const> items, const jobs::Keep& keep,
+jobs::Tally do_items(const Arguments& arguments, Engine& engine, const jobs::Question& question,
+                     const jobs::JobIdentity& job, std::span<const jobs::Item* const> items, const jobs::Keep& keep,
                      const std::function<void()>& tick, Console& console) {
-  LoadedModel model = load_model(arguments, console);
   const Stopwatch stopwatch;
   const auto report = [&](const jobs::Tally& so_far) {
     tick();
     show_progress(so_far, items.size(), stopwatch.milliseconds() / 1000, console);
   };
-  jobs::Tally tally = jobs::work_through(items, arguments.batch.at_once, question, job, model.engine, keep, report);
+  jobs::Tally tally = jobs::work_through(items, arguments.batch.at_once, question, job, engine, keep, report);
   console.end_progress();
   console.status(fmt::format("Answered {} in {}, and {} failed", tally.done - tally.failed,
                              duration_of(stopwatch.milliseconds() / 1000), tally.failed));
@@ -119,17 +95,22 @@ jobs::Tally do_items(const Arguments& arguments, const jobs::Question& question,
 jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& question, const jobs::Inputs& inputs,
                        bool per_page, jobs::Results& results, Console& console) {
   const BatchArguments& options = arguments.batch;
-  const jobs::JobIdentity job = identity_of(arguments, question, per_page);
+  jobs::JobIdentity job = identify_job(arguments, question, per_page, nullptr, results.jobs());
   const auto others = options.mix    ? jobs::OtherJobs::kMix
                       : options.redo ? jobs::OtherJobs::kRedo
                                      : jobs::OtherJobs::kRefuse;
-  const std::vector<const jobs::Item*> left = jobs::items_left(inputs.items, results, job, others, question.limits);
+  std::vector<const jobs::Item*> left = jobs::items_left(inputs.items, results, job, others, question.limits);
   console.status(fmt::format("{}, of which {} left", counted(inputs.items.size(), options.is_ocr ? "page" : "item"),
                              counted(left.size(), "is", "are")));
 
   jobs::Tally tally;
   // Other ranks would wait for this one's engine.
-  if (!left.empty() || arguments.engine.tensor_parallel > 1) {
+  if (!left.empty() || arguments.engine.tensor_parallel > 1 || (options.redo && job.content.empty())) {
+    LoadedModel model = load_model(arguments, console);
+    // Loading may have downloaded other weights than the results were made with.
+    job = identify_job(arguments, question, per_page, &model, {job});
+    left = jobs::items_left(inputs.items, results, job, others, question.limits);
+    note_results_known_by_name(arguments, results, job, console);
     const auto keep = [&](std::size_t /*place*/, const jobs::Record& record, const Json& fields) {
       // `ocr` writes only the Markdown that is missing, so that a user's corrections stay until there is news.
       if (options.is_ocr && (!record.failed || results.find(record.id) == nullptr)) {
@@ -138,7 +119,7 @@ jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& questio
       }
       results.append(record, fields);
     };
-    tally = do_items(arguments, question, job, left, keep, [] {}, console);
+    tally = do_items(arguments, model.engine, question, job, left, keep, [] {}, console);
   }
   if (const int stay = results.tidy(inputs.items, inputs.sources, options.redo ? &job : nullptr); stay > 0) {
     console.notice(fmt::format(

@@ -16,9 +16,9 @@ jobs::Limits limits_of(const Arguments& arguments);
 /// Says what it skips, and refuses to find nothing. `results` may be null.
 jobs::Inputs list_inputs(const Arguments& arguments, bool per_page, const jobs::Results* results, Console& console);
 
-/// Loads the model and does these items. `tick` is called on this thread, several times a second.
-jobs::Tally do_items(const Arguments& arguments, const jobs::Question& question, const jobs::JobIdentity& job,
-                     std::span<const jobs::Item* const> items, const jobs::Keep& keep,
+/// Does these items. `tick` is called on this thread, several times a second.
+jobs::Tally do_items(const Arguments& arguments, Engine& engine, const jobs::Question& question,
+                     const jobs::JobIdentity& job, std::span<const jobs::Item* const> items, const jobs::Keep& keep,
                      const std::function<void()>& tick, Console& console);
 
 /// Does the items that have no result yet, and tidies the file.

@@ -88,7 +88,7 @@ LoadedModel load_model(const Arguments& arguments, Console& console) {
                                name_of(arguments.engine.device), describe_machine().kernels, engine.threads(),
                                engine.context()));
   }
-  return {folder, std::move(engine), load_ms, std::move(notices)};
+  return {folder, std::move(engine), load_ms, std::move(notices), options.weights};
 }
 
 }  // namespace foveal

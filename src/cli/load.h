@@ -17,6 +17,7 @@ struct LoadedModel {
   Engine engine;
   double load_ms = 0;                ///< Without any download.
   std::vector<std::string> notices;  ///< The engine's, as the console has shown them.
+  std::filesystem::path weights;     ///< Empty if they are the folder's own.
 };
 
 LoadedModel load_model(const Arguments& arguments, Console& console);

@@ -47,6 +47,26 @@ EngineCore::Limits limits_for(const ModelPlan& plan, const EngineOptions& option
       .step_ms = options.step_ms};
 }
 
+std::int64_t bytes_of_grammar(const Request& request) {
+  constexpr std::int64_t kBytesPerByte = 40;
+  std::int64_t text = std::ssize(request.schema);
+  for (const Tool& tool : request.tools.offered) text += std::ssize(tool.parameters);
+  return kBytesPerByte * text;
+}
+
+/// The answers share the prompt's tokens and positions. Each has its own keys and result, and a grammar's masks.
+std::int64_t bytes_of_answers(const Prompt& prompt, std::int64_t answers, bool has_grammar) {
+  constexpr std::int64_t kMaskBytes = 2'000'000;
+  return 16 * std::ssize(prompt.tokens) + answers * (8 * std::ssize(prompt.tokens) + (has_grammar ? kMaskBytes : 0));
+}
+
+void cap_notices(std::vector<std::string>& notices) {
+  constexpr std::size_t kMostNotices = 100;
+  if (notices.size() <= kMostNotices) return;
+  notices[kMostNotices - 1] = fmt::format("and {} more notices", notices.size() - kMostNotices + 1);
+  notices.resize(kMostNotices);
+}
+
 }  // namespace
 
 /// What is quick to refuse comes before the weights.
@@ -56,6 +76,7 @@ struct Engine::Parts {
       : plan(folder, options),
         context(fit_context(plan, options, memory_of_all_ranks(options))),
         limits(limits_for(plan, options, context)),
+        request_memory(fit_requests(plan, options, memory_of_all_ranks(options))),
         uses_caches(options.prefix_cache_bytes > 0 || options.encoder_cache_bytes > 0),
         tokenizer(plan.source->files(), plan.family->page_format.markup.tokens),
         generation(plan, tokenizer, notices),
@@ -75,9 +96,9 @@ struct Engine::Parts {
 
   std::vector<std::string> notices;
   ModelPlan plan;
-  /// It runs beside the loading. If it fails, the first picture tries again and reports that.
   int context;
   EngineCore::Limits limits;
+  std::int64_t request_memory;
   bool uses_caches;
   Tokenizer tokenizer;
   GenerationConfig generation;
@@ -111,6 +132,7 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
   GenerationParams params = resolve_params(request, {parts.generation, parts.prompts.answer_format(),
                                                      parts.prompts.page_markup(), parts.tokenizer, logits, context()});
   std::vector<std::string> notices;
+  if (request.on_memory) request.on_memory(bytes_of_grammar(request));
   const std::shared_ptr<const AnswerGrammar> grammar = AnswerGrammar::of(request, params.format, notices);
 
   Prompt prompt = parts.prompts.build(request, context(), on_decoding, parts.limits.schedule.memory.snapshots > 0);
@@ -119,6 +141,7 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
            logits);
   }
   prompt.notices.insert(prompt.notices.end(), notices.begin(), notices.end());
+  cap_notices(prompt.notices);
   params.expects.starts_in_reasoning = prompt.reasoning == Reasoning::kOpen;
   std::optional<PromptKeys> keys;
   const auto after_span = [&] {
@@ -126,16 +149,19 @@ std::vector<Stream> Engine::submit_many(const Request& request, int answers,
   };
   if (parts.uses_caches) keys.emplace(prompt, kBlockUnit, after_span);
 
+  if (request.on_memory) request.on_memory(bytes_of_answers(prompt, answers, grammar != nullptr));
+  const auto shared = std::make_shared<const Prompt>(std::move(prompt));
   std::vector<Stream> streams;
+  std::vector<std::unique_ptr<Generation>> generations;
   for (int i = 0; i < answers; ++i, ++params.seed) {
-    auto constraint = grammar
-                          ? std::make_unique<Constraint>(grammar, parts.vocabulary, prompt.reasoning, params.end_tokens)
-                          : nullptr;
-    auto generation =
-        std::make_unique<Generation>(prompt, keys, params, std::move(constraint), parts.tokenizer, since_submit);
-    streams.emplace_back(generation->channel());
-    parts.core.add(std::move(generation));
+    auto constraint =
+        grammar ? std::make_unique<Constraint>(grammar, parts.vocabulary, shared->reasoning, params.end_tokens)
+                : nullptr;
+    generations.push_back(
+        std::make_unique<Generation>(shared, keys, params, std::move(constraint), parts.tokenizer, since_submit));
+    streams.emplace_back(generations.back()->channel());
   }
+  parts.core.add(std::move(generations), request.group);
   return streams;
 }
 
@@ -151,7 +177,9 @@ Result Engine::generate(const Request& request) {
 int Engine::context() const { return parts_->context; }
 std::string_view Engine::page_markup() const { return parts_->prompts.page_markup().name; }
 int Engine::threads() const { return parts_->executor.threads(); }
+std::int64_t Engine::request_memory() const { return parts_->request_memory; }
 Statistics Engine::statistics() const { return parts_->core.statistics(); }
+void Engine::check_health() const { parts_->executor.check_health(); }
 const std::vector<std::string>& Engine::notices() const { return parts_->notices; }
 Profile Engine::profile() const { return parts_->executor.backend()->profile(); }
 

@@ -36,9 +36,11 @@ Statistics EngineCore::statistics() const {
   return now;
 }
 
-void EngineCore::add(std::unique_ptr<Generation> generation) {
+void EngineCore::add(std::vector<std::unique_ptr<Generation>> answers, std::uint64_t group) {
   const std::scoped_lock lock(mutex_);
-  arrivals_.push_back(std::move(generation));
+  // The engine counts down from the top, so that its numbers do not meet a caller's.
+  if (group == 0) group = --submissions_;
+  for (auto& answer : answers) arrivals_.emplace_back(std::move(answer), group);
   arrived_.notify_one();
 }
 
@@ -60,9 +62,9 @@ void EngineCore::loop(const std::stop_token& stop) {
 void EngineCore::await_work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   arrived_.wait(lock, stop, [&] { return !arrivals_.empty() || !generations_.empty(); });
-  for (auto& generation : arrivals_) {
+  for (auto& [generation, group] : arrivals_) {
     const RequestId request = next_request_++;
-    scheduler_.add(request, generation->layout());
+    scheduler_.add(request, generation->layout(), group);
     generations_.emplace(request, std::move(generation));
   }
   statistics_.waiting += static_cast<int>(arrivals_.size());

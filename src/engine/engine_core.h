@@ -31,7 +31,8 @@ class EngineCore {
   EngineCore(Executor& executor, HelperPool& helpers, const Limits& limits);
 
   // These are safe from any thread.
-  void add(std::unique_ptr<Generation> generation);
+  /// `group` is a request's.
+  void add(std::vector<std::unique_ptr<Generation>> answers, std::uint64_t group);
   Statistics statistics() const;
 
  private:
@@ -66,7 +67,8 @@ class EngineCore {
   // Other threads touch only these.
   mutable std::mutex mutex_;
   std::condition_variable_any arrived_;
-  std::vector<std::unique_ptr<Generation>> arrivals_;
+  std::vector<std::pair<std::unique_ptr<Generation>, Group>> arrivals_;
+  std::uint64_t submissions_ = 0;
   Statistics statistics_;
 
   std::jthread

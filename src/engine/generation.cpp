@@ -5,9 +5,9 @@
 
 namespace foveal {
 
-Generation::Generation(Prompt prompt, std::optional<PromptKeys> keys, GenerationParams params,
+Generation::Generation(std::shared_ptr<const Prompt> prompt, std::optional<PromptKeys> keys, GenerationParams params,
                        std::unique_ptr<Constraint> constraint, const Tokenizer& tokenizer, Stopwatch since_submit)
-    : prompt_(std::move(prompt)),
+    : shared_prompt_(std::move(prompt)),
       keys_(std::move(keys)),
       params_(std::move(params)),
       since_submit_(since_submit),

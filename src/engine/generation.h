@@ -21,7 +21,7 @@ class Generation {
  public:
   /// Without `keys` it uses neither cache, and without `constraint` its answer is free. `since_submit` has been running
   /// since before the prompt was built.
-  Generation(Prompt prompt, std::optional<PromptKeys> keys, GenerationParams params,
+  Generation(std::shared_ptr<const Prompt> prompt, std::optional<PromptKeys> keys, GenerationParams params,
              std::unique_ptr<Constraint> constraint, const Tokenizer& tokenizer, Stopwatch since_submit);
   // The stages refer to `params_` and `events_`, so it must stay where it is.
   Generation(const Generation&) = delete;
@@ -61,7 +61,8 @@ class Generation {
   void record_token_time();
   void report_progress(int computed_tokens, int encoded_spans);
 
-  Prompt prompt_;
+  std::shared_ptr<const Prompt> shared_prompt_;  ///< With the other answers to it.
+  const Prompt& prompt_ = *shared_prompt_;
   std::optional<PromptKeys> keys_;
   GenerationParams params_;
   Stopwatch since_submit_;

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <limits>
+
 #include "engine/scheduler.h"
 
 namespace foveal {
 
 /// Sizes each chunk of prefill by the time that the last one took, so that requests which are decoding beside it get a
-/// token about every `step_ms`.
+/// token about every `step_ms`, or sooner with a small model.
 class PrefillPacer {
  public:
   /// With a `step_ms` of 0, every chunk may have `prefill_chunk` tokens.
@@ -18,8 +20,12 @@ class PrefillPacer {
  private:
   /// Fewer would not pay for reading the weights, however long a step takes.
   static constexpr int kLeastTokens = 24;
+  /// A step that is so many times as long as one of decoding gains nothing from being longer.
+  static constexpr double kMostDecodeSteps = 40;
+  static constexpr double kLeastStepMs = 100;
 
   int step_ms_;
+  double quickest_ms_ = std::numeric_limits<double>::infinity();
   int most_tokens_;
 };
 

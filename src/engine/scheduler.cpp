@@ -19,10 +19,11 @@ int Scheduler::Sequence::ready_tokens() const {
   return (encoded == std::ssize(spans) ? length : spans[encoded].offset) - state.computed();
 }
 
-void Scheduler::add(RequestId request, PromptLayout prompt) {
+void Scheduler::add(RequestId request, PromptLayout prompt, std::optional<Group> group) {
   // The same prompt may come again, and must then still compute its last token.
   prompt.branch_points.push_back(prompt.tokens - 1);
   Sequence sequence{.request = request,
+                    .group = group,
                     .length = prompt.tokens,
                     .spans = std::move(prompt.spans),
                     .unscored = prompt.is_scored ? 0 : kAllScored,
@@ -32,8 +33,7 @@ void Scheduler::add(RequestId request, PromptLayout prompt) {
 
 void Scheduler::remove(RequestId request) {
   Sequence& sequence = sequences_.at(request);
-  release(sequence);
-  std::erase(running_, &sequence);
+  stop_running(sequence);
   std::erase(waiting_, &sequence);
   sequences_.erase(request);
 }
@@ -80,20 +80,66 @@ void Scheduler::release(Sequence& sequence) {
   sequence.encoded = 0;
 }
 
-void Scheduler::preempt_latest() {
-  Sequence& latest = *running_.back();
-  running_.pop_back();
-  release(latest);
-  waiting_.push_front(&latest);
-  plan_.preempted.push_back(latest.request);
+void Scheduler::stop_running(Sequence& sequence) {
+  release(sequence);
+  if (std::erase(running_, &sequence) > 0 && sequence.group && --running_in_groups_[*sequence.group] == 0) {
+    running_in_groups_.erase(*sequence.group);
+  }
 }
 
+void Scheduler::preempt(Sequence& sequence) {
+  stop_running(sequence);
+  waiting_.push_front(&sequence);
+  plan_.preempted.push_back(sequence.request);
+}
+
+int Scheduler::running_in_group_of(const Sequence& sequence) const {
+  const auto found = sequence.group ? running_in_groups_.find(*sequence.group) : running_in_groups_.end();
+  return found == running_in_groups_.end() ? 0 : found->second;
+}
+
+Scheduler::Sequence& Scheduler::first_to_yield() const {
+  const auto size_of_group = [&](const Sequence* sequence) { return std::max(1, running_in_group_of(*sequence)); };
+  return **std::ranges::max_element(running_.rbegin(), running_.rend(), {}, size_of_group);
+}
+
+bool Scheduler::try_to_admit(Sequence& sequence) {
+  if (running() >= limits_.running) return false;
+  reuse_prefix(sequence);
+  if (!memory_.reserve(sequence.state, sequence.length)) {
+    release(sequence);
+    return false;
+  }
+  std::erase(waiting_, &sequence);
+  running_.push_back(&sequence);
+  if (sequence.group) ++running_in_groups_[*sequence.group];
+  return true;
+}
+
+// The group with the fewest running comes first, and takes room from one that has at least two more.
 void Scheduler::admit() {
-  for (; !waiting_.empty() && running() < limits_.running; waiting_.pop_front()) {
-    Sequence& first = *waiting_.front();
-    reuse_prefix(first);
-    if (!memory_.reserve(first.state, first.length)) return release(first);
-    running_.push_back(&first);
+  while (!waiting_.empty()) {
+    Sequence& next =
+        **std::ranges::min_element(waiting_, {}, [&](const Sequence* one) { return running_in_group_of(*one); });
+    if (try_to_admit(next)) continue;
+    const bool may_take_room =
+        !running_.empty() && running_in_group_of(first_to_yield()) >= running_in_group_of(next) + 2;
+    if (may_take_room) preempt(first_to_yield());
+    // At the front, it wins the tie that comes when the other group has nothing running either.
+    std::erase(waiting_, &next);
+    waiting_.push_front(&next);
+    if (!may_take_room) return;
+  }
+}
+
+void Scheduler::reserve_for_running() {
+  for (std::size_t i = 0; i < running_.size();) {
+    if (memory_.reserve(running_[i]->state, running_[i]->length)) {
+      ++i;
+    } else {
+      preempt(first_to_yield());
+      i = 0;  // The one that left may have come before this one.
+    }
   }
 }
 
@@ -123,9 +169,7 @@ const StepPlan& Scheduler::plan(int most_prefill) {
   plan_.preempted.clear();
 
   for (Sequence* sequence : running_) memory_.publish(sequence->state);
-  for (std::size_t i = 0; i < running_.size(); ++i) {
-    while (i < running_.size() && !memory_.reserve(running_[i]->state, running_[i]->length)) preempt_latest();
-  }
+  reserve_for_running();
   admit();
 
   prompts_.clear();

@@ -13,6 +13,8 @@
 namespace foveal {
 
 using RequestId = std::int64_t;
+/// The requests of a group, such as the answers to one prompt, get no more room together than any other needs.
+using Group = std::uint64_t;
 
 /// What the scheduler needs to know of a request's prompt.
 struct PromptLayout {
@@ -69,7 +71,8 @@ class Scheduler {
 
   explicit Scheduler(const Limits& limits) : limits_(limits), memory_(limits.memory) {}
 
-  void add(RequestId request, PromptLayout prompt);
+  /// Without a group, it is one by itself.
+  void add(RequestId request, PromptLayout prompt, std::optional<Group> group = {});
   void remove(RequestId request);
 
   /// Has some work unless there is no request. It lasts until the next call, or until one of its requests is removed.
@@ -96,6 +99,7 @@ class Scheduler {
     int ready_tokens() const;
 
     RequestId request = 0;
+    std::optional<Group> group;
     int length = 0;  ///< Its prompt and the tokens generated so far.
     std::vector<PromptLayout::Span> spans;
     int unscored = kAllScored;  ///< The first token of a scored prompt that has not given its logits.
@@ -105,11 +109,17 @@ class Scheduler {
     SequenceState state;
   };
 
+  int running_in_group_of(const Sequence& sequence) const;
+  /// The latest of the group that has the most running.
+  Sequence& first_to_yield() const;
+  bool try_to_admit(Sequence& sequence);
   void admit();
+  void reserve_for_running();
   void schedule(Sequence& sequence, int count);
   void reuse_prefix(Sequence& sequence);
   void release(Sequence& sequence);
-  void preempt_latest();
+  void stop_running(Sequence& sequence);
+  void preempt(Sequence& sequence);
   void plan_prompts(int budget);
 
   Limits limits_;
@@ -117,6 +127,7 @@ class Scheduler {
   std::map<RequestId, Sequence> sequences_;
   std::deque<Sequence*> waiting_;
   std::vector<Sequence*> running_;
+  std::map<Group, int> running_in_groups_;
   std::vector<Sequence*> prompts_;
   bool shortest_first_ = true;
   StepPlan plan_;

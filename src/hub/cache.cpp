@@ -7,8 +7,10 @@
 #include "base/json.h"
 #include "base/settings.h"
 #include "hub/disk.h"
+#include "hub/environment.h"
 #include "hub/formats.h"
 #include "hub/names.h"
+#include "hub/resumable_download.h"
 #include "platform/file.h"
 #include "platform/json_file.h"
 
@@ -62,12 +64,19 @@ void RepoCache::set_commit(const std::string& revision, const std::string& commi
   if (commit_of(revision) != commit) write_whole(folder_ / "refs" / revision, commit);
 }
 
-void RepoCache::link(const std::string& commit, const std::string& file, const std::string& hash) const {
+void RepoCache::link(const std::string& commit, const std::string& file, const std::string& hash, bool is_new) const {
   const fs::path pointer = snapshot(commit) / file;
   if (std::error_code missing; fs::equivalent(pointer, blob(hash), missing)) return;
   fs::create_directories(pointer.parent_path());
   fs::remove(pointer);
-  fs::create_symlink(blob(hash).lexically_relative(pointer.parent_path()), pointer);
+  std::error_code no_links = std::make_error_code(std::errc::not_supported);
+  if (may_make_symlinks()) fs::create_symlink(blob(hash).lexically_relative(pointer.parent_path()), pointer, no_links);
+  if (!no_links) return;
+  // Another snapshot may still link to a blob that was there before.
+  if (!is_new) {
+    fs::copy_file(blob(hash), partial_path(blob(hash)), fs::copy_options::overwrite_existing);
+  }
+  fs::rename(is_new ? blob(hash) : partial_path(blob(hash)), pointer);
 }
 
 void RepoCache::mark_absent(const std::string& commit, const std::string& file) const {

@@ -30,7 +30,8 @@ class RepoCache {
   std::optional<std::string> commit_of(const std::string& revision) const;
   void set_commit(const std::string& revision, const std::string& commit) const;
 
-  void link(const std::string& commit, const std::string& file, const std::string& hash) const;
+  /// Where links cannot be made, the snapshot gets the blob itself if that `is_new`, and otherwise a copy.
+  void link(const std::string& commit, const std::string& file, const std::string& hash, bool is_new) const;
   void mark_absent(const std::string& commit, const std::string& file) const;
 
   /// Those of `files` that are not cached and not known to be absent from the commit.

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/units.h"
 #include "hub/retry.h"
 
 namespace foveal {
@@ -12,6 +13,7 @@ namespace {
 
 constexpr std::size_t kMaxListingBytes = 64 << 20;
 constexpr std::int64_t kMaxFileBytes = std::int64_t{1} << 50;
+constexpr std::int64_t kMostHttpBytes = 50'000'000'000;
 
 /// Few, so that a machine with no network hears so soon.
 constexpr int kLookupAttempts = 3;
@@ -57,7 +59,8 @@ Listing listing_of(const Json& info) {
 
 }  // namespace
 
-HubClient::HubClient(ModelId id) : id_(std::move(id)), http_(HubSettings::from_environment(id_.text())) {}
+HubClient::HubClient(ModelId id, std::function<void(const std::string&)> on_notice)
+    : id_(std::move(id)), http_(HubSettings::from_environment(id_.text())), on_notice_(std::move(on_notice)) {}
 
 Commit HubClient::find_commit(const std::string& revision) {
   const std::string body = with_retries([&] {
@@ -97,6 +100,10 @@ RemoteFile HubClient::find_file(const std::string& commit, const std::string& na
 
 void HubClient::read(const RemoteFile& file, std::int64_t first_byte,
                      const std::function<void(std::int64_t, std::string_view)>& on_bytes) {
+  if (file.bytes > kMostHttpBytes && http_.host() == "huggingface.co") {
+    fail("{} has {}, and the hub sends no file past {} by plain HTTP; get the model with `hf download {}`", file.name,
+         format_bytes(file.bytes), format_bytes(kMostHttpBytes), id_.repo);
+  }
   std::int64_t received = 0;
   const auto place = [&](const HttpResponse& response, std::string_view piece) {
     on_bytes((response.status == 206 ? first_byte : 0) + received, piece);
@@ -111,8 +118,23 @@ std::string HubClient::path_of(const std::string& commit, const std::string& nam
   return path;
 }
 
+// The hub answers a token that has expired with 401, even for a public model.
+HttpResponse HubClient::send_with_or_without_token(const HttpRequest& request) {
+  const auto ask = [&] { return may_wait_ ? send_within_rate_limit(http_, request, on_notice_) : http_.send(request); };
+  HttpResponse response = ask();
+  if (response.status != 401 || !response.from_hub || !http_.has_token()) return response;
+  http_.set_token("");
+  is_token_refused_ = true;
+  response = ask();
+  if (response.status < 400) {
+    on_notice_(fmt::format("{} did not accept the token, which this model does not need; renew it with `hf auth login`",
+                           http_.host()));
+  }
+  return response;
+}
+
 HttpResponse HubClient::send(const HttpRequest& request, const std::string& file) {
-  HttpResponse response = http_.send(request);
+  HttpResponse response = send_with_or_without_token(request);
   const int status = response.status;
   if (status / 100 == 2 || (status / 100 == 3 && request.stop_at(response))) return response;
 
@@ -122,14 +144,21 @@ HttpResponse HubClient::send(const HttpRequest& request, const std::string& file
   if (status == 429) {
     throw TransientError(fmt::format("{} is limiting requests (HTTP 429); wait a few minutes, or set HF_TOKEN", host));
   }
-  if (status >= 500 || status == 408 || !response.from_hub) {
+  // A mirror may redirect to the real hub, which names its errors. A host that only stores files does not.
+  if (!response.from_hub && (status == 401 || status == 403) && (!code.empty() || file.empty())) {
+    refuse(
+        "{} passes {} on to another hub, which gets no token and refuses it (HTTP {}); check the name, or set "
+        "HF_ENDPOINT to that hub",
+        host, what, status);
+  }
+  if (status >= 500 || status == 408 || (!response.from_hub && code.empty() && !file.empty())) {
     throw TransientError(fmt::format("the server failed to send {} (HTTP {}); try again later", what, status));
   }
   if (code == "GatedRepo") {
     refuse("{} is gated (HTTP {}); accept its terms at https://huggingface.co/{} and set HF_TOKEN to your token",
            id_.repo, status, id_.repo);
   }
-  if (status == 401 && http_.has_token()) {
+  if (status == 401 && is_token_refused_) {
     refuse("{} did not accept the token for {} (HTTP 401); check the model's name, and HF_TOKEN or `hf auth login`",
            host, what);
   }

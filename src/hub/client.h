@@ -26,7 +26,10 @@ struct RemoteFile {
 /// The hub's API, for one model. Hashes that it returns have been checked to be only hex digits.
 class HubClient {
  public:
-  explicit HubClient(ModelId id);
+  HubClient(ModelId id, std::function<void(const std::string&)> on_notice);
+
+  /// From now on a rate limit is an error, for files that are not worth minutes.
+  void never_wait() { may_wait_ = false; }
 
   Commit find_commit(const std::string& revision);
   RemoteFile find_file(const std::string& commit, const std::string& name);
@@ -37,10 +40,14 @@ class HubClient {
 
  private:
   HttpResponse send(const HttpRequest& request, const std::string& file);
+  HttpResponse send_with_or_without_token(const HttpRequest& request);
   std::string path_of(const std::string& commit, const std::string& name) const;
 
   ModelId id_;
   Http http_;
+  std::function<void(const std::string&)> on_notice_;
+  bool may_wait_ = true;
+  bool is_token_refused_ = false;
 };
 
 }  // namespace foveal

@@ -21,9 +21,7 @@ void fail_to_write(const fs::path& path, std::error_code cause) {
        is_bucket_copy ? "FOVEAL_CACHE" : "HF_HUB_CACHE");
 }
 
-CacheFile::CacheFile(fs::path path) : path_(std::move(path)) { open(); }
-
-void CacheFile::open() {
+CacheFile::CacheFile(fs::path path) : path_(std::move(path)) {
   fs::create_directories(path_.parent_path());
   check(file_.open(path_, WritableFile::Symlink::kRefuse));
 }
@@ -41,20 +39,6 @@ void CacheFile::move_to(const fs::path& target) {
   std::error_code failure;
   fs::rename(path_, target, failure);
   check(failure);
-}
-
-void CacheFile::lock(const std::function<void()>& on_wait) {
-  while (true) {
-    std::error_code failure = file_.try_lock();
-    if (failure == std::errc::operation_would_block) {
-      on_wait();
-      failure = file_.lock();
-    }
-    check(failure);
-    // Some versions of filelock delete the file as they release it.
-    if (!file_.is_deleted()) return;
-    open();
-  }
 }
 
 std::int64_t size_on_disk(const fs::path& path) {

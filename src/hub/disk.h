@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <string_view>
 #include <system_error>
 
@@ -24,11 +23,7 @@ class CacheFile {
   /// Moves the file once its bytes are on the disk, so that not even a power cut leaves a part of it at `target`.
   void move_to(const std::filesystem::path& target);
 
-  /// Takes the kind of lock that Python's filelock takes, until the file is closed or the process dies.
-  void lock(const std::function<void()>& on_wait);
-
  private:
-  void open();
   void check(std::error_code failure) const;
 
   std::filesystem::path path_;

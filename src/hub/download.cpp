@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "hub/disk.h"
+#include "hub/lock.h"
 #include "hub/resumable_download.h"
 
 namespace foveal {
@@ -24,16 +25,19 @@ class FileDownload {
 
   void run(HubClient& client, const std::function<void(std::int64_t)>& on_progress) {
     // Where a file system has no links, huggingface_hub keeps the file itself in the snapshot.
-    if (!fs::is_symlink(pointer()) && is_whole(pointer())) return;
+    const auto is_in_snapshot = [&] { return !fs::is_symlink(pointer()) && is_whole(pointer()); };
+    if (is_in_snapshot()) return;
 
-    CacheFile lock(cache_.lock(file_.hash));
-    lock.lock(
-        [&] { options_.on_notice(fmt::format("waiting for another program that is downloading {}", file_.name)); });
-    if (!is_whole(blob())) {
+    const CacheLock lock(cache_.lock(file_.hash), [&] {
+      options_.on_notice(fmt::format("waiting for another program that is downloading {}", file_.name));
+    });
+    if (is_in_snapshot()) return;
+    const bool is_new = !is_whole(blob());
+    if (is_new) {
       if (fs::remove(blob())) options_.on_notice(fmt::format("the cached {} is damaged; replacing it", file_.name));
       download_resumably(source(client), blob(), options_, on_progress);
     }
-    cache_.link(file_.commit, file_.name, file_.hash);
+    cache_.link(file_.commit, file_.name, file_.hash, is_new);
   }
 
  private:

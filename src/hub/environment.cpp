@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <initializer_list>
 
@@ -22,8 +23,23 @@ bool is_true(const std::string& value) {
                              [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; });
 }
 
+/// As Python's `expandvars`, which leaves a variable that is not set as it is written.
+fs::path expand(const std::string& given) {
+  std::string path = expand_home(given);
+  for (std::size_t dollar = 0; (dollar = path.find('$', dollar)) != std::string::npos;) {
+    const bool has_braces = path[dollar + 1] == '{';
+    const std::size_t first = dollar + (has_braces ? 2 : 1);
+    std::size_t end = first;
+    while (std::isalnum(static_cast<unsigned char>(path[end])) != 0 || path[end] == '_') ++end;
+    const char* value = has_braces && path[end] != '}' ? nullptr : std::getenv(path.substr(first, end - first).c_str());
+    if (value != nullptr) path.replace(dollar, end - dollar + (has_braces ? 1 : 0), value);
+    dollar += value != nullptr ? std::strlen(value) : 1;
+  }
+  return path;
+}
+
 fs::path hf_home() {
-  if (const std::string home = variable({"HF_HOME"}); !home.empty()) return expand_home(home);
+  if (const std::string home = variable({"HF_HOME"}); !home.empty()) return expand(home);
   if (user_caches().empty()) fail("cannot find the Hugging Face cache, as HOME is not set; set HF_HOME to a folder");
   return user_caches() / "huggingface";
 }
@@ -34,7 +50,7 @@ std::string read_token() {
   if (token.empty()) {
     const std::string named = variable({"HF_TOKEN_PATH"});
     if (named.empty() && variable({"HF_HOME", "XDG_CACHE_HOME", "HOME"}).empty()) return {};
-    const fs::path path = named.empty() ? hf_home() / "token" : fs::path(expand_home(named));
+    const fs::path path = named.empty() ? hf_home() / "token" : expand(named);
     if (std::error_code unreadable; fs::exists(path, unreadable)) token = read_file(path, 1 << 16);
   }
   // This drops a BOM and line ends, which would otherwise break the header.
@@ -46,8 +62,10 @@ std::string read_token() {
 
 fs::path hub_cache_folder() {
   const std::string named = variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"});
-  return fs::absolute(named.empty() ? hf_home() / "hub" : fs::path(expand_home(named)));
+  return fs::absolute(named.empty() ? hf_home() / "hub" : expand(named));
 }
+
+bool may_make_symlinks() { return !is_true(variable({"HF_HUB_DISABLE_SYMLINKS"})); }
 
 HubSettings HubSettings::for_any_host() {
   HubSettings settings{.ca_file = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}),

@@ -20,4 +20,6 @@ struct HubSettings {
   static HubSettings from_environment(const std::string& wanted);
 };
 
+bool may_make_symlinks();
+
 }  // namespace foveal

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/settings.h"
 #include "foveal/hub.h"
@@ -15,23 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
-
-/// What foveal reads besides the weights. A model has only some of these.
-Names small_files(bool has_tokenizer_json) {
-  Names names = {kConfigFile,
-                 "generation_config.json",
-                 kTokenizerFile,
-                 "tokenizer_config.json",
-                 "chat_template.jinja",
-                 "chat_template.json",
-                 "preprocessor_config.json",
-                 "video_preprocessor_config.json",
-                 "processor_config.json",
-                 "special_tokens_map.json",
-                 "added_tokens.json"};
-  if (!has_tokenizer_json) names.insert(names.end(), {"vocab.json", "merges.txt"});
-  return names;
-}
 
 /// Gets one model from the cache and the hub.
 class Fetch {
@@ -63,7 +48,8 @@ class Fetch {
     const Names unsettled = cache_.unsettled(commit, small_files(fs::exists(cache_.snapshot(commit) / kTokenizerFile)));
     if (unsettled.empty()) return;
     try {
-      HubClient client(id_);
+      HubClient client(id_, options_.on_notice);
+      client.never_wait();
       get_small_files(client, client.find_commit(commit), unsettled);
     } catch (const std::runtime_error& error) {
       options_.on_notice(
@@ -72,13 +58,16 @@ class Fetch {
   }
 
   fs::path from_hub() {
-    HubClient client(id_);
+    HubClient client(id_, options_.on_notice);
     const Commit commit = client.find_commit(id_.revision);
     check_listing(commit.listing);
     fs::path snapshot = cache_.snapshot(commit.hash);
 
     const bool has_tokenizer_json = commit.listing.files.contains(kTokenizerFile);
-    get_small_files(client, commit, options_.config_only ? Names{kConfigFile} : small_files(has_tokenizer_json));
+    Names wanted = small_files(has_tokenizer_json);
+    std::ranges::copy_if(kRareFiles, std::back_inserter(wanted),
+                         [&](const char* name) { return commit.listing.files.contains(name); });
+    get_small_files(client, commit, options_.config_only ? Names{kConfigFile} : wanted);
     inspect(snapshot, commit.listing);
     if (wants_weights()) download(client, cache_, find_files(client, commit, weights(client, commit)), options_);
     // Last, so that an interrupted update leaves the revision on its old, whole snapshot.

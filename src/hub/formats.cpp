@@ -7,6 +7,22 @@
 
 namespace foveal {
 
+std::vector<std::string> small_files(bool has_tokenizer_json) {
+  std::vector<std::string> names = {kConfigFile,
+                                    "generation_config.json",
+                                    kTokenizerFile,
+                                    "tokenizer_config.json",
+                                    "chat_template.jinja",
+                                    "chat_template.json",
+                                    "preprocessor_config.json",
+                                    "video_preprocessor_config.json",
+                                    "processor_config.json",
+                                    "special_tokens_map.json",
+                                    "added_tokens.json"};
+  if (!has_tokenizer_json) names.insert(names.end(), {"vocab.json", "merges.txt"});
+  return names;
+}
+
 void refuse_other_formats(const std::string& model, const Listing& listing) {
   const auto has = [&](std::string_view suffix) {
     return std::ranges::any_of(listing.files, [&](const std::string& file) { return file.ends_with(suffix); });

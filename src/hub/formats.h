@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 namespace foveal {
 
@@ -9,6 +10,12 @@ inline constexpr const char* kConfigFile = "config.json";
 inline constexpr const char* kTokenizerFile = "tokenizer.json";
 inline constexpr const char* kWeightsFile = "model.safetensors";
 inline constexpr const char* kIndexFile = "model.safetensors.index.json";
+
+/// What foveal reads besides the weights. A model has only some of these.
+std::vector<std::string> small_files(bool has_tokenizer_json);
+/// It reads these too. Few models have them, so a cache that lacks them is not taken to be incomplete.
+inline constexpr const char* kRareFiles[] = {"additional_chat_templates/default.jinja",
+                                             "additional_chat_templates/tool_use.jinja"};
 
 /// What a repository or a folder holds.
 struct Listing {

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <exception>
 #include <new>
 
@@ -12,6 +13,7 @@ namespace foveal {
 namespace {
 
 constexpr int kMaxRedirects = 10;
+constexpr std::size_t kComplaintBytes = 4096;
 constexpr long kBufferBytes = 512 << 10;
 
 /// Empty if the URL is malformed.
@@ -51,6 +53,8 @@ std::size_t on_data(char* data, std::size_t /*one*/, std::size_t bytes, void* co
   try {
     if (transfer.response.status == 0) read_head(transfer.handle, transfer.response);
     if (transfer.response.status / 100 == 2) transfer.request.on_body(transfer.response, {data, bytes});
+    std::string& complaint = transfer.response.complaint;
+    if (transfer.response.status >= 400) complaint.append(data, std::min(bytes, kComplaintBytes - complaint.size()));
     return bytes;
   } catch (...) {
     transfer.error = std::current_exception();
@@ -133,6 +137,8 @@ HttpResponse Http::send_once(const std::string& url, const HttpRequest& request)
 
   curl_easy_setopt(handle, CURLOPT_URL, url.c_str());
   curl_easy_setopt(handle, request.on_body ? CURLOPT_HTTPGET : CURLOPT_NOBODY, 1L);
+  if (!request.form.empty() && transfer.response.from_hub)
+    curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request.form.c_str());
   curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(handle, CURLOPT_RANGE, request.first_byte > 0 ? range.c_str() : nullptr);
   curl_easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);

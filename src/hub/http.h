@@ -22,6 +22,7 @@ struct HttpResponse {
   int status = 0;
   bool from_hub = false;                       ///< Rather than from a host that the hub redirected to.
   std::map<std::string, std::string> headers;  ///< With lowercase names.
+  std::string complaint;                       ///< The start of the body, if the status is that of an error.
 
   /// Empty if there is no such header.
   std::string header(const std::string& name) const;
@@ -34,6 +35,7 @@ struct HttpRequest {
   std::function<void(const HttpResponse&, std::string_view)> on_body;
   /// Says whether a redirect's own headers are the answer.
   std::function<bool(const HttpResponse&)> stop_at = [](const HttpResponse&) { return false; };
+  std::string form;  ///< If it is not empty, the request is a POST of these fields, which are already escaped.
 };
 
 /// Requests to the hub over connections that stay open. The token goes to the endpoint's own origin and nowhere else.
@@ -46,6 +48,7 @@ class Http {
 
   const std::string& host() const { return host_; }
   bool has_token() const { return !settings_.token.empty(); }
+  void set_token(std::string token) { settings_.token = std::move(token); }
 
  private:
   HttpResponse send_once(const std::string& url, const HttpRequest& request);

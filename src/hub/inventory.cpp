@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "foveal/hub.h"
 #include "hub/cache.h"
-#include "hub/disk.h"
+#include "hub/lock.h"
 #include "hub/names.h"
 #include "platform/file.h"
 
@@ -62,8 +62,7 @@ CachedModel describe(const std::string& repo) {
 void remove_if_unused(const fs::path& root, const fs::path& shared_blob) {
   const fs::path users = shared_blob.string() + ".refs";
   if (!fs::is_regular_file(users)) return;
-  CacheFile lock(shared_blob.string() + ".lock");
-  lock.lock([] {});
+  const CacheLock lock(shared_blob.string() + ".lock", [] {});
   std::istringstream lines(read_file(users));
   for (std::string user; std::getline(lines, user);) {
     if (fs::exists(root / user)) return;

@@ -12,9 +12,20 @@ inline constexpr int kFormatVersion = 1;
 
 /// What the answers of a job depend on, as hashes.
 struct JobIdentity {
-  std::string model;
+  bool has_same_model(const JobIdentity& other) const {
+    return content.empty() || other.content.empty() ? model == other.model : content == other.content;
+  }
+  bool is_same_as(const JobIdentity& other) const {
+    return has_same_model(other) && prompt == other.prompt && schema == other.schema;
+  }
+
+  std::string model;  ///< By its name, or its folder's place and times. Like `content`, it covers the precision.
   std::string prompt;
   std::string schema;
+  /// The model by its commit or its bytes. Results of the first release lack it, and so does a job until its model is
+  /// on the disk.
+  std::string content;
+  std::string files;  ///< The places and times of the model's files. While they stay, `content` need not be read again.
 
   auto operator<=>(const JobIdentity&) const = default;
 };
@@ -61,5 +72,8 @@ struct Item {
 
 /// A path as JSON can hold it. A byte that is not UTF-8 becomes %XX.
 std::string id_of_path(std::string_view path);
+
+/// Its `id_of_path`, unless another file or one of its pages would have that too. Then "./" comes before its name.
+std::string id_of_file(const std::string& path);
 
 }  // namespace foveal::jobs

@@ -16,8 +16,15 @@ class DocumentNames {
   const std::string& name(const std::string& id, const std::string& wanted);
 
  private:
+  /// Renames any of its folders that would be another document's file.
+  std::string clear_of_files(const std::string& name) const;
+  /// False if another document has it, or has a folder where its file would be.
+  bool take(const std::string& name);
+
   std::unordered_map<std::string, std::string> given_;
-  std::unordered_set<std::string> taken_;
+  // These are in lowercase.
+  std::unordered_set<std::string> files_;
+  std::unordered_set<std::string> folders_;
 };
 
 /// Any text as a relative path that does not lead out of its folder.

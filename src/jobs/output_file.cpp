@@ -6,7 +6,7 @@
 
 namespace foveal::jobs {
 
-OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
+OutputFile::OutputFile(std::filesystem::path path, Durable durable) : path_(std::move(path)), durable_(durable) {
   if (std::error_code missing; exists(path_, missing) && !is_regular_file(path_)) {
     refuse("{} is not an ordinary file; name one that can be written and read again", path_.string());
   }
@@ -18,7 +18,17 @@ OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
     refuse("another job is writing {}; wait for it, or name another file", path_.string());
   }
   size_ = file_.size();
-  sync_folder(absolute(path_).parent_path());
+  if (durable_ == Durable::kYes) sync_folder(absolute(path_).parent_path());
+}
+
+void OutputFile::check_untouched() const {
+  const bool is_there = file_.is_at(path_);
+  if (is_there && file_.size() == size_) return;
+  std::error_code missing;
+  const char* change = file_.size() < size_ ? "cut short" : "added to";
+  if (!is_there) change = exists(path_, missing) ? "replaced, as an editor or `sed -i` does," : "removed or moved";
+  fail("{} was {} while foveal wrote it; run the same command again to go on from what it holds now", path_.string(),
+       change);
 }
 
 void OutputFile::check(std::error_code failure) const {
@@ -28,6 +38,7 @@ void OutputFile::check(std::error_code failure) const {
 }
 
 void OutputFile::append(std::string_view bytes) {
+  check_untouched();
   const std::error_code failure = file_.append(bytes);
   if (failure) truncate(size_);
   check(failure);
@@ -36,7 +47,9 @@ void OutputFile::append(std::string_view bytes) {
 
 void OutputFile::truncate(std::int64_t size) { check(file_.truncate(size_ = size)); }
 
-void OutputFile::sync() { check(file_.sync()); }
+void OutputFile::sync() {
+  if (durable_ == Durable::kYes) check(file_.sync());
+}
 
 void OutputFile::move_to(const std::filesystem::path& target) {
   std::error_code ignored;
@@ -46,12 +59,12 @@ void OutputFile::move_to(const std::filesystem::path& target) {
   rename(path_, target, failure);
   check(failure);
   path_ = target;
-  sync_folder(absolute(path_).parent_path());
+  if (durable_ == Durable::kYes) sync_folder(absolute(path_).parent_path());
 }
 
-Replacement::Replacement(const std::filesystem::path& target)
+Replacement::Replacement(const std::filesystem::path& target, OutputFile::Durable durable)
     : target_(weakly_canonical(absolute(target))),
-      file_(target_.parent_path() / ("." + target_.filename().string() + ".partial")) {
+      file_(target_.parent_path() / ("." + target_.filename().string() + ".partial"), durable) {
   file_.truncate(0);
 }
 

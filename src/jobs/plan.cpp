@@ -82,7 +82,7 @@ class Lister {
 
   /// `folder` is the input that it was found in, if it was not given itself.
   void add_file(const std::filesystem::path& path, const std::string& folder) {
-    const std::string id = id_of_path(path.native());
+    const std::string id = id_of_file(path.native());
     const auto source = std::make_shared<Source>(Source{path});
     found_.sources.push_back(source);
     const auto give_name = [&] {
@@ -164,7 +164,7 @@ class Lister {
 void refuse_other_jobs(const Results& results, const JobIdentity& job) {
   for (const JobIdentity& other : results.jobs()) {
     std::vector<const char*> changed;
-    if (other.model != job.model) changed.push_back("model or precision");
+    if (!other.has_same_model(job)) changed.push_back("model or precision");
     if (other.prompt != job.prompt) changed.push_back("prompt");
     if (other.schema != job.schema) changed.push_back("schema");
     if (changed.empty()) continue;
@@ -187,7 +187,7 @@ std::vector<const Item*> items_left(std::span<const Item> items, const Results& 
     const Results::Entry* entry = results.find(item.id);
     const std::uint64_t content = item.source->holds_requests ? item.content : item.source->stamp.content;
     const bool holds = entry != nullptr && !entry->failed && entry->stamp.content == content &&
-                       (*entry->job == job || others == OtherJobs::kMix);
+                       (entry->job->is_same_as(job) || others == OtherJobs::kMix);
     const bool can_do_better =
         holds && others == OtherJobs::kRedo && entry->limits && limits.is_any_above(*entry->limits);
     if (!holds || can_do_better) left.push_back(&item);

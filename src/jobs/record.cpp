@@ -48,9 +48,10 @@ Record record_of(const LineReader::Line& line, const std::filesystem::path& path
     fail("{} was written by a newer foveal, in format {}; upgrade to read it", path.string(), own["version"].dump());
   }
   const Json& job = own.at("job");
+  const Json model = own.value("model", Json::array({"", ""}));
   return {.id = json.at("id"),
           .source = own.value("source", json["id"]),
-          .job = {job.at(0), job.at(1), job.at(2)},
+          .job = {job.at(0), job.at(1), job.at(2), model.at(0), model.at(1)},
           .stamp = {from_hexadecimal<std::uint64_t>(own.at("content")),
                     from_hexadecimal<std::int64_t>(own.at("changed")), own.value("pages", 0)},
           .failed = json.contains("error") && !json["error"].is_null(),
@@ -82,6 +83,7 @@ std::string line_of(const Record& record, const Json& fields) {
                                 {"job", {record.job.model, record.job.prompt, record.job.schema}},
                                 {"content", fmt::format("{:x}", record.stamp.content)},
                                 {"changed", fmt::format("{:x}", record.stamp.changed_ns)}};
+  if (!record.job.content.empty()) own["model"] = Json::array({record.job.content, record.job.files});
   if (record.source != record.id) own["source"] = record.source;
   if (!record.name.empty()) own["name"] = record.name;
   if (record.stamp.pages > 0) own["pages"] = record.stamp.pages;

@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/error.h"
 #include "platform/file.h"
 
 namespace foveal::jobs {
@@ -50,21 +51,30 @@ void Results::append(const Record& record, const Json& fields) {
 
 int Results::tidy(std::span<const Item> items, std::span<const std::shared_ptr<const Source>> sources,
                   const JobIdentity* only_job) {
+  file_.check_untouched();
   if (std::exchange(has_grown_, false)) {
     lines_ = 0;
+    entries_.clear();
     read_records(file_.path(), [&](Record record) { index(std::move(record)); });
   }
   std::unordered_set<const Entry*> current;
-  for (const Item& item : items) current.insert(&entries_.at(item.id));
+  for (const Item& item : items) {
+    const Entry* entry = find(item.id);
+    if (entry == nullptr) {
+      fail("{} was edited while foveal wrote it, and has lost {}; run the same command again", file_.path().string(),
+           item.id);
+    }
+    current.insert(entry);
+  }
   std::unordered_map<std::string, std::uint64_t> contents;
   if (current.size() < entries_.size()) {
-    for (const auto& source : sources) contents[id_of_path(source->path)] = source->stamp.content;
+    for (const auto& source : sources) contents[id_of_file(source->path)] = source->stamp.content;
   }
   std::vector<std::int64_t> kept;
   int of_other_jobs = 0;
   for (const auto& [id, entry] : entries_) {
     if (current.contains(&entry)) continue;
-    const bool is_other = only_job != nullptr && *entry.job != *only_job;
+    const bool is_other = only_job != nullptr && !entry.job->is_same_as(*only_job);
     if (const auto now = contents.find(*entry.source); now != contents.end()) {
       if (entry.failed || is_other || (now->second != 0 && now->second != entry.stamp.content)) continue;
     }
@@ -78,6 +88,7 @@ int Results::tidy(std::span<const Item> items, std::span<const std::shared_ptr<c
   LineReader lines(file_.path());
   Replacement tidied(file_.path());
   for (const std::int64_t offset : kept) tidied.append(lines.at(offset) + "\n");
+  file_.check_untouched();
   tidied.finish();
   return of_other_jobs;
 }

@@ -45,10 +45,12 @@ Tally work_through(std::span<const Item* const> items, int at_once, const Questi
   Tally tally;
   const auto do_item = [&](std::size_t place) {
     const Item& item = *items[place];
-    Record record{item.id, id_of_path(item.source->path), job, stamp_of(item)};
+    Record record{item.id, id_of_file(item.source->path), job, stamp_of(item)};
     const Json fields = answerer.answer(item);
     if (stopping) return;
     record.failed = !fields.value("error", Json()).is_null();
+    // An engine that cannot recover would fail every item that is left.
+    if (record.failed) engine.check_health();
     if (falls_short(fields)) record.limits = limits;
     record.name = item.source->name;
     keep(place, record, fields);

@@ -1,10 +1,7 @@
 #include "media/decode.h"
 
 #include <algorithm>
-#include <chrono>
-#include <condition_variable>
 #include <cstring>
-#include <mutex>
 #include <vips/vips8>
 
 #include "base/error.h"
@@ -237,38 +234,6 @@ Size upright_size(const Media& file, const Codec& codec) {
   return upright({image.width(), image.height()}, orientation_of(file, codec.format, image));
 }
 
-/// One large picture and a few small ones are decoded at a time. That bounds memory, and no small one waits for a large
-/// one.
-class Lane {
- public:
-  Lane(Size size, const std::function<void()>& on_waiting) : free_(size.area() > kLargePixels ? large_ : small_) {
-    std::unique_lock lock(mutex_);
-    // GCC 12's TSan does not see a wait that is timed by the steady clock.
-    const auto soon = [] { return std::chrono::system_clock::now() + std::chrono::milliseconds(100); };
-    while (!freed_.wait_until(lock, soon(), [&] { return free_ > 0; })) {
-      lock.unlock();
-      on_waiting();
-      lock.lock();
-    }
-    --free_;
-  }
-  Lane(const Lane&) = delete;
-  Lane& operator=(const Lane&) = delete;
-  ~Lane() {
-    const std::scoped_lock lock(mutex_);
-    ++free_;
-    freed_.notify_all();
-  }
-
- private:
-  static inline std::mutex mutex_;
-  static inline std::condition_variable freed_;
-  static inline int large_ = 1;
-  static inline int small_ = 8;
-
-  int& free_;
-};
-
 /// Calls `work(turn)` beside other threads, and if libvips fails, again alone.
 template <class Work>
 auto with_libvips(const Media& file, const Codec& codec, const Work& work) {
@@ -313,7 +278,6 @@ Image decode_image(const Media& file, const DecodeReport& report) {
   if (is_pdf(file)) return draw_pdf_page(file, notices);
   const Size size = measure_image(file);
   const Codec& codec = codec_of(file);
-  const Lane lane(size, [&] { report.progress(0); });
   const std::size_t earlier_notices = notices.size();
   try {
     if (codec.format == Format::kJpeg2000) return decode_jpeg2000(file, report);
@@ -331,7 +295,8 @@ Image decode_image(const Media& file, const DecodeReport& report) {
       return render_upright(file, codec.format, source, pause);
     });
   } catch (const std::bad_alloc&) {
-    fail("there is too little memory to decode {}, which is {}x{}; scale it down", file.name, size.width, size.height);
+    throw MemoryError(fmt::format("there is too little memory to decode {}, which is {}x{}; scale it down", file.name,
+                                  size.width, size.height));
   }
 }
 

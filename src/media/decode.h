@@ -11,7 +11,7 @@ namespace foveal {
 
 inline constexpr std::int64_t kMaxImagePixels = 500'000'000;
 inline constexpr int kMaxImageSide = 1'000'000;
-/// Pictures with more pixels than this are decoded one at a time.
+/// A picture with more pixels than this takes long enough to report on.
 inline constexpr std::int64_t kLargePixels = 16'000'000;
 
 /// Refuses a picture that is past those limits.

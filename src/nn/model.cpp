@@ -52,13 +52,28 @@ Tensor Model::forward(const Batch& batch, ModelCache& cache) {
   s.paging = {.sequences = batch.sequences, .block_size = batch.block_size};
   s.slots = batch.slots;
   find_wanted_sequences(batch, wanted_sequences_);
-  return decoder_(s, batch, wanted_sequences_);
+  const Tensor hidden = decoder_(s, batch, wanted_sequences_);
+  check_weights();
+  return hidden;
 }
 
 Tensor Model::compute_logits(Tensor hidden) {
   const Arena::Scope scope(arena_);
   Step s = step();
-  return head_(s, hidden);
+  const Tensor logits = head_(s, hidden);
+  check_weights();
+  return logits;
+}
+
+// A write stamps a file before it changes any byte, so a check after the work covers all that the work has read.
+void Model::check_weights() const {
+  for (const auto& file : files_) {
+    if (!file->is_altered()) continue;
+    fail(
+        "{} was overwritten, cut or lost while the model ran; load the model again, and replace weights only by "
+        "renaming",
+        file->path().string());
+  }
 }
 
 Tensor Model::compute_logits(std::span<const float> hidden) {

@@ -51,6 +51,11 @@ class Model {
   /// Inputs of this kind are encoded sooner together, until they have so many tokens.
   int ample_tokens(const EncoderInput& input) const;
 
+  /// The weights are mapped from these, or were read from them.
+  void watch(const OpenFiles& files) { files_.insert(files_.end(), files.begin(), files.end()); }
+  /// Throws, now and for ever, if one of those files has been altered. Safe from any thread.
+  void check_weights() const;
+
  private:
   Step step() { return {.backend = backend_, .arena = arena_, .ranks = ranks_}; }
   const Encoder& encoder_of(const EncoderInput& input) const;
@@ -59,6 +64,7 @@ class Model {
   Backend& backend_;
   Communicator& ranks_;
   Arena arena_;
+  OpenFiles files_;
   std::vector<SequenceRows> wanted_sequences_;
   /// The largest matrix is packed first, so that its source is not in memory beside all the others.
   GatheredLinear head_;

@@ -1,7 +1,6 @@
 #include "platform/file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,10 +13,17 @@
 #include "base/units.h"
 
 namespace foveal {
+namespace {
 
-File::File(std::filesystem::path path)
+std::int64_t in_ns(timespec time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
+
+}  // namespace
+
+File::File(std::filesystem::path path, Watched watched)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
   if (descriptor_ < 0) {
+    if (errno == EMFILE || errno == ENFILE)
+      fail("cannot open {}: {}; raise ulimit -n", path_.string(), std::strerror(errno));
     refuse("cannot open {}: {}; check the path and its permissions", path_.string(), std::strerror(errno));
   }
   struct stat status{};
@@ -27,7 +33,11 @@ File::File(std::filesystem::path path)
     refuse("{} is a folder; name a file", path_.string());
   }
   size_ = status.st_size;
-  changed_ns_ = status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
+  changed_ns_ = in_ns(status.st_ctim);
+  written_ns_ = in_ns(status.st_mtim);
+  if (watched == Watched::kNo) {
+    tears_->last_words = fmt::format("foveal: {} was cut short or lost while it was read\n", path_.string());
+  }
 }
 
 File::~File() { close(descriptor_); }
@@ -61,11 +71,16 @@ std::string File::peek(std::size_t bytes) const {
 
 std::shared_ptr<const std::byte> File::map(std::int64_t offset, std::int64_t bytes) const {
   invariant(offset >= 0 && bytes > 0 && offset + bytes <= size_);
-  const std::int64_t lead = offset % sysconf(_SC_PAGESIZE);
-  const std::size_t length = lead + bytes;
-  void* start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor_, offset - lead);
-  if (start == MAP_FAILED) fail("cannot map {} of {}: {}", format_bytes(bytes), path_.string(), std::strerror(errno));
-  return {static_cast<const std::byte*>(start) + lead, [=](const std::byte*) { munmap(start, length); }};
+  if (auto mapped = map_range(descriptor_, offset, bytes, tears_)) return mapped;
+  fail("cannot map {} of {}: {}", format_bytes(bytes), path_.string(), std::strerror(errno));
+}
+
+bool File::is_altered() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) == 0 && (status.st_size != size_ || in_ns(status.st_mtim) != written_ns_)) {
+    tears_->is_torn = true;
+  }
+  return tears_->is_torn;
 }
 
 bool stays_inside(const std::filesystem::path& path) {

@@ -5,13 +5,20 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
+
+#include "platform/mapping.h"
 
 namespace foveal {
 
 /// An open file. Every failure names the path and the cause.
 class File {
  public:
-  explicit File(std::filesystem::path path);
+  /// A file is watched if its owner calls `is_altered` before it trusts what it has read from a mapping. Only then does
+  /// a mapping outlive a cut, as zeros.
+  enum class Watched { kNo, kYes };
+
+  explicit File(std::filesystem::path path, Watched watched = Watched::kNo);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
@@ -31,12 +38,20 @@ class File {
   /// Maps a range, which must lie inside the file. It leaves memory with the pointer's last owner.
   std::shared_ptr<const std::byte> map(std::int64_t offset, std::int64_t bytes) const;
 
+  /// Whether it has been written or cut since it was opened, so that what was mapped cannot be trusted. Renaming or
+  /// removing it does no such harm. Safe from several threads.
+  bool is_altered() const;
+
  private:
   std::filesystem::path path_;
   int descriptor_;
   std::int64_t size_ = 0;
   std::int64_t changed_ns_ = 0;
+  std::int64_t written_ns_ = 0;
+  std::shared_ptr<TearHandling> tears_ = std::make_shared<TearHandling>();
 };
+
+using OpenFiles = std::vector<std::shared_ptr<const File>>;
 
 /// Whether a path, taken from some folder, names something within it.
 bool stays_inside(const std::filesystem::path& path);

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <filesystem>
 
+#include "platform/file.h"
+
 namespace foveal {
 
 /// `std::filesystem` cannot tell when a file last changed in any way.
@@ -15,5 +17,10 @@ struct FileStatus {
 
 /// Follows links, and does not open the file. One that cannot be reached is missing.
 FileStatus status_of(const std::filesystem::path& path);
+
+/// Until it is closed.
+void mark_in_use(const File& file);
+/// Also true where a file system cannot tell.
+bool is_in_use(const std::filesystem::path& path);
 
 }  // namespace foveal

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <bit>
 #include <fstream>
 #include <limits>
 #include <optional>
@@ -66,6 +67,17 @@ int quota_of_cores(const fs::path& root) {
   std::int64_t count = std::numeric_limits<int>::max();
   for (const fs::path& cgroup : cgroups(root, "cpu")) count = std::min(count, quota_cores(cgroup).value_or(count));
   return static_cast<int>(count);
+}
+
+bool has_fewer_cores_than_parent(const fs::path& root) {
+  const auto cores_of = [&](const std::string& process) {
+    int count = 0;
+    for (const char digit : field(root / "proc" / process / "status", "Cpus_allowed:")) {
+      count += std::popcount(std::strtoul(std::string(1, digit).c_str(), nullptr, 16));
+    }
+    return count;
+  };
+  return cores_of("self") < cores_of(std::to_string(number(root / "proc/self/status", "PPid:").value_or(0)));
 }
 
 std::int64_t available_memory(const fs::path& root) {

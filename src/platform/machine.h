@@ -11,6 +11,9 @@ namespace foveal {
 /// How many cores' time this process's cgroups allow it. Without a quota, that is the largest int.
 int quota_of_cores(const std::filesystem::path& root = "/");
 
+/// Whether this process may run on fewer cores than the one that started it.
+bool has_fewer_cores_than_parent(const std::filesystem::path& root = "/");
+
 /// The bytes that this process can still take, within its cgroups' limits and its own.
 std::int64_t available_memory(const std::filesystem::path& root = "/");
 

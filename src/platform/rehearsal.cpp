@@ -38,6 +38,7 @@ double schedule_tasks(const TaskShares& shares, std::span<const double> times) {
   };
   const int tasks = static_cast<int>(times.size());
   std::vector<Run> runs;
+  runs.reserve(shares.threads());
   using Free = std::pair<double, int>;
   std::priority_queue<Free, std::vector<Free>, std::greater<>> free_threads;
   for (int thread = 0; thread < shares.threads(); ++thread) {

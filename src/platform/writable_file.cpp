@@ -29,6 +29,12 @@ std::error_code WritableFile::open(const std::filesystem::path& path, Symlink sy
   return errno_unless(descriptor_ >= 0);
 }
 
+std::error_code WritableFile::create(const std::filesystem::path& path) {
+  close();
+  descriptor_ = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  return errno_unless(descriptor_ >= 0);
+}
+
 std::error_code WritableFile::open_unnamed(const std::filesystem::path& folder) {
   close();
   descriptor_ = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
@@ -68,6 +74,24 @@ std::int64_t WritableFile::size() const {
 bool WritableFile::is_deleted() const {
   struct stat status{};
   return fstat(descriptor_, &status) == 0 ? status.st_nlink == 0 : errno == ESTALE;
+}
+
+bool WritableFile::is_at(const std::filesystem::path& path) const {
+  struct stat own{};
+  struct stat named{};
+  return fstat(descriptor_, &own) == 0 && stat(path.c_str(), &named) == 0 && own.st_dev == named.st_dev &&
+         own.st_ino == named.st_ino;
+}
+
+// Locking the folder itself would prove nothing, since the kernel does that without asking its file system.
+bool has_flock(const std::filesystem::path& folder) {
+  std::string name = folder / ".probe-XXXXXX";
+  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor < 0) return true;
+  const bool is_locked = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
+  close(descriptor);
+  unlink(name.c_str());
+  return is_locked;
 }
 
 void sync_folder(const std::filesystem::path& folder) {

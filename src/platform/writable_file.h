@@ -19,6 +19,8 @@ class WritableFile {
 
   /// Creates the file if need be. Any file that was open before is closed.
   [[nodiscard]] std::error_code open(const std::filesystem::path& path, Symlink symlink);
+  /// Gives `std::errc::file_exists` unless it is this call that creates the file.
+  [[nodiscard]] std::error_code create(const std::filesystem::path& path);
   /// Creates a file in the folder that vanishes when it is closed, unless it has been given a name.
   [[nodiscard]] std::error_code open_unnamed(const std::filesystem::path& folder);
   [[nodiscard]] std::error_code give_name(const std::filesystem::path& path);
@@ -37,12 +39,17 @@ class WritableFile {
   std::int64_t size() const;
   /// Whether it has been removed or replaced since it was opened. A lock on such a file excludes nobody.
   bool is_deleted() const;
+  /// Whether the path still leads to it.
+  bool is_at(const std::filesystem::path& path) const;
 
  private:
   void close();
 
   int descriptor_ = -1;
 };
+
+/// Whether files in the folder can be locked. Some network file systems are mounted without that.
+bool has_flock(const std::filesystem::path& folder);
 
 /// Puts the folder's list of names on the disk, where its file system can do that.
 void sync_folder(const std::filesystem::path& folder);

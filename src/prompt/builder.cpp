@@ -61,6 +61,21 @@ std::vector<PlacedFile> attach_files(Attaching to) {
   refuse("the raw prompt has {} of {} for its {}; write one for each file, or none at all", amount, marker, files);
 }
 
+/// Refuses what is far too long to render, and gives about the memory that rendering and tokenising the rest take.
+std::int64_t bytes_to_render(const Request& request, int context) {
+  constexpr std::int64_t kBytesPerMessage = 3500;
+  constexpr std::int64_t kCopiesOfText = 16;
+  std::int64_t text = 0;
+  for (const Message& message : request.messages) {
+    for (const Part& part : message.content) {
+      if (const auto* words = std::get_if<std::string>(&part)) text += std::ssize(*words);
+    }
+  }
+  check_text_size(text, context);
+  check_message_count(request, context);
+  return kBytesPerMessage * std::ssize(request.messages) + kCopiesOfText * text;
+}
+
 FilePart part_of(const PlacedFile& placed) {
   return {name_of(placed.attachment->kind()), placed.attachment->as_text()};
 }
@@ -167,11 +182,6 @@ std::vector<TokenId> PromptBuilder::Parts::encode_raw(const Request& request, st
 
 std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, const std::vector<PlacedFile>& files,
                                                        int context, Prompt& prompt) const {
-  // A text that is far too long would also take long to render.
-  std::int64_t bytes = 0;
-  for (const Message& message : request.messages) bytes += std::ssize(joined_text(message));
-  check_text_size(bytes, context);
-
   FileParts parts;
   for (const PlacedFile& placed : files) parts[placed.file] = part_of(placed);
   std::vector<TokenId> tokens = encode(writer.write(request, parts, prompt), context);
@@ -242,6 +252,11 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
     return prompt;
   }
   const Parts& parts = *parts_;
+  const auto take_memory = [&](std::int64_t bytes) {
+    if (request.on_memory) request.on_memory(bytes);
+  };
+  const std::int64_t rendering = bytes_to_render(request, context);
+  take_memory(rendering);
   std::vector<PlacedFile> files;
   double files_done = 0;
   const auto report_file = [&](double share) {
@@ -263,6 +278,8 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
   TokenCounts counts{.text = std::ssize(tokens) - std::ssize(files)};
   for (const PlacedFile& placed : files) counts += placed.attachment->tokens();
   check_room(counts, context);
+  // The resized pixels or the sound behind a token take about 3 kB, and those of a video's token twice that.
+  take_memory(3072 * (counts.media() + counts.video));
 
   if (files.size() > 1) {
     std::vector<Attachment*> all(files.size());
@@ -285,6 +302,7 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
     report_file(0);
   }
   prompt.next_position = position_after(prompt.positions);
+  take_memory(-rendering);
   return prompt;
 }
 

@@ -14,6 +14,8 @@ namespace {
 constexpr int kMostPixels = std::numeric_limits<int>::max();
 constexpr double kMostSeconds = 1e9;
 constexpr int kMostTakenFrames = 100'000;
+/// So few are rendered in any case, which gives a refusal that counts their tokens.
+constexpr int kQuickMessages = 1000;
 
 bool is_empty(const Message& message) {
   return message.tool_calls.empty() && std::ranges::all_of(message.content, [](const Part& part) {
@@ -81,6 +83,19 @@ void check_text_size(std::int64_t bytes, int context) {
   throw ContextError(fmt::format(
       "the prompt has {} of text, which is too much for a context of {} tokens; shorten it or raise `context`",
       format_bytes(bytes), context));
+}
+
+void check_message_count(const Request& request, int context) {
+  // A message has at least a token before it, in it and after it. Templates may leave out those of other roles.
+  constexpr int kLeastTokens = 3;
+  const auto is_shown = [](const Message& message) {
+    return (message.role == "user" || message.role == "assistant") && !is_empty(message);
+  };
+  const std::int64_t messages = std::ranges::count_if(request.messages, is_shown);
+  if (messages < kQuickMessages || kLeastTokens * messages < context) return;
+  throw ContextError(fmt::format(
+      "the prompt has {} messages, which are too many for a context of {} tokens; shorten it or raise `context`",
+      messages, context));
 }
 
 void check_room(const TokenCounts& prompt, int context) {

@@ -104,8 +104,11 @@ std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Commu
   auto model = std::make_unique<Model>(config, Weights(checkpoint, backend, packer, shard), ranks);
   if (shard.rank == 0) report_unread(plan, checkpoint, notices);
   matrices.fill_all();
+  model->watch(checkpoint.mapped_files());
+  model->check_weights();
 
   if (std::optional<std::string> notice = cache ? cache->save() : std::nullopt) notices.push_back(*std::move(notice));
+  if (cache) model->watch(cache->files_in_use());
   return model;
 }
 

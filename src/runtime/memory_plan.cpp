@@ -94,6 +94,13 @@ int fit_kv_cache(const ModelPlan& plan, const EngineOptions& options, int contex
       context, std::clamp<std::int64_t>(room, 0, std::min(kMostSlots, std::int64_t{context} * options.kv_contexts)));
 }
 
+std::int64_t fit_requests(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
+  constexpr std::int64_t kLeastBytes = 768 << 20;
+  const std::int64_t spare =
+      options.device == Device::kCuda ? available_memory() : spare_bytes(plan, options, available_bytes);
+  return std::max(kLeastBytes, spare / 5);
+}
+
 std::int64_t memory_of_all_ranks(const EngineOptions& options) {
   const Launch launch = options.tensor_parallel > 1 ? describe_launch() : Launch();
   if (options.device == Device::kCuda) {

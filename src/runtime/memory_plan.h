@@ -24,6 +24,9 @@ int fit_context(const ModelPlan& plan, const EngineOptions& options, std::int64_
 /// The tokens that the KV cache gets, which are at least one context.
 int fit_kv_cache(const ModelPlan& plan, const EngineOptions& options, int context, std::int64_t available_bytes);
 
+/// What the KV cache leaves for requests' bodies, prompts and answers. There is always enough for one large request.
+std::int64_t fit_requests(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes);
+
 /// How many recurrent states fit beside the KV cache. There are at least the two that one sequence needs.
 int fit_states(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes);
 

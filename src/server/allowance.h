@@ -16,9 +16,7 @@ class Allowance {
     Share(Allowance& from, std::int64_t amount) : from_(from), amount_(amount) {}
     Share(Share&& other) noexcept : from_(other.from_), amount_(std::exchange(other.amount_, 0)) {}
     Share& operator=(Share&&) = delete;
-    ~Share() { shrink_to(0); }
-
-    void shrink_to(std::int64_t amount) { from_.held_ -= std::exchange(amount_, amount) - amount; }
+    ~Share() { from_.held_ -= amount_; }
 
    private:
     Allowance& from_;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "server/request_memory.h"
 #include "server/response_stream.h"
 #include "server/responses.h"
 
@@ -19,18 +20,13 @@ Allowance::Share take_places(Service& service, int answers) {
       fmt::format("the queue of {} answers is full; try again later, or raise --max-queue", service.options.max_queue));
 }
 
-Allowance::Share take_room_for_body(Service& service, const Connection& connection) {
-  const std::uint64_t most_bytes = service.options.max_body_bytes();
-  const std::uint64_t announced = connection.content_length().value_or(most_bytes);
-  // A body that announces too much is refused unread, so it needs no room.
-  auto room = service.body_bytes.take(announced > most_bytes ? 0 : static_cast<std::int64_t>(announced));
-  if (!room) throw HttpError(503, "overloaded", "the server holds too many large requests; try again later");
-  return *std::move(room);
-}
-
-Json read_json_body(Exchange& exchange, Allowance::Share& room) {
-  const std::string text = exchange.connection.read_body(exchange.service.options.max_body_bytes());
-  room.shrink_to(std::ssize(text));  // A body that comes in chunks announces no length.
+Json read_json_body(Exchange& exchange, RequestMemory& memory) {
+  Connection& connection = exchange.connection;
+  const std::string text = connection.read_body(exchange.service.options.max_body_bytes(),
+                                                [&](std::int64_t bytes) { memory.take_arrived(bytes); });
+  memory.take_for_parsing(text, [&] {
+    if (connection.has_hung_up()) throw HungUp();
+  });
   return parse_json(text, "the request", kMostJsonValues);
 }
 
@@ -38,6 +34,7 @@ Json read_json_body(Exchange& exchange, Allowance::Share& room) {
 std::map<int, Stream> submit_all(const api::Call& call, Engine& engine, ResponseStream& client) {
   std::map<int, Stream> streams;
   for (const Request& request : call.prompts) {
+    client.keep_alive();
     for (Stream& stream : engine.submit_many(request, call.choices, [&](double) { client.keep_alive(); })) {
       streams.emplace(streams.size(), std::move(stream));
     }
@@ -45,7 +42,8 @@ std::map<int, Stream> submit_all(const api::Call& call, Engine& engine, Response
   return streams;
 }
 
-void send_answers(const api::Call& call, api::Reply& reply, Exchange& exchange, ResponseStream& client) {
+void send_answers(const api::Call& call, api::Reply& reply, Exchange& exchange, ResponseStream& client,
+                  RequestMemory& memory) {
   std::map<int, Stream> open = submit_all(call, exchange.service.engine, client);
   if (call.stream) {
     for (const auto& [index, stream] : open) client.send(reply.opening_frames(index));
@@ -57,8 +55,9 @@ void send_answers(const api::Call& call, api::Reply& reply, Exchange& exchange, 
       std::optional<Event> event = stream.next();
       if (!event) return true;
       if (const auto* progress = std::get_if<Progress>(&*event)) client.set_progress(progress->fraction);
-      if (const auto* news = std::get_if<Text>(&*event); news && call.stream) {
-        client.send(reply.text_frames(index, *news));
+      if (const auto* news = std::get_if<Text>(&*event); news) {
+        memory.take_for(*news, call.stream);
+        if (call.stream) client.send(reply.text_frames(index, *news));
       }
       if (auto* result = std::get_if<Result>(&*event)) {
         exchange.service.metrics.count_answer(*result);
@@ -84,18 +83,26 @@ void send_answers(const api::Call& call, api::Reply& reply, Exchange& exchange, 
 
 void complete(const api::CallReader& read, Exchange& exchange) {
   Service& service = exchange.service;
+  RequestMemory memory(service.memory);
+  Json body = read_json_body(exchange, memory);
   const Allowance::Share place = take_places(service, 1);
-  Allowance::Share room = take_room_for_body(service, exchange.connection);
-  Json body = read_json_body(exchange, room);
 
   ResponseStream client(exchange.connection, exchange.protocol, exchange.protocol.asks_for_stream(body));
+  const auto keep_alive = [&] { client.keep_alive(); };
   std::int64_t media_bytes_left = service.options.max_body_bytes();
   const auto open = [&](const std::string& address, const std::string& source) {
-    return service.media.open(address, source, media_bytes_left, [&] { client.keep_alive(); });
+    return service.media.open(address, source, media_bytes_left, keep_alive,
+                              [&](std::int64_t bytes) { memory.take_arrived(bytes); });
   };
-  const std::unique_ptr<const api::Call> call = read(body, service.defaults, open);
+  const std::unique_ptr<api::Call> call = read(body, service.defaults, open);
   body = nullptr;
-  for (const Request& request : call->prompts) exchange.speller.keep_file_names(request);
+  memory.keep_only_fields();
+  const std::uint64_t group = ++service.calls;
+  for (Request& request : call->prompts) {
+    exchange.speller.keep_file_names(request);
+    request.group = group;
+    request.on_memory = [&](std::int64_t bytes) { memory.take(bytes, keep_alive); };
+  }
 
   const std::string model = service.model_named(call->model).name;
   if (call->answers() > service.options.max_queue) {
@@ -104,7 +111,7 @@ void complete(const api::CallReader& read, Exchange& exchange) {
   }
   const Allowance::Share more_places = take_places(service, call->answers() - 1);
   const std::unique_ptr<api::Reply> reply = call->start_reply(model);
-  send_answers(*call, *reply, exchange, client);
+  send_answers(*call, *reply, exchange, client, memory);
   exchange.usage = reply->usage();
 }
 

@@ -9,6 +9,7 @@
 #include "base/ascii.h"
 #include "base/error.h"
 #include "hub/http.h"
+#include "media/format.h"
 #include "platform/file.h"
 
 namespace foveal::server {
@@ -25,6 +26,7 @@ struct Download {
   const std::string& source;
   std::int64_t most_bytes;
   const std::function<void()>& on_waiting;
+  const MediaSources::OnBytes& on_bytes_taken;
   std::string bytes;
   std::exception_ptr failure;  ///< Exceptions must not pass through libcurl.
 
@@ -42,6 +44,7 @@ struct Download {
 std::size_t on_bytes(char* data, std::size_t /*one*/, std::size_t size, Download* download) {
   const auto keep = [&] {
     if (std::ssize(download->bytes.append(data, size)) > download->most_bytes) refuse_large(download->source);
+    download->on_bytes_taken(static_cast<std::int64_t>(size));
   };
   return download->attempt(keep) ? size : 0;
 }
@@ -67,20 +70,21 @@ MediaSources::MediaSources(const Options& options) {
 }
 
 Media MediaSources::open(const std::string& address, const std::string& source, std::int64_t& bytes_left,
-                         const std::function<void()>& on_waiting) const {
+                         const std::function<void()>& on_waiting, const OnBytes& on_bytes_taken) const {
   const bool is_web = api::has_scheme(address, "http") || api::has_scheme(address, "https");
   if (!is_web && !api::has_scheme(address, "file")) {
     refuse("{} is not a URL that the server takes; send the file as data:image/png;base64,...", source);
   }
-  Media media =
-      is_web ? Media{source, std::make_shared<const std::string>(download(address, source, bytes_left, on_waiting))}
-             : open_file(address, source);
+  Media media = is_web ? Media{source, std::make_shared<const std::string>(
+                                           download(address, source, bytes_left, on_waiting, on_bytes_taken))}
+                       : open_file(address, source, bytes_left, on_bytes_taken);
   bytes_left -= std::ssize(*media.bytes);
   if (bytes_left < 0) refuse_large(source);
   return media;
 }
 
-Media MediaSources::open_file(const std::string& url, const std::string& source) const {
+Media MediaSources::open_file(const std::string& url, const std::string& source, std::int64_t most_bytes,
+                              const OnBytes& on_bytes_taken) const {
   const std::string given = api::path_in_file_url(url);
   std::error_code error;
   const bool is_path = given.starts_with('/') && given.size() <= PATH_MAX && given.find('\0') == std::string::npos;
@@ -90,13 +94,18 @@ Media MediaSources::open_file(const std::string& url, const std::string& source)
   if (path.empty() || std::ranges::none_of(folders_, holds) || !is_regular_file(path, error)) {
     refuse("{} is no file in a folder that --allow-media-dir names; check its path, or send it as a data: URL", source);
   }
+  const File file(path);
+  const Format format = detect_format(file.peek(kSignatureBytes));
+  const bool stays_on_disk = format == Format::kPdf || format == Format::kRecording;
+  if (!stays_on_disk && file.size() > most_bytes) refuse_large(source);
+  if (!stays_on_disk) on_bytes_taken(file.size());
   Media media = Media::from_file(path);
   media.name = source;
   return media;
 }
 
 std::string MediaSources::download(std::string url, const std::string& source, std::int64_t most_bytes,
-                                   const std::function<void()>& on_waiting) const {
+                                   const std::function<void()>& on_waiting, const OnBytes& on_bytes_taken) const {
   const std::unique_ptr<CURL, void (*)(CURL*)> owner(curl_easy_init(), curl_easy_cleanup);
   CURL* handle = owner.get();
   curl_easy_setopt(handle, CURLOPT_USERAGENT, "foveal/" FOVEAL_VERSION);
@@ -112,12 +121,14 @@ std::string MediaSources::download(std::string url, const std::string& source, s
     const auto [scheme, host, port] = parts_of_url(url);
     if (host.empty()) refuse("{} is not a valid URL", source);
     if (std::ranges::count(hosts_, host) + std::ranges::count(hosts_, fmt::format("{}:{}", host, port)) == 0) {
+      const bool allows_another_port =
+          std::ranges::any_of(hosts_, [&, name = host](const std::string& one) { return one.starts_with(name + ":"); });
       refuse(
           "{0} is on {1}, from which the server does not fetch; send it as a data: URL, or start the server with "
           "--allow-media-host {1}",
-          source, host);
+          source, allows_another_port ? fmt::format("{}:{}", host, port) : host);
     }
-    Download download{source, most_bytes, on_waiting};
+    Download download{source, most_bytes, on_waiting, on_bytes_taken};
     curl_easy_setopt(handle, CURLOPT_URL, url.c_str());
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &download);
     curl_easy_setopt(handle, CURLOPT_XFERINFODATA, &download);

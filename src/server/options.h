@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -22,8 +23,14 @@ struct Options {
   int max_connections = 512;
   int max_queue = 256;  ///< Answers that are running or waiting.
   int idle_seconds = 60;
+  int request_memory_mib = 0;  ///< For all requests together. 0 is what the engine leaves.
 
   std::int64_t max_body_bytes() const { return std::int64_t{max_body_mib} << 20; }
+  /// By default, the largest body always has room to arrive.
+  std::int64_t memory_bytes(std::int64_t left_by_engine) const {
+    return request_memory_mib > 0 ? std::int64_t{request_memory_mib} << 20
+                                  : std::max(left_by_engine, 4 * max_body_bytes());
+  }
 };
 
 }  // namespace foveal::server

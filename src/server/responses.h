@@ -15,4 +15,9 @@ api::Failure failure_of(const std::exception& error, const Speller& speller);
 /// Says what went wrong, as a response or as a stream's last frame, and gives its status.
 int respond_error(Connection& connection, const api::Protocol& protocol, const api::Failure& failure);
 
+HttpError out_of_memory();
+
+/// Why a request failed, in words that hold nothing of the request.
+std::string reason_for_log(const std::exception& error, const api::Failure& failure);
+
 }  // namespace foveal::server

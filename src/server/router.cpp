@@ -50,6 +50,7 @@ void Router::handle(Connection& connection) {
   Exchange exchange{service_, connection, protocol, speller_for(protocol)};
   std::string label = "other";
   int status = 200;
+  std::string reason;
   try {
     try {
       access_.check_site(connection);
@@ -57,25 +58,27 @@ void Router::handle(Connection& connection) {
       label = route->label();
       dispatch(*route, access_, exchange);
     } catch (const std::exception& error) {
-      status = respond_error(connection, protocol, failure_of(error, exchange.speller));
-      // Only foveal's own failures are logged with their text, since a refusal may quote the request.
-      if (status == 500 && dynamic_cast<const Error*>(&error) != nullptr) log_(Speller().spell(error.what()));
+      const api::Failure failure = failure_of(error, exchange.speller);
+      reason = reason_for_log(error, failure);
+      status = respond_error(connection, protocol, failure);
     }
   } catch (const HungUp&) {
     status = kHungUpStatus;
+    if (reason.empty()) reason = "the client hung up";
     connection.close_after_response();
   }
-  report(label, status, exchange.usage, stopwatch.milliseconds() / 1000);
+  report(label, status, reason, exchange.usage, stopwatch.milliseconds() / 1000);
 }
 
-void Router::report(const std::string& label, int status, const api::Usage& usage, double seconds) {
+void Router::report(const std::string& label, int status, const std::string& reason, const api::Usage& usage,
+                    double seconds) {
   service_.metrics.count_request(label, status, seconds);
   const auto [prompt, cached, generated] = usage;
   if (prompt > 0) {
     log_(fmt::format("200 {} in {:.2f} s: {} prompt tokens ({} cached), {} generated", label, seconds, prompt, cached,
                      generated));
   } else if (status != 200) {
-    log_(fmt::format("{} {} in {:.2f} s", status, label, seconds));
+    log_(fmt::format("{} {} in {:.2f} s: {}", status, label, seconds, reason));
   }
 }
 

@@ -18,7 +18,7 @@ class Router {
   void handle(Connection& connection);
 
  private:
-  void report(const std::string& label, int status, const api::Usage& usage, double seconds);
+  void report(const std::string& label, int status, const std::string& reason, const api::Usage& usage, double seconds);
 
   Service& service_;
   const Access& access_;

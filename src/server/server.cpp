@@ -1,5 +1,7 @@
 #include "server/server.h"
 
+#include <pthread.h>
+
 #include <csignal>
 #include <future>
 #include <list>
@@ -22,6 +24,16 @@ void block_stop_signals() {
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+/// Each connection has a thread, and `ulimit -d` and `ulimit -v` count all of its stack, which is 8 MB by default.
+void shrink_stacks_of_new_threads() {
+  constexpr std::size_t kStackBytes = 2 << 20;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
 }
 
 }  // namespace
@@ -47,6 +59,7 @@ void Server::stop() noexcept {
 void Server::run(Engine& engine, const Request& defaults, const Log& log) {
   Service service{engine, defaults, options_, media_};
   Router router(service, access_, log);
+  shrink_stacks_of_new_threads();
   Allowance connections(options_.max_connections);
   std::list<std::future<void>> threads;
   while (!stopping_) {

@@ -9,13 +9,12 @@
 #include "server/http/connection.h"
 #include "server/media_sources.h"
 #include "server/metrics.h"
+#include "server/request_memory.h"
 
 namespace foveal::server {
 
 /// What all requests share. Safe from several threads.
 struct Service {
-  static constexpr int kBodiesAtOnce = 16;
-
   /// The model under the name that was asked for, or under its first. Any other name is not found.
   api::ServedModel model_named(const std::optional<std::string>& asked) const;
 
@@ -26,7 +25,8 @@ struct Service {
   std::time_t started = std::time(nullptr);
   Metrics metrics;
   Allowance queue{options.max_queue};
-  Allowance body_bytes{kBodiesAtOnce * options.max_body_bytes()};
+  ServerMemory memory{options.memory_bytes(engine.request_memory())};
+  std::atomic<std::uint64_t> calls = 0;
 };
 
 /// One request and its response.

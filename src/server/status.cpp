@@ -5,7 +5,16 @@
 
 namespace foveal::server {
 
-void respond_with_health(Exchange& exchange) { respond_json(exchange.connection, {{"status", "ok"}}); }
+void respond_with_health(Exchange& exchange) {
+  try {
+    exchange.service.engine.check_health();
+  } catch (const std::exception&) {
+    // This route needs no key, so it does not show the cause, which may hold a path.
+    throw HttpError(503, "engine_failed",
+                    "the weights have changed on the disk, or a rank has failed; restart the server");
+  }
+  respond_json(exchange.connection, {{"status", "ok"}});
+}
 
 void respond_with_metrics(Exchange& exchange) {
   const Service& service = exchange.service;

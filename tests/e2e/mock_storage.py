@@ -17,6 +17,8 @@ class Storage(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.objects, self.generation, self.token = {}, 1, None
+        self.grant = None  # Checks the fields of a request for a token.
+        self.authorizations = set()
         self.downloads = []  # Of each, the name and the first byte.
         self.faults = []  # For the next downloads: an HTTP status, "cut" or "flip".
         self.environment = {"STORAGE_EMULATOR_HOST": f"127.0.0.1:{self.server_port}"}
@@ -53,8 +55,15 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
         self.close_connection = length is not None
 
+    def do_POST(self):
+        fields = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        if self.path == "/token" and self.server.grant(fields):
+            return self.reply(200, json.dumps({"access_token": self.server.token, "expires_in": 3599}).encode())
+        return self.reply(400, b'{"error": "invalid_grant", "error_description": "Invalid JWT Signature."}')
+
     def do_GET(self):
         storage, url = self.server, urlsplit(self.path)
+        storage.authorizations.add(self.headers["Authorization"])
         query, base = dict(parse_qsl(url.query)), f"/storage/v1/b/{BUCKET}/o"
         if storage.token and self.headers["Authorization"] != f"Bearer {storage.token}":
             return self.reply(401)
@@ -77,6 +86,6 @@ class Handler(BaseHTTPRequestHandler):
         storage.downloads.append((name, first))
         body, fault = storage.objects[name][first:], storage.faults.pop(0) if storage.faults else None
         if isinstance(fault, int):
-            return self.reply(fault)
+            return self.reply(fault, b'{"error": {"code": 400, "message": "Bucket is a requester pays bucket."}}')
         sent = {"cut": body[: len(body) // 2], "flip": body[::-1]}.get(fault, body)
         return self.reply(206 if first else 200, sent, len(body) if fault == "cut" else None)

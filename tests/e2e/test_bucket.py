@@ -1,5 +1,9 @@
 """Checkpoints in Cloud Storage."""
 
+import base64
+import json
+import subprocess
+
 import pytest
 from chats import ask, question
 
@@ -57,8 +61,73 @@ def test_an_object_that_stays_damaged(bucket, address, failure):
     assert "arrived damaged twice" in failure(1, address)
 
 
-def test_a_token_from_a_variable_or_from_gcloud(user, bucket, address, answers_alike, failure):
+@pytest.fixture
+def private(user, bucket):
+    """The bucket needs a token, and is no longer taken for an emulator."""
     bucket.token = "ya29.secret"
+    host = user.environment.pop("STORAGE_EMULATOR_HOST")
+    user.environment["CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE"] = f"http://{host}/storage/v1/"
+    return f"http://{host}/token"
+
+
+def test_an_emulator_gets_no_token(user, bucket, address, answers_alike):
+    (user.home / "bin/gcloud").write_text("#!/bin/sh\necho real\n")
+    assert answers_alike(address) and answers_alike(address, env={"GOOGLE_OAUTH_ACCESS_TOKEN": "real"})
+    assert bucket.authorizations == {None}
+
+
+def test_googles_reason_is_passed_on(bucket, address, failure):
+    bucket.faults = [400]
+    assert failure(1, address).endswith("Bucket is a requester pays bucket.")
+
+
+def test_a_service_accounts_file_or_a_users(user, bucket, private, address, answers_alike, failure):
+    def openssl(*arguments, **options):
+        return subprocess.run(["openssl", *arguments], cwd=user.home, capture_output=True, **options)
+
+    def decoded(part):
+        return base64.urlsafe_b64decode(part + "==")
+
+    def is_signed(fields):
+        head, claims, signature = fields["assertion"].split(".")
+        (user.home / "signature").write_bytes(decoded(signature))
+        check = openssl(
+            "dgst", "-sha256", "-prverify", "key.pem", "-signature", "signature", input=f"{head}.{claims}".encode()
+        )
+        said = json.loads(decoded(claims))
+        assert fields["grant_type"] == "urn:ietf:params:oauth:grant-type:jwt-bearer"
+        assert json.loads(decoded(head)) == {"alg": "RS256", "typ": "JWT"} and "=" not in fields["assertion"]
+        assert (said["iss"], said["aud"], said["exp"] - said["iat"]) == ("job@example.invalid", private, 3600)
+        return check.returncode == 0
+
+    def sign_in(**fields):
+        (user.home / "account.json").write_text(json.dumps(fields | {"token_uri": private}))
+
+    keys = [openssl("genpkey", "-algorithm", "RSA").stdout.decode() for _ in range(2)]
+    (user.home / "key.pem").write_text(keys[0])
+    user.environment["GOOGLE_APPLICATION_CREDENTIALS"] = "account.json"
+    bucket.grant = is_signed
+    for key, status, cause in [
+        (keys[1], 1, "Invalid JWT Signature"),
+        ("cut", 2, "private_key"),
+        (None, 2, "not the key"),
+    ]:
+        sign_in(type="service_account", client_email="job@example.invalid", private_key=key)
+        assert cause in failure(status, address)
+    sign_in(type="service_account", client_email="job@example.invalid", private_key=keys[0])
+    assert answers_alike(address)
+
+    secrets = {"client_id": "id", "client_secret": "a+b", "refresh_token": "1//c&d"}
+    bucket.grant = (secrets | {"grant_type": "refresh_token"}).__eq__
+    sign_in(type="authorized_user", **secrets)
+    user.run("rm", address)
+    assert answers_alike(address)
+    bucket.shutdown()
+    bucket.server_close()
+    assert answers_alike(address)
+
+
+def test_a_token_from_a_variable_or_from_gcloud(user, bucket, private, address, answers_alike, failure):
     assert "without a token (HTTP 401); run `gcloud auth login`" in failure(1, address)
     assert "wrong" not in failure(1, address, env={"GOOGLE_OAUTH_ACCESS_TOKEN": "ya29.wrong"})
     assert answers_alike(address, env={"GOOGLE_OAUTH_ACCESS_TOKEN": bucket.token})

@@ -3,11 +3,13 @@
 import json
 import random
 import resource
+import shutil
 import signal
 import socket
 import ssl
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -344,7 +346,7 @@ def test_the_token_goes_only_to_the_hub(user, hub, storage, source):
     ("faults", "token", "code", "words"),
     [
         ([status(401)], "", 2, "private or does not exist (HTTP 401)"),
-        ([status(401)], TOKEN, 2, "did not accept the token"),
+        ([status(401)] * 2, TOKEN, 2, "did not accept the token"),
         ([status(403)], TOKEN, 2, "(HTTP 403); set HF_TOKEN"),
         ([status(403, "GatedRepo")], TOKEN, 2, "accept its terms"),
         ([status(404)], "", 2, "neither a folder here nor a model"),
@@ -533,3 +535,79 @@ def test_rm_frees_a_shared_blob_with_its_last_user(user, hub, files):
     assert states(user) == {"acme/other": "ready"} and user.json("list")[0]["bytes"] > len(WEIGHTS)
     user.run("rm", "acme/other", "--yes")
     assert not store.shared_blob_path(**key).exists()
+
+
+# As huggingface_hub behaves
+
+
+@pytest.mark.parametrize("headers", [{"RateLimit": '"api";r=0;t=1', "Retry-After": 900}, {"Retry-After": 1}])
+def test_a_rate_limit_is_waited_out(user, hub, storage, files, headers):
+    asked = []
+
+    def limited(request):
+        asked.append(time.monotonic())
+        if asked[-1] - asked[0] < 1:
+            hub.faults.append(limited)
+            return request.reply(429, headers=headers)
+        return hub.answer(request)
+
+    hub.faults.append(limited)
+    done = user.run("pull", MODEL)
+    assert len(asked) == 2 and "is limiting requests; waiting 2 s" in done.stderr
+    assert contents(Path(done.stdout.strip())) == files
+
+
+def test_a_public_model_needs_no_valid_token(user, hub, files):
+    hub.faults.append(status(401))
+    done = user.run("pull", MODEL, env={"HF_TOKEN": TOKEN})
+    assert done.stderr.count("did not accept the token") == 1 and contents(Path(done.stdout.strip())) == files
+    assert {seen.authorization for seen in hub.seen[1:]} == {None}
+
+
+@pytest.mark.parametrize("cause", ["the file system", "the variable"])
+def test_a_cache_without_links_holds_each_file_once(user, hub, files, cause):
+    env = user.failing(user.home, "symlink flock") if cause == "the file system" else {"HF_HUB_DISABLE_SYMLINKS": "1"}
+    hub.publish(MODEL, twins := files | {"added_tokens.json": b"{}", "special_tokens_map.json": b"{}"})
+    snapshot = pull(user, env=env)
+    assert contents(snapshot) == twins and not any(file.is_symlink() for file in snapshot.iterdir())
+    assert not list(user.cache.glob("*/blobs/*"))
+    assert (
+        Path(hf_hub_download(MODEL, "model.safetensors", cache_dir=user.cache, local_files_only=True)).parent
+        == snapshot
+    )
+    hub.seen.clear()
+    assert pull(user, env=env) == snapshot and all(seen.method == "HEAD" for seen in hub.seen[1:])
+
+
+def test_without_flock_a_second_pull_waits_and_takes_over_from_one_that_is_killed(user, storage, files, stall):
+    env = user.failing(user.home, "flock")
+    with user.start("pull", MODEL, env=env) as first:
+        wait_for_half(user)
+        with user.start("pull", MODEL, env=env) as second:
+            assert b"waiting for another program" in second.stderr.readline()
+            first.kill()
+            first.wait()
+            assert contents(Path(second.communicate(timeout=PATIENCE)[0].decode().strip())) == files
+    assert [seen.range for seen in storage.seen] == [None, f"bytes={HALF}-"]
+    assert contents(user.cache / ".locks") == {}
+
+
+def test_locks_can_be_shared_by_a_group_and_variables_are_expanded(user, hub, files):
+    hub.publish(MODEL, wanted := files | {"additional_chat_templates/tool_use.jinja": b"{{ tools }}"})
+    snapshot = pull(user, env={"HF_HOME": "$HOME/${DISK}/$UNSET", "DISK": "large"}, umask=0o022)
+    cache = user.home / "large/$UNSET/hub"
+    assert snapshot.is_relative_to(cache) and contents(snapshot) == wanted
+    assert {lock.stat().st_mode & 0o777 for lock in cache.glob(".locks/*/*")} == {0o664}
+
+
+def test_a_mirror_that_passes_a_private_model_on_says_so(user, hub, storage):
+    hub.faults.append(lambda request: request.reply(308, headers={"Location": f"{storage.url}/api"}))
+    storage.faults.append(status(401, "RepoNotFound"))
+    assert "gets no token" in user.error(2, "pull", MODEL, env={"HF_TOKEN": TOKEN})
+
+
+def test_a_rate_limit_does_not_hold_up_a_model_that_is_cached(user, hub, real_files):
+    hub.publish(MODEL, real_files)
+    shutil.rmtree(pull(user).parents[1] / ".no_exist")
+    hub.faults += [lambda request: request.reply(429, headers={"Retry-After": 300})] * 3
+    assert "running without any" in user.run("run", MODEL, *ASK).stderr

@@ -10,6 +10,7 @@ import pytest
 from chats import SCENE
 from mock_hub import Hub, Storage
 from safetensors.torch import load_file, save_file
+from serving import Server
 from user import PATIENCE
 
 ASK = (SCENE, "-p", "hi", "--max-tokens", 3, "--temperature", 0, "--logprobs", 5)
@@ -26,7 +27,7 @@ def answer(user, model):
 
 
 def packed_files(user):
-    return sorted((user.home / ".cache/foveal").glob("*"))
+    return sorted(file for file in (user.home / ".cache/foveal").glob("*") if file.name != "used")
 
 
 def identity(file):
@@ -159,3 +160,19 @@ def test_list_and_rm_for_a_downloaded_model(user, model):
     ]
     user.run("rm", "acme/tiny", "--yes")
     assert [(entry["id"], entry["packed_bytes"]) for entry in user.json("list")] == [("acme/tiny-2", size)]
+
+
+def test_past_its_budget_the_cache_drops_the_file_that_was_used_longest_ago_and_is_not_open(user, model, tmp_path):
+    def start(name):
+        if not (tmp_path / name).exists():
+            shutil.copytree(model, tmp_path / name)
+        user.run("run", tmp_path / name, "-p", "hi", "--max-tokens", 1)
+        return sorted(os.path.basename(each["id"]) for each in user.json("list"))
+
+    start("a")
+    user.environment["FOVEAL_CACHE_GB"] = str(2.5 * packed_files(user)[0].stat().st_size / 1e9)
+    assert [start(name) for name in "bac"] == [["a", "b"], ["a", "b"], ["a", "c"]]
+    with Server(user, tmp_path / "a"):
+        start("c")
+        assert start("b") == ["a", "b"]
+    assert "FOVEAL_CACHE_GB" in user.error(2, "run", model, "-p", "hi", env={"FOVEAL_CACHE_GB": "20 GB"})

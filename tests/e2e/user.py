@@ -28,6 +28,11 @@ class User:
     def use_hub(self, hub):
         self.environment |= {"HF_ENDPOINT": hub.url, "HF_HUB_OFFLINE": "0"}
 
+    def failing(self, under, calls="", number=0):
+        """The variables under which these system calls fail in a folder, or only the call of this number."""
+        library = self.program.parent / "tests/libfailing_calls.so"
+        return {"LD_PRELOAD": str(library), "FAIL_UNDER": str(under), "FAIL_CALLS": calls, "FAIL_NUMBER": str(number)}
+
     def start(self, *arguments, env=None, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         # A test run in a shell's background would pass on that Ctrl-C is ignored.

@@ -176,14 +176,16 @@ void join_instructions(std::span<const Field> items, std::vector<Message>& messa
 std::vector<Message> read_messages(const Field& list, const MediaOpener& open, UnusedFields& unused) {
   if (list.value.size() > kMostMessages) list.refuse_as(fmt::format("has more than the limit of {}", kMostMessages));
   MessageReader reader(open, unused);
-  std::vector<Message> given;
+  std::vector<Message> messages;
   const std::vector<Field> items = list.items();
-  given.reserve(items.size());
-  for (const Field& item : items) given.push_back(reader.message(item));
-  std::vector<Message> ordered;
-  for (const std::size_t index : order_of(list.value)) ordered.push_back(std::move(given[index]));
-  join_instructions(items, ordered);
-  return ordered;
+  messages.reserve(items.size());
+  for (const Field& item : items) messages.push_back(reader.message(item));
+  if (const std::vector<std::size_t> order = order_of(list.value); !std::ranges::is_sorted(order)) {
+    std::vector<Message> given = std::exchange(messages, std::vector<Message>(order.size()));
+    std::ranges::transform(order, messages.begin(), [&](std::size_t index) { return std::move(given[index]); });
+  }
+  join_instructions(items, messages);
+  return messages;
 }
 
 }  // namespace foveal::api::openai

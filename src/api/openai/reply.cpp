@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <ctime>
 #include <random>
 
@@ -90,13 +89,7 @@ void Reply::add_ending(int index, Json& choice) const {
 }
 
 void Reply::add_extensions(const Result& result, Json& reply) const {
-  std::vector<std::string> notices = call_.notices;
-  for (const Result& each : results()) {
-    for (const std::string& notice : each.notices) {
-      if (std::ranges::count(notices, notice) == 0) notices.push_back(notice);
-    }
-  }
-  reply["notices"] = notices;
+  reply["notices"] = notices();
   reply["media"] = media_of(result);
   reply["timings"] = timings_of(result);
 }

@@ -10,6 +10,7 @@
 #include "cli/commands/export.h"
 #include "cli/inputs.h"
 #include "cli/job.h"
+#include "cli/load.h"
 #include "cli/options/options.h"
 #include "jobs/export/export.h"
 
@@ -122,7 +123,8 @@ int ocr_to_stdout(const Arguments& arguments, Console& console) {
       ++printed;
     }
   };
-  do_items(arguments, question, {}, items, keep, print_ready, console);
+  LoadedModel model = load_model(arguments, console);
+  do_items(arguments, model.engine, question, {}, items, keep, print_ready, console);
   return report.finish();
 }
 

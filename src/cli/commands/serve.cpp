@@ -27,6 +27,10 @@ server::Options server_options(const Arguments& arguments) {
   server::Options options = arguments.server;
   if (options.api_key.empty()) options.api_key = trim(variable({"FOVEAL_API_KEY"}));
   if (std::ranges::count(options.model_names, arguments.model) == 0) options.model_names.push_back(arguments.model);
+  if (options.request_memory_mib > 0 && options.request_memory_mib < 4 * options.max_body_mib) {
+    refuse("--request-memory-mib must be at least four times --max-body-mib, which is {}; raise it, or lower that",
+           options.max_body_mib);
+  }
   return options;
 }
 
@@ -71,6 +75,8 @@ void add_server_options(Command& command, server::Options& to) {
   command.number<int>("--max-body-mib", "Of one request (default 64)", to.max_body_mib, {1, 2048});
   command.number<int>("--max-connections", "Open at once (default 512)", to.max_connections, {1, 100'000});
   command.number<int>("--max-queue", "Answers that run or wait (default 256)", to.max_queue, {1});
+  command.number<int>("--request-memory-mib", "For all requests together (default: a share of what is free)",
+                      to.request_memory_mib, {1});
   command.number<int>("--idle-timeout", "Seconds that a client may stall (default 60)", to.idle_seconds, {1, 86'400});
 }
 

@@ -39,6 +39,11 @@ void Encoding::advance() {
   if (failure) std::rethrow_exception(failure);
 }
 
+double Encoding::progress() const {
+  const std::optional<Job>& job = work_->job;
+  return job ? job->progress() : 1;
+}
+
 std::int64_t Encoding::bytes() const {
   return static_cast<std::int64_t>(sizeof(float) * rows().size()) + (work_->job ? working_bytes_ : 0);
 }

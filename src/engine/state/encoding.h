@@ -24,7 +24,7 @@ class Encoding {
   void advance();
   bool done() const { return !work_->job && !failed(); }
   bool failed() const { return work_->failure != nullptr; }
-  double progress() const { return work_->job ? work_->job->progress() : 1; }
+  double progress() const;
 
   Tensor rows() const { return rows_->tensor(); }
   std::int64_t bytes() const;

@@ -3,30 +3,32 @@
 #include <openssl/evp.h>
 
 #include <array>
-#include <system_error>
 #include <utility>
 
 #include "base/error.h"
 #include "base/json.h"
-#include "platform/process.h"
+#include "hub/bucket/credentials.h"
+#include "hub/retry.h"
 #include "platform/variables.h"
 
 namespace foveal {
 namespace {
 
 constexpr const char* kEmulatorVariable = "STORAGE_EMULATOR_HOST";
+constexpr const char* kEndpointVariable = "CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE";
 constexpr std::size_t kMostPageBytes = 64 << 20;
 
-/// Empty if gcloud is not installed, or nobody is signed in to it.
-std::string ask_gcloud() {
-  try {
-    Process gcloud({"gcloud", "auth", "print-access-token"}, File("/dev/null"));
-    std::string token;
-    gcloud.read_line(token);
-    return gcloud.finish().succeeded ? token : "";
-  } catch (const std::system_error&) {
-    return "";
-  }
+HubSettings settings_of_storage() {
+  HubSettings settings = HubSettings::for_any_host();
+  const bool is_emulated = !variable({kEmulatorVariable}).empty();
+  settings.endpoint_variable = is_emulated ? kEmulatorVariable : kEndpointVariable;
+  std::string& endpoint = settings.endpoint = variable({kEmulatorVariable, kEndpointVariable});
+  while (endpoint.ends_with('/')) endpoint.pop_back();
+  if (constexpr std::string_view kApi = "/storage/v1"; endpoint.ends_with(kApi))
+    endpoint.resize(endpoint.size() - kApi.size());
+  if (endpoint.empty()) endpoint = "storage.googleapis.com";
+  if (endpoint.find("://") == std::string::npos) endpoint.insert(0, is_emulated ? "http://" : "https://");
+  return settings;
 }
 
 /// Four bytes, highest first, in base64.
@@ -42,39 +44,39 @@ std::string text_of_number(const Json& value) { return value.is_string() ? value
 
 }  // namespace
 
-BucketClient::BucketClient(std::string bucket) : bucket_(std::move(bucket)) { connect(); }
-
-void BucketClient::connect() {
-  HubSettings settings = HubSettings::for_any_host();
-  std::string emulator = variable({kEmulatorVariable});
-  while (emulator.ends_with('/')) emulator.pop_back();
-  settings.endpoint_variable = kEmulatorVariable;
-  settings.endpoint = emulator.empty() ? "https://storage.googleapis.com" : emulator;
-  if (settings.endpoint.find("://") == std::string::npos) settings.endpoint.insert(0, "http://");
-  settings.token = variable({"GOOGLE_OAUTH_ACCESS_TOKEN", "CLOUDSDK_AUTH_ACCESS_TOKEN"});
-  if (settings.token.empty()) settings.token = ask_gcloud();
-  std::erase_if(settings.token, [](unsigned char c) { return c <= ' ' || c >= 0x7f; });
-  http_ = std::make_unique<Http>(std::move(settings));
-}
+BucketClient::BucketClient(std::string bucket, std::function<void(const std::string&)> on_notice)
+    : bucket_(std::move(bucket)),
+      on_notice_(std::move(on_notice)),
+      is_emulated_(!variable({kEmulatorVariable}).empty()),
+      http_(settings_of_storage()) {}
 
 void BucketClient::send(const HttpRequest& request, const std::string& name) {
-  int status = http_->send(request).status;
-  if (status == 401 && http_->has_token()) {  // gcloud's tokens last an hour, which a download may not.
-    connect();
-    status = http_->send(request).status;
+  // An emulator is any program on any port, mostly without TLS. Google's own clients give it no token either.
+  if (!is_emulated_ && !has_looked_for_token_) http_.set_token(find_google_token(on_notice_));
+  has_looked_for_token_ = true;
+  HttpResponse response = send_within_rate_limit(http_, request, on_notice_);
+  if (response.status == 401 && http_.has_token()) {  // A token lasts an hour, which a download may not.
+    http_.set_token(find_google_token(on_notice_));
+    response = send_within_rate_limit(http_, request, on_notice_);
   }
+  const int status = response.status;
   if (status / 100 == 2) return;
   const std::string address = fmt::format("gs://{}/{}", bucket_, name);
+  if ((status == 401 || status == 403) && is_emulated_) {
+    fail("the emulator refuses {} (HTTP {}), and gets no token; for a server that needs one, set {} in place of {}",
+         address, status, kEndpointVariable, kEmulatorVariable);
+  }
   if (status == 401 || status == 403) {
     fail(
-        "Cloud Storage refuses {} {} (HTTP {}); run `gcloud auth login`, or set GOOGLE_OAUTH_ACCESS_TOKEN, for an "
+        "Cloud Storage refuses {} {} (HTTP {}); run `gcloud auth login`, or set GOOGLE_APPLICATION_CREDENTIALS or "
+        "GOOGLE_OAUTH_ACCESS_TOKEN, for an "
         "account that may read it",
-        address, http_->has_token() ? "to this token" : "without a token", status);
+        address, http_.has_token() ? "to this token" : "without a token", status);
   }
   if (status == 404) refuse("there is no {}; check the bucket and the path", address);
-  const std::string answer = fmt::format("Cloud Storage answers HTTP {} for {}; try again later", status, address);
-  if (status == 408 || status == 429 || status >= 500) throw TransientError(answer);
-  throw Error(answer);
+  const std::string answer = fmt::format("Cloud Storage answers HTTP {} for {}", status, address);
+  if (status == 408 || status == 429 || status >= 500) throw TransientError(answer + "; try again later");
+  fail("{}: {}", answer, reason_of_google(response));
 }
 
 std::vector<BucketObject> BucketClient::list(const std::string& prefix) {
@@ -99,7 +101,8 @@ std::vector<BucketObject> BucketClient::list(const std::string& prefix) {
       const std::string last = std::exchange(page_token, page.value("nextPageToken", ""));
       if (!last.empty() && last == page_token) fail("Cloud Storage's list of gs://{}/{} does not end", bucket_, prefix);
     } catch (const Json::exception&) {
-      fail("what {} sent is no list of objects; check the proxy and {}", http_->host(), kEmulatorVariable);
+      fail("what {} sent is no list of objects; check the proxy and {}", http_.host(),
+           is_emulated_ ? kEmulatorVariable : kEndpointVariable);
     }
   } while (!page_token.empty());
   return objects;

@@ -17,7 +17,7 @@ struct BucketObject {
 /// Cloud Storage's JSON API, for one bucket.
 class BucketClient {
  public:
-  explicit BucketClient(std::string bucket);
+  BucketClient(std::string bucket, std::function<void(const std::string&)> on_notice);
 
   /// Makes one attempt, as `read` does.
   std::vector<BucketObject> list(const std::string& prefix);
@@ -27,11 +27,13 @@ class BucketClient {
             const std::function<void(std::int64_t offset, std::string_view)>& on_bytes);
 
  private:
-  void connect();
   void send(const HttpRequest& request, const std::string& name);
 
   std::string bucket_;
-  std::unique_ptr<Http> http_;
+  std::function<void(const std::string&)> on_notice_;
+  bool is_emulated_;
+  bool has_looked_for_token_ = false;
+  Http http_;
 };
 
 }  // namespace foveal

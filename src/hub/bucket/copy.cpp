@@ -12,6 +12,7 @@
 #include "foveal/packed.h"
 #include "hub/bucket/client.h"
 #include "hub/disk.h"
+#include "hub/lock.h"
 #include "hub/resumable_download.h"
 #include "hub/retry.h"
 #include "platform/file.h"
@@ -45,7 +46,7 @@ class BucketCopy {
   }
 
   fs::path run() {
-    BucketClient client(bucket_);
+    BucketClient client(bucket_, options_.on_notice);
     std::vector<BucketObject> objects;
     try {
       objects = client.list(prefix_);
@@ -57,8 +58,9 @@ class BucketCopy {
       persist([&] { objects = client.list(prefix_); }, [] { return 0; }, options_);
     }
     narrow_to_checkpoint(objects);
-    CacheFile lock(folder_ / ".lock");
-    lock.lock([&] { options_.on_notice(fmt::format("waiting for another program that is downloading {}", address_)); });
+    const CacheLock lock(folder_ / ".lock", [&] {
+      options_.on_notice(fmt::format("waiting for another program that is downloading {}", address_));
+    });
     forget_changed(objects);
     download_missing(client, objects);
     return folder_;

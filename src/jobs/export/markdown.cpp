@@ -60,8 +60,10 @@ std::filesystem::path with_its_folder(std::filesystem::path path) {
 /// One document's, to which its pages are added in order.
 class MarkdownFile {
  public:
-  MarkdownFile(const std::filesystem::path& path, const std::string& password)
-      : file_(with_its_folder(path)), pictures_(path, password) {}
+  /// Where only missing files are written, one that a power cut had emptied would stay empty.
+  MarkdownFile(const std::filesystem::path& path, const MarkdownOptions& options)
+      : file_(with_its_folder(path), options.only_missing ? OutputFile::Durable::kYes : OutputFile::Durable::kNo),
+        pictures_(path, options.password) {}
 
   void add(const FinishedItems::Entry& item) {
     file_.append(gap(last_page_ + 1, page_of(item) - 1) + markdown_of(item, &pictures_));
@@ -126,7 +128,7 @@ int write_markdown(FinishedItems& items, const std::filesystem::path& folder, co
       const bool is_named = options.only_missing && given;
       const auto path =
           markdown_path(folder, is_named ? given.text() : names.name(item.document, item.document.substr(skipped)));
-      if (!options.only_missing || !exists(path)) file = std::make_unique<MarkdownFile>(path, options.password);
+      if (!options.only_missing || !exists(path)) file = std::make_unique<MarkdownFile>(path, options);
     }
     if (file) file->add(item);
   });

@@ -62,8 +62,9 @@ void PdfReader::open(const Media& file) {
   try {
     process_ = std::make_unique<Process>(std::vector{reader_program().string()}, *input, Process::Talk::kBothWays);
   } catch (const std::system_error& error) {
-    fail("cannot read {}, as {} does not start: {}; install foveal again", file.name, reader_program().string(),
-         error.code().message());
+    fail("cannot read {}, as {} does not start: {}; {}", file.name, reader_program().string(), error.code().message(),
+         error.code() == std::errc::no_such_file_or_directory ? "install foveal again"
+                                                              : "check this process's limits with ulimit -a");
   }
   process_->write(password_.c_str(), std::strlen(password_.c_str()) + 1);
   receive(file, &facts_, sizeof facts_);

@@ -22,10 +22,15 @@ constexpr std::string_view kSignsOfACut[] = {"moov atom not found", "partial fil
 
 std::string FfmpegLog::first_error() const {
   constexpr std::size_t kLevelLength = std::string_view("[error] ").size();
-  const std::size_t level = std::min(text_.find("[error] "), text_.find("[fatal] "));
-  if (level == std::string::npos) return "";
-  std::string_view line = std::string_view(text_).substr(level + kLevelLength);
-  line = line.substr(0, line.find('\n'));
+  // ffmpeg 8 says this of every intact WebM with Opus.
+  constexpr std::string_view kFalseAlarm = "Error parsing Opus packet header";
+  std::string_view line = kFalseAlarm;
+  for (std::string_view rest = text_; line.starts_with(kFalseAlarm);) {
+    const std::size_t level = std::min(rest.find("[error] "), rest.find("[fatal] "));
+    if (level == std::string::npos) return "";
+    rest.remove_prefix(level + kLevelLength);
+    line = rest.substr(0, rest.find('\n'));
+  }
   if (line.starts_with(kInputUrl)) line.remove_prefix(std::min(line.size(), kInputUrl.size() + 2));
   return std::string(line.substr(0, line.find_last_not_of(". ") + 1));
 }

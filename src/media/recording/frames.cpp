@@ -3,12 +3,16 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "media/decoder_memory.h"
 
 namespace foveal {
 namespace {
 
 /// Starting ffmpeg again takes about as long as decoding this many pixels.
 constexpr std::int64_t kPixelsPerStart = 60'000'000;
+// ffmpeg holds about a dozen frames. The figures are from H.264 at 4K and 8K.
+constexpr std::int64_t kBytesOfFfmpeg = 64'000'000;
+constexpr std::int64_t kBytesPerPixel = 32;
 /// Keeps the list of frames within what one argument can hold.
 constexpr std::size_t kMostFramesPerRun = 1024;
 
@@ -94,6 +98,7 @@ Frames read_frames(const Recording& recording, const VideoTrack& track, const Ti
     if (const int frame = timeline.frame_at(tick); wanted.empty() || frame != wanted.back()) wanted.push_back(frame);
   }
 
+  const DecoderMemory memory(kBytesOfFfmpeg + kBytesPerPixel * track.size.area(), report);
   const FrameReader reader(recording, track, timeline);
   Frames decoded;
   std::string flaw;

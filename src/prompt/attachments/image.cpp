@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "media/crop.h"
 #include "media/decode.h"
+#include "media/decoder_memory.h"
 #include "prompt/checks.h"
 
 namespace foveal {
@@ -64,6 +65,11 @@ class ImageAttachment final : public Attachment {
  private:
   static constexpr std::int64_t kAmplePixels = 16'000'000;
 
+  /// It is held until the decoded pixels are gone.
+  DecoderMemory wait_for_memory(const DecodeReport& report) const {
+    return {4 * (is_pdf(file_) ? std::min(source_.area(), most_drawn_pixels_) : source_.area()), report};
+  }
+
   Image decode(const DecodeReport& report) const {
     return is_pdf(file_) ? draw_pdf_page(file_, report.notices, drawing_, most_drawn_pixels_)
                          : decode_image(file_, report);
@@ -72,7 +78,9 @@ class ImageAttachment final : public Attachment {
   /// The pixels are decoded again later, so that a prompt that is then refused has held only one image at a time.
   void trim_margins() {
     std::vector<std::string> said_later;
-    const Image whole = decode({said_later, [&](double /*share*/) { report_.progress(0); }});
+    const DecodeReport report{said_later, [&](double /*share*/) { report_.progress(0); }};
+    const DecoderMemory memory = wait_for_memory(report);
+    const Image whole = decode(report);
     const std::optional<Box> content = find_content(whole);
     if (!content) return;
     crop_ = rescale(*content, whole.size(), source_);
@@ -82,6 +90,7 @@ class ImageAttachment final : public Attachment {
   }
 
   void prepare(const DecodeReport& report) {
+    const DecoderMemory memory = wait_for_memory(report);
     Image image = decode(report);
     if (crop_) image = crop(image, rescale(*crop_, source_, image.size()));
     cutters_ = processor_.prepare(image, layout_);

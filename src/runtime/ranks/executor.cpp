@@ -110,6 +110,11 @@ void Executor::abandon(Communicator& rank) {
   rank.abandon();
 }
 
+void Executor::check_health() {
+  if (const std::scoped_lock lock(mutex_); failure_) std::rethrow_exception(failure_);
+  model().check_weights();
+}
+
 bool Executor::has_failed() {
   const std::scoped_lock lock(mutex_);
   return failure_ != nullptr;

@@ -24,6 +24,9 @@ class Executor {
   /// Of all the ranks in this process.
   int threads() const { return threads_; }
 
+  /// Throws the cause if every later call will fail. Safe from any thread.
+  void check_health();
+
   // These call rank 0's model, while the others call theirs.
   std::unique_ptr<ModelCache> make_cache(CacheSize size);
   Tensor forward(const Batch& batch, ModelCache& cache);

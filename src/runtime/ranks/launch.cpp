@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "foveal/ranks.h"
+#include "platform/machine.h"
 #include "platform/variables.h"
 
 namespace foveal {
@@ -16,7 +17,10 @@ int most_ranks(const DecoderConfig& decoder) {
   return decoder.delta_net ? std::min(most, decoder.delta_net->shape.value_heads) : most;
 }
 
-bool is_bound_by_mpirun() { return !variable({"OMPI_MCA_orte_bound_at_launch"}).empty(); }
+/// Open MPI 5 sets no variable for it.
+bool is_bound_by_mpirun() {
+  return !variable({"OMPI_MCA_orte_bound_at_launch"}).empty() || has_fewer_cores_than_parent();
+}
 
 }  // namespace
 

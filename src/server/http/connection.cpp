@@ -23,6 +23,14 @@ constexpr std::chrono::seconds kLingering(5);
 
 std::string_view standard(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
+/// Beast's own body reserves all that the head announces.
+struct GrowingBody : http::string_body {
+  struct reader : http::string_body::reader {  // NOLINT(readability-identifier-naming): Beast names it.
+    using http::string_body::reader::reader;
+    static void init(const boost::optional<std::uint64_t>& /*length*/, boost::beast::error_code& error) { error = {}; }
+  };
+};
+
 }  // namespace
 
 struct Connection::State {
@@ -68,7 +76,7 @@ struct Connection::State {
   Socket socket;
   Clock::duration idle_limit;
   boost::beast::flat_buffer input;
-  std::unique_ptr<http::request_parser<http::string_body>> parser;
+  std::unique_ptr<http::request_parser<GrowingBody>> parser;
   std::string headers;
   bool closes = false;
   bool streaming = false;
@@ -77,7 +85,9 @@ struct Connection::State {
 Connection::Connection(Socket socket, Clock::duration idle_limit) : state_(new State{std::move(socket), idle_limit}) {}
 
 Connection::~Connection() {
-  if (state_->parser && !state_->parser->is_done()) state_->socket.linger(Clock::now() + kLingering);
+  const bool is_unread = state_->parser && !state_->parser->is_done();
+  state_->parser.reset();
+  if (is_unread) state_->socket.linger(Clock::now() + kLingering);
 }
 
 bool Connection::await_request(int interruption) {
@@ -87,7 +97,7 @@ bool Connection::await_request(int interruption) {
   s.headers.clear();
   s.streaming = false;
   if (s.input.size() == 0 && !s.socket.await_input(Clock::now() + s.idle_limit, interruption)) return false;
-  s.parser = std::make_unique<http::request_parser<http::string_body>>();
+  s.parser = std::make_unique<http::request_parser<GrowingBody>>();
   s.parser->header_limit(kMostHeadBytes);
   s.parser->body_limit(UINT64_MAX);
   return true;
@@ -116,13 +126,19 @@ std::optional<std::uint64_t> Connection::content_length() const {
   return state_->parser->content_length().value_or(0);
 }
 
-std::string Connection::read_body(std::uint64_t most_bytes) {
+std::string Connection::read_body(std::uint64_t most_bytes, const std::function<void(std::int64_t)>& on_bytes) {
   State& s = *state_;
   if (lowercase(header("Expect").value_or("")) == "100-continue" && content_length() <= most_bytes) {
     s.socket.write("HTTP/1.1 100 Continue\r\n\r\n", s.idle_limit);
   }
-  s.read_until([&] { return s.parser->is_done(); }, most_bytes);
-  return std::move(s.parser->get().body());
+  std::string& body = s.parser->get().body();
+  std::int64_t told = 0;
+  const auto is_whole = [&] {
+    on_bytes(std::ssize(body) - std::exchange(told, std::ssize(body)));
+    return s.parser->is_done();
+  };
+  s.read_until(is_whole, most_bytes);
+  return std::move(body);
 }
 
 void Connection::add_header(std::string_view name, std::string_view value) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "foveal/error.h"
@@ -33,7 +34,8 @@ class Connection {
   std::optional<std::string_view> header(std::string_view name) const;
   /// Empty if the body comes in chunks.
   std::optional<std::uint64_t> content_length() const;
-  std::string read_body(std::uint64_t most_bytes);
+  /// Tells `on_bytes` of each piece as it arrives.
+  std::string read_body(std::uint64_t most_bytes, const std::function<void(std::int64_t)>& on_bytes);
 
   /// For this request's response.
   void add_header(std::string_view name, std::string_view value);

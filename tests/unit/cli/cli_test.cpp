@@ -48,6 +48,7 @@ TEST(MediaUrl, Base64MayBeWrappedOrUnpadded) {
 
 TEST(Console, SpellsOutWhatATerminalWouldObey) {
   EXPECT_EQ(escape_controls("\x1b[2J\u009b£\n\r", "\n"), "\\x1b[2J\\u009b£\n\\x0d");
+  EXPECT_EQ(escape_controls("\x9bK ě"), "\\x9bK ě");
 }
 
 TEST(Console, ABarNeverWraps) {

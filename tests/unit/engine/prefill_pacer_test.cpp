@@ -19,5 +19,12 @@ TEST(PrefillPacer, FitsTheNextChunkIntoAStep) {
   EXPECT_EQ(after(30, 900), 24);
 }
 
+TEST(PrefillPacer, TakesShorterStepsWithAModelThatDecodesQuickly) {
+  PrefillPacer pacer(700, 512);
+  pacer.record({.tokens = {{.count = 1}}}, 5);
+  pacer.record({.tokens = {{.count = 300}}}, 600);
+  EXPECT_EQ(pacer.most_tokens(), 100);
+}
+
 }  // namespace
 }  // namespace foveal

@@ -48,6 +48,29 @@ TEST(Scheduler, LetsAShortPromptPassALongOneWithoutStarvingIt) {
   }
 }
 
+TEST(Scheduler, SharesThePlacesEvenlyAmongGroups) {
+  Scheduler scheduler(kRoomy);
+  const auto preempted_for = [&](RequestId first, int count, std::optional<Group> group) {
+    for (int i = 0; i < count; ++i) scheduler.add(first + i, {.tokens = 1}, group);
+    return scheduler.plan().preempted;
+  };
+  EXPECT_EQ(preempted_for(0, 20, 1), std::vector<RequestId>{});
+  EXPECT_EQ(preempted_for(100, 1, {}), std::vector<RequestId>{8});
+  EXPECT_EQ(preempted_for(200, 20, 2), (std::vector<RequestId>{7, 6, 5, 4}));
+  EXPECT_EQ(scheduler.plan().preempted, std::vector<RequestId>{});
+  EXPECT_EQ(scheduler.running(), kRoomy.running);
+}
+
+TEST(Scheduler, LetsAPromptThatNeedsAllTheCacheComeBetweenTheAnswersOfAGroup) {
+  Scheduler scheduler(kRoomy);
+  for (RequestId answer = 0; answer < 20; ++answer) scheduler.add(answer, {.tokens = 8}, 1);
+  scheduler.plan();
+  scheduler.add(100, {.tokens = 399});
+  EXPECT_EQ(scheduler.plan().tokens.at(0).request, 0);
+  scheduler.remove(0);
+  EXPECT_EQ(scheduler.plan().tokens.at(0).request, 100);
+}
+
 /// A sequence whose tokens are letters. A slot of the cache should hold all the letters up to its own.
 struct Lettered {
   static constexpr int kBlock = 4;
@@ -130,7 +153,9 @@ TEST_P(AnyLoad, GivesEverySequenceItsOwnPastAndEachRowOfLogitsOnce) {
           fresh.spans = {{offset, offset + 1 + below(fresh.length() - offset)}};
         const bool is_scored = below(3) == 0;
         fresh.next_with_logits = is_scored ? 0 : fresh.length() - 1;
-        scheduler.add(added++, {fresh.length(), fresh.spans, fresh.keys, is_scored, {below(30), below(30)}});
+        const int group = below(4);
+        scheduler.add(added++, {fresh.length(), fresh.spans, fresh.keys, is_scored, {below(30), below(30)}},
+                      group < 2 ? std::optional<Group>(group) : std::nullopt);
       }
       const StepPlan& plan = scheduler.plan();
       ASSERT_TRUE(!plan.tokens.empty() || plan.encoding);

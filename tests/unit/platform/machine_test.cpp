@@ -18,6 +18,15 @@ TEST(Machine, KeepsWithinAnAncestorsQuota) {
   EXPECT_EQ(quota_of_cores(root.path()), 1);
 }
 
+TEST(Machine, SeesThatItsParentHasBoundItToSomeCores) {
+  const TempFolder root;
+  root.write("proc/self/status", "PPid:\t7\nCpus_allowed:\t00,000000ff\nCpus_allowed_list:\t0-7\n");
+  root.write("proc/7/status", "Cpus_allowed:\tff,00000000\n");
+  EXPECT_FALSE(has_fewer_cores_than_parent(root.path()));
+  root.write("proc/7/status", "Cpus_allowed:\t01,000000ff\n");
+  EXPECT_TRUE(has_fewer_cores_than_parent(root.path()));
+}
+
 TEST(Machine, ReadsTheQuotaOfTheOlderCgroups) {
   const TempFolder root;
   root.write("proc/self/cgroup", "4:cpu,cpuacct:/\n");

@@ -1,0 +1,52 @@
+#include "server/request_memory.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "server/responses.h"
+
+namespace foveal::server {
+namespace {
+
+// These are measured, and rounded up.
+constexpr std::int64_t kCopiesInParsing = 4;
+constexpr std::int64_t kBytesPerValue = 100;
+constexpr std::int64_t kBytesPerScore = 150;
+constexpr std::int64_t kBytesPerScoreInJson = 900;
+
+}  // namespace
+
+void RequestMemory::take_arrived(std::int64_t bytes) {
+  if (!arriving_.try_to_grow(bytes)) throw out_of_memory();
+}
+
+void RequestMemory::take(std::int64_t bytes, const std::function<void()>& on_waiting) {
+  wanted_ += bytes;
+  bytes > 0 ? working_.wait_to_grow(bytes, on_waiting) : working_.shrink_to(wanted_);
+}
+
+void RequestMemory::take_for_parsing(std::string_view body, const std::function<void()>& on_waiting) {
+  const std::int64_t values = std::ranges::count_if(body, [](char c) { return c == ',' || c == '[' || c == '{'; });
+  field_bytes_ = std::ssize(body) + kBytesPerValue * values;
+  take(kCopiesInParsing * std::ssize(body) + 2 * kBytesPerValue * values, on_waiting);
+  arriving_.shrink_to(0);
+}
+
+void RequestMemory::keep_only_fields() { working_.shrink_to(wanted_ = field_bytes_); }
+
+void RequestMemory::take_for(const Text& news, bool is_streamed) {
+  std::int64_t bytes = 4 * (std::ssize(news.text) + std::ssize(news.reasoning));
+  for (const TokenScore& score : news.scores) {
+    bytes += (1 + std::ssize(score.likeliest)) * (is_streamed ? kBytesPerScore : kBytesPerScoreInJson);
+  }
+  if (const std::int64_t most = all_.arriving.largest_share(); arriving_.bytes() + bytes > most) {
+    refuse(
+        "the answers have grown past the server's limit of {}; ask for fewer answers, tokens or top_logprobs, or "
+        "stream them",
+        format_bytes(most));
+  }
+  if (!arriving_.try_to_grow(bytes, /*is_urgent=*/true)) throw out_of_memory();
+}
+
+}  // namespace foveal::server
