@@ -8,6 +8,7 @@
 #include <csignal>
 #include <fstream>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
 #include "base/units.h"
@@ -90,7 +91,7 @@ void CacheLock::take_by_existence(const std::function<void()>& on_wait) {
   }
   heartbeat_ = std::jthread(beat, path_);
   // Without these lines the lock still holds, and is only slower to take over.
-  static_cast<void>(file_.append(fmt::format("{}\n{}\n", getpid(), host_name())));
+  std::ignore = file_.append(fmt::format("{}\n{}\n", getpid(), host_name()));
 }
 
 }  // namespace foveal

@@ -136,16 +136,17 @@ class Compiler {
   /// Nothing if it has several, none, or an empty one.
   std::optional<std::string> only_spelling(const Json& item, const Bare& bare) {
     if (!bare || item.is_number() || item.is_structured()) return item.dump();
-    if (item.is_string() && item != "" && matches(*bare, item.get_ref<const std::string&>()))
-      return item.get<std::string>();
+    const auto* text = item.get_ptr<const std::string*>();
+    if (text && !text->empty() && matches(*bare, *text)) return *text;
     return {};
   }
 
   RuleId constant(const Json& item, const Bare& bare) {
-    if (const std::optional<std::string> text = only_spelling(item, bare)) return g_.literal(*text);
+    if (const std::optional<std::string> spelling = only_spelling(item, bare)) return g_.literal(*spelling);
     if (item.is_null()) return g_.choice({g_.literal("null"), g_.literal("None")});
     if (item.is_boolean()) return g_.choice({g_.literal(item.dump()), g_.literal(item == true ? "True" : "False")});
-    return item == "" && bare && matches(*bare, "") ? g_.sequence({}) : g_.choice({});
+    const auto* text = item.get_ptr<const std::string*>();
+    return text && text->empty() && bare && matches(*bare, "") ? g_.sequence({}) : g_.choice({});
   }
 
   std::vector<RuleId> listed_values(const Conjunction& all, const Bare& bare) {
