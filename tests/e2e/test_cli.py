@@ -357,7 +357,8 @@ def test_ctrl_c_ends_a_run(user, tiny_qwen3):
         assert process.stdout.read(1)
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE) == -signal.SIGINT
-    assert [file.suffix for file in user.home.rglob("*") if file.is_file()] == [".packed"]
+    [packed] = user.home.rglob("*.packed")
+    assert {file for file in user.home.rglob("*") if file.is_file()} == {packed, packed.parent / "used" / packed.stem}
 
 
 def test_a_reader_that_leaves_ends_a_run(user, tiny_qwen3):

@@ -91,7 +91,7 @@ def test_fp8_gives_the_bits_of_its_dequantised_twin(user, tiny, tmp_path, layout
 
 
 def test_each_precision_lies_further_from_the_reference_device(user, tiny):
-    """One step, over every token, so that no two answers part ways."""
+    """One step, over every token, so that no two answers part ways. test_parity.py bounds the error of int4."""
     model = tiny("moe")
     vocabulary = json.loads((model / "config.json").read_text())["vocab_size"]
 
@@ -101,12 +101,12 @@ def test_each_precision_lies_further_from_the_reference_device(user, tiny):
 
     exact = logprobs("--device", "reference")
     full, int8, int4 = ((logprobs(precision=name) - exact).std() for name in ("full", "int8", "int4"))
-    assert 10 * full < int8 < int4 < exact.std() / 2
+    assert 10 * full < int8 < int4
 
 
 def test_packed_experts_give_the_same_bits(user, tiny):
     packing, mapped = (ask(user, tiny("vl_moe"), CHAT, precision="int4")["logprobs"] for _ in range(2))
-    assert len(list((user.home / ".cache/foveal").iterdir())) == 1
+    assert len(list((user.home / ".cache/foveal").glob("*.packed"))) == 1
     assert packing == mapped
 
 

@@ -78,9 +78,10 @@ def test_granite_sees_a_page_as_docling_draws_it(user, granite, tmp_path):
 
 
 def test_doctags_are_kept_unless_a_request_skips_them(user, granite, tmp_path):
-    page = write_objects(
-        tmp_path / "a.pdf", "BT /F 9 Tf 10 80 Td (Rent is due on Friday) Tj ET", "/MediaBox [0 0 144 144]"
-    )
+    """A single line would as likely be taken for a running head, which Markdown leaves out."""
+    lines = ["Rent is due on Friday of each week,", "and is paid to the owner of the", "house at his office."]
+    content = "BT /F 8 Tf 10 90 Td " + " 0 -10 Td ".join(f"({line}) Tj" for line in lines) + " ET"
+    page = write_objects(tmp_path / "a.pdf", content, "/MediaBox [0 0 144 144]")
     part = attached(page)
     with Server(user, granite, "--max-image-tokens", 320) as server:
 

@@ -145,10 +145,10 @@ def test_int8_errs_about_as_q8_0_does_without_outliers(user, tiny, family, outli
     assert ours < 1.5 * q8_0
 
 
-@each_family
+@pytest.mark.parametrize("family", [*TURNS, "moe"])
 @pytest.mark.parametrize("outliers", [False, True])
 def test_int4_errs_no_more_than_q4_0_does_without_outliers(user, tiny, family, outliers):
-    model, chats = tiny(family, outliers=outliers), [TURNS[family], TEXT_CHATS["question"]]
+    model, chats = tiny(family, outliers=outliers), [TURNS.get(family, TEXT_CHATS["turns"]), TEXT_CHATS["question"]]
     answers = [ask(user, model, chat, "--ignore-eos", precision="int4", tokens=24) for chat in chats]
     ours, q4_0 = errors_beside("Q4_0", tiny(family), chats, answers)
     assert ours < q4_0

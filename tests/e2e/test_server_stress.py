@@ -209,5 +209,4 @@ def test_sixteen_4k_clips_take_under_three_times_the_memory_of_one(user, tiny_vl
         return most
 
     peaks = peak(1), peak(16)
-    print(peaks)
     assert peaks[1] < 3 * peaks[0]

@@ -26,7 +26,11 @@ def formats_of(model: torch.nn.Module, name: str) -> dict[torch.nn.Linear, str]:
 
 
 def simulate(model: torch.nn.Module, name: str) -> None:
-    """Rounds the weights of the decoder's linear layers, and from now on their inputs to Q8_0."""
+    """Rounds the weights of the decoder's linear layers, and from now on their inputs to Q8_0. Of experts, only the
+    weights are rounded."""
+    for parameter_name, weights in model.get_decoder().named_parameters():
+        if ".experts." in parameter_name:
+            weights.data = (round_to_q4_0 if name == "Q4_0" else round_to_q8_0)(weights.data)
     for layer, layer_format in formats_of(model, name).items():
         layer.weight.data = (round_to_q4_0 if layer_format == "Q4_0" else round_to_q8_0)(layer.weight.data)
         layer.register_forward_pre_hook(lambda _, inputs: round_to_q8_0(inputs[0]))
