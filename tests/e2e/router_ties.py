@@ -33,20 +33,22 @@ def routing(model, swapped):
 
 def with_ties_settled(model, run, errors_of, tolerance, by_row=False):
     """What `run` gives, with near ties going the other way where that brings its errors within tolerance. With
-    `by_row`, `run` makes one pass and gives a row for each token, so only the ties of rows that err need a try."""
+    `by_row`, `run` makes one pass and gives a row for each token, so a tie is judged by its own row alone."""
     swapped, tried = set(), set()
     with routing(model, swapped) as ties:
         best = run()
 
+    def errors_at(tie, result):
+        return errors_of(result)[tie[1]] if by_row else errors_of(result)
+
     def suspects():
-        errors = errors_of(best)
-        return [tie for tie in ties if tie not in tried and (errors[tie[1]] if by_row else errors).max() > tolerance]
+        return [tie for tie in ties if tie not in tried and errors_at(tie, best).max() > tolerance]
 
     # An early swap moves later routers, so the ties are found again after each.
     while untried := suspects():
-        tried.add(untried[0])
-        with routing(model, swapped | {untried[0]}) as new_ties:
+        tried.add(tie := untried[0])
+        with routing(model, swapped | {tie}) as new_ties:
             result = run()
-        if errors_of(result).mean() < 0.9 * errors_of(best).mean():
-            best, ties, swapped = result, new_ties, swapped | {untried[0]}
+        if errors_at(tie, result).mean() < 0.9 * errors_at(tie, best).mean():
+            best, ties, swapped = result, new_ties, swapped | {tie}
     return best
