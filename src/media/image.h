@@ -2,7 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+
+#include "platform/memory.h"
 
 namespace foveal {
 
@@ -19,17 +20,19 @@ class Image {
  public:
   static constexpr int kChannels = 3;
 
-  explicit Image(Size size) : size_(size), bytes_(std::make_unique_for_overwrite<std::uint8_t[]>(bytes())) {}
+  explicit Image(Size size) : size_(size), bytes_(allocate_memory(bytes())) {}
+  Image(Image&&) = default;
+  Image& operator=(Image&&) = default;
 
   Size size() const { return size_; }
   std::size_t row_bytes() const { return static_cast<std::size_t>(size_.width) * kChannels; }
   std::size_t bytes() const { return row_bytes() * size_.height; }
-  std::uint8_t* row(int y) { return bytes_.get() + y * row_bytes(); }
-  const std::uint8_t* row(int y) const { return bytes_.get() + y * row_bytes(); }
+  std::uint8_t* row(int y) { return reinterpret_cast<std::uint8_t*>(bytes_.get()) + y * row_bytes(); }
+  const std::uint8_t* row(int y) const { return reinterpret_cast<const std::uint8_t*>(bytes_.get()) + y * row_bytes(); }
 
  private:
   Size size_;
-  std::unique_ptr<std::uint8_t[]> bytes_;
+  Memory bytes_;  ///< malloc would keep a freed frame for each thread that ever decoded one.
 };
 
 }  // namespace foveal
