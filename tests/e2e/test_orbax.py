@@ -194,14 +194,19 @@ def test_damage_to_plain_files_names_the_array(refusal, tiny_qwen3, tmp_path):
         file.write_bytes(whole)
 
 
+def flipped(data):
+    """These files have random bytes, so any fixed one might be there already."""
+    return data[:30] + bytes([data[30] ^ 1]) + data[31:]
+
+
 def test_damage_to_ocdbt(refusal, tiny_qwen3, orbax_of, tmp_path):
     items = shutil.copytree(orbax_of(tiny_qwen3), tmp_path / "items")
     largest = max(items.glob("ocdbt.process_0/d/*"), key=lambda file: file.stat().st_size)
     for file, damage, cause in [
         (largest, lambda data: data[:100], f"params.params.* cannot be read: .*{largest.name} is cut off"),
         (largest, None, f"params.params.* cannot be read: .*{largest.name} is missing"),
-        (items / "manifest.ocdbt", lambda data: data[:30] + b"?" + data[31:], "checksum"),
-        (next(items.glob("d/*")), lambda data: data[:30] + b"??" + data[32:], "checksum"),
+        (items / "manifest.ocdbt", flipped, "checksum"),
+        (next(items.glob("d/*")), flipped, "checksum"),
         (items / "manifest.ocdbt", None, "manifest.ocdbt is missing"),
         (items / "_METADATA", lambda data: b"[]", "_METADATA cannot be read"),
     ]:
