@@ -19,7 +19,7 @@ FINISHED_ITEMS = 100_000
 
 def seconds_of(*command: object) -> float:
     began = time.perf_counter()
-    call(FOVEAL, *map(str, command))
+    call(FOVEAL, *map(str, command), "--draft", "off")
     return time.perf_counter() - began
 
 

@@ -32,7 +32,7 @@ Timing = tuple[float, list[str]]  # The seconds, and each page's DocTags.
 
 def convert(pdf: Path, *options: str) -> list[dict[str, Any]]:
     command: list[str | Path] = [FOVEAL, "ocr", MODEL, pdf, "--json", "--threads", str(THREADS), *options]
-    pages: list[dict[str, Any]] = json.loads(subprocess.check_output(command))["pages"]
+    pages: list[dict[str, Any]] = json.loads(subprocess.check_output([*command, "--draft", "off"]))["pages"]
     return pages
 
 

@@ -84,7 +84,17 @@ def measure(subject: Subject, folder: Path, precision: str, tokens: int) -> list
             options = f"--precision {precision} --temperature 0.8 --seed {seed} --max-tokens {ANSWER_TOKENS}"
             options += f" --max-image-tokens 64 --logprobs {LISTED} --json --quiet"
             files = [picture] if picture else []
-            command: list[str | Path] = [FOVEAL, "run", folder, *files, "-p", question, *options.split()]
+            command: list[str | Path] = [
+                FOVEAL,
+                "run",
+                folder,
+                *files,
+                "-p",
+                question,
+                "--draft",
+                "off",
+                *options.split(),
+            ]
             run = subprocess.run(command, env=os.environ | {"FOVEAL_CACHE": cache}, capture_output=True, check=True)
             answer = json.loads(run.stdout)
             expected = subject.follow(subject.exact, picture, answer)

@@ -34,7 +34,7 @@ class Timer:
 
 def command_tokens_per_s(model: Path) -> float:
     options = ["--raw", "-p", "Once", "--temperature", 0, "--max-tokens", TOKENS, "--ignore-eos", "--threads", THREADS]
-    answer = subprocess.check_output([FOVEAL, "run", model, *map(str, options), "--json", "--quiet"])
+    answer = subprocess.check_output([FOVEAL, "run", model, *map(str, options), "--draft", "off", "--json", "--quiet"])
     return float(json.loads(answer)["timings"]["decode_tokens_per_s"])
 
 

@@ -92,7 +92,8 @@ def main() -> None:
     llama.prepare()
 
     with Server(
-        ["env", f"FOVEAL_CACHE={folder}/packed", FOVEAL, "serve", model, "--threads", THREADS], folder / "foveal.log"
+        ["env", f"FOVEAL_CACHE={folder}/packed", FOVEAL, "serve", model, "--threads", THREADS, "--draft", "off"],
+        folder / "foveal.log",
     ) as server:
         ours = under_load(server, folder)
         pause = longest_pause(server, Work("page", page_of(folder, 1024, 2048), new_tokens=1))

@@ -8,7 +8,7 @@ import foveal
 
 
 def of_python(model: str, tokens: int, threads: int) -> Callable[[], Iterable[object]]:
-    loaded = foveal.Model(model, threads=threads)
+    loaded = foveal.Model(model, threads=threads, draft="off")
     return lambda: loaded.stream("Once", raw=True, temperature=0, max_tokens=tokens, ignore_eos=True)
 
 

@@ -17,6 +17,20 @@ constexpr const char* name_of(Precision precision) {
 /// `kCuda` is experimental, and has not run on a GPU.
 enum class Device { kCpu, kReference, kCuda };
 
+/// Where the guesses come from that let a step give several tokens. On the CPU, none changes a bit of any answer.
+enum class Draft {
+  kAuto,  ///< `kLookup`, but `kOff` on CUDA.
+  kOff,
+  kLookup,  ///< The prompt, the answer so far, a prediction, a PDF's text and a schema.
+  kMtp,     ///< Those, and the model's own draft head.
+  kModel,   ///< Those, and the smaller model in `draft_model`.
+};
+
+constexpr const char* name_of(Draft draft) {
+  constexpr const char* kNames[] = {"auto", "off", "lookup", "mtp", "model"};
+  return kNames[static_cast<int>(draft)];
+}
+
 struct EngineOptions {
   Precision precision = Precision::kInt8;
   Device device = Device::kCpu;
@@ -42,6 +56,9 @@ struct EngineOptions {
   /// Without an encoder, the checkpoint need not hold it, and the files that it would read are refused.
   bool load_vision_encoder = true;
   bool load_audio_encoder = true;
+
+  Draft draft = Draft::kAuto;
+  std::filesystem::path draft_model;  ///< For `Draft::kModel`. It needs the same tokenizer.
 };
 
 }  // namespace foveal

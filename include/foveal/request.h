@@ -144,6 +144,9 @@ struct Request {
   /// While the request is submitted, this is told about how many more bytes it will take, before it takes them. It may
   /// wait for them, or throw. A negative number gives bytes back.
   std::function<void(std::int64_t)> on_memory;
+
+  /// Text that the answer will probably resemble. It can make the answer come sooner, and never changes it.
+  std::optional<std::string> prediction;
 };
 
 }  // namespace foveal

@@ -50,6 +50,15 @@ struct Timings {
   double prefill_ms = 0;
   double first_token_ms = 0;  ///< From `submit`, with the files undecoded.
   double decode_tokens_per_s = 0;
+  int decode_steps = 0;     ///< Forward passes after the first token.
+  int drafted_tokens = 0;   ///< The guesses that they tried,
+  int accepted_tokens = 0;  ///< and those of them that were kept.
+};
+
+/// It depends only on the prediction and the answer.
+struct PredictionCounts {
+  int accepted = 0;  ///< The prediction's tokens that the answer has too, in the same order.
+  int rejected = 0;  ///< Its other tokens.
 };
 
 enum class FinishReason { kStop, kLength, kCancelled, kRepetition };
@@ -67,8 +76,9 @@ struct Result {
   std::vector<ToolCall> tool_calls;
   std::vector<TokenScore> scores;
   std::vector<Box> boxes;
-  int cached_tokens = 0;  ///< Of the prompt, which the prefix cache had.
-  std::string markdown;   ///< If the text is a page in the model's own markup, such as DocTags.
+  int cached_tokens = 0;                       ///< Of the prompt, which the prefix cache had.
+  std::string markdown;                        ///< If the text is a page in the model's own markup, such as DocTags.
+  std::optional<PredictionCounts> prediction;  ///< If the request had one.
 };
 
 /// Something was shrunk, skipped or cut.

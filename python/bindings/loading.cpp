@@ -16,18 +16,21 @@ Loading::Loading(nb::handle loading)
                .weights = nb::cast<std::filesystem::path>(loading.attr("weights")),
                .tensor_parallel = nb::cast<int>(loading.attr("tensor_parallel")),
                .kv_contexts = nb::cast<int>(loading.attr("kv_contexts")),
-               .step_ms = nb::cast<int>(loading.attr("step_ms"))} {}
+               .step_ms = nb::cast<int>(loading.attr("step_ms")),
+               .draft = static_cast<Draft>(nb::cast<int>(loading.attr("draft"))),
+               .draft_model = nb::cast<std::filesystem::path>(loading.attr("draft_model"))} {}
 
 std::filesystem::path Loading::fetch(WithoutGil& gil) {
-  const FetchOptions fetching{
-      .on_progress =
-          [&](std::int64_t done, std::int64_t total) {
-            report(gil, "Downloading",
-                   static_cast<double>(done) / static_cast<double>(std::max<std::int64_t>(total, 1)));
-          },
-      .on_notice = [&](const std::string& text) { notice(gil, text); },
-      .inspect = [&](const std::filesystem::path& folder) { check_memory(folder, options_); },
-      .without_weights = !options_.weights.empty()};
+  FetchOptions fetching{.on_progress =
+                            [&](std::int64_t done, std::int64_t total) {
+                              report(gil, "Downloading",
+                                     static_cast<double>(done) / static_cast<double>(std::max<std::int64_t>(total, 1)));
+                            },
+                        .on_notice = [&](const std::string& text) { notice(gil, text); },
+                        .inspect = [](const std::filesystem::path& folder) { describe_model(folder); }};
+  if (options_.draft == Draft::kModel) options_.draft_model = fetch_model(options_.draft_model, fetching);
+  fetching.inspect = [&](const std::filesystem::path& folder) { check_memory(folder, options_); };
+  fetching.without_weights = !options_.weights.empty();
   std::filesystem::path folder = fetch_model(model_, fetching);
   options_.weights = fetch_weights(options_.weights, fetching);
   return folder;

@@ -7,9 +7,11 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias, TypedDict, get_args
 
 from foveal import _arguments
+from foveal.errors import InputError
 
 Precision: TypeAlias = Literal["full", "int8", "int4"]  # Both in the order of the C++ enums.
 Device: TypeAlias = Literal["cpu", "reference", "cuda"]
+DRAFTS = ("auto", "off", "lookup", "mtp")  # As the C++ enum, in which a model comes next.
 
 log = logging.getLogger("foveal")
 
@@ -34,7 +36,7 @@ class Loading:
     kv_contexts = 64
     step_ms = 1000  # So that Ctrl-C and `close` never wait long.
 
-    def __init__(self, model: str | os.PathLike[str], options: LoadOptions) -> None:
+    def __init__(self, model: str | os.PathLike[str], options: LoadOptions, draft: object = "off") -> None:
         _arguments.refuse_unknown(options, LoadOptions.__annotations__)
         self.model = _arguments.path("model", model)
         self.precision = _arguments.choice("precision", options.get("precision", "int8"), get_args(Precision))
@@ -45,6 +47,10 @@ class Loading:
         self.cache_weights = bool(options.get("cache_weights", True))
         self.weights = _arguments.path("weights", options.get("weights", ""))
         self.tensor_parallel = _arguments.whole("tensor_parallel", options.get("tensor_parallel", 1))
+        self.draft = DRAFTS.index(draft) if draft in DRAFTS else len(DRAFTS)
+        self.draft_model = "" if draft in DRAFTS else _arguments.path("draft", draft)
+        if draft not in DRAFTS and "/" not in self.draft_model and not os.path.isdir(self.draft_model):
+            raise InputError(f"draft is {draft!r}, but must be one of {', '.join(DRAFTS)}, or a smaller model")
         self.report = options.get("on_progress") or self.show_download
         self.tenths_shown = -1
 

@@ -33,8 +33,10 @@ def _close_engines() -> None:
 class Model:
     """A loaded model, from a folder or a Hugging Face id. Threads may share it, and their requests run as one batch."""
 
-    def __init__(self, model: str | os.PathLike[str], **options: Unpack[LoadOptions]) -> None:
-        self._engine = _core.load_engine(Loading(model, options))
+    def __init__(
+        self, model: str | os.PathLike[str], *, draft: str | os.PathLike[str] = "auto", **options: Unpack[LoadOptions]
+    ) -> None:
+        self._engine = _core.load_engine(Loading(model, options, draft))
         _engines.add(self._engine)
         self.context = self._engine.context()
         """The most tokens that a prompt and its answer can hold together."""

@@ -54,6 +54,7 @@ class ChatOptions(SamplingOptions, total=False):
     password: str | None
     trim_margins: bool
     continue_final_message: bool
+    prediction: str | Mapping[str, Any] | None
 
 
 class Options(ChatOptions, total=False):
@@ -117,6 +118,8 @@ class Encoded:
             options["schema"] = options["schema"].model_json_schema()
         if isinstance(biases := options.get("logit_bias"), Mapping):
             options["logit_bias"] = {str(token): bias for token, bias in biases.items()}
+        if isinstance(prediction := options.get("prediction"), str):
+            options["prediction"] = {"type": "content", "content": prediction}
         chat = {name: options.pop(name) for name in options.keys() & CHAT_OPTION_NAMES}
         self.body = _json_of(chat | {"messages": messages})
         self.own = _json_of(options)

@@ -52,6 +52,8 @@ class Result:
     schema: Any = field(repr=False)
     markdown: str = field(default="", repr=False)
     """If the text is a page in the model's own markup, such as DocTags."""
+    accepted_prediction_tokens: int = field(default=0, repr=False)
+    rejected_prediction_tokens: int = field(default=0, repr=False)
 
     @cached_property
     def parsed(self) -> Any:
@@ -80,4 +82,6 @@ def read_result(text: str, calls: list[tuple[str, str]], cached_tokens: int, not
         cached_tokens=cached_tokens,
         schema=schema,
         markdown=fields.get("markdown", ""),
+        accepted_prediction_tokens=fields.get("accepted_prediction_tokens", 0),
+        rejected_prediction_tokens=fields.get("rejected_prediction_tokens", 0),
     )

@@ -25,6 +25,10 @@ Usage Reply::usage() const {
   for (int index = 0; index < std::ssize(results_); ++index) {
     const Result& result = results_[index];
     usage.completion_tokens += std::ssize(result.token_ids);
+    if (result.prediction) {
+      const auto [accepted, rejected] = usage.prediction.value_or(PredictionCounts());
+      usage.prediction = {accepted + result.prediction->accepted, rejected + result.prediction->rejected};
+    }
     if (index % choices_ != 0) continue;  // The choices for a prompt share it, so it counts once.
     usage.prompt_tokens += std::ssize(result.prompt_token_ids);
     usage.cached_tokens += result.cached_tokens;

@@ -11,6 +11,7 @@ struct Usage {
   std::int64_t prompt_tokens = 0;
   std::int64_t cached_tokens = 0;
   std::int64_t completion_tokens = 0;
+  std::optional<PredictionCounts> prediction;
 };
 
 /// Writes the answers to one call in an API's format, whole or as a stream. Answers are numbered from 0, with all the

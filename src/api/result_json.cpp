@@ -62,7 +62,14 @@ Json timings_of(const Result& result) {
           {"encode_ms", rounded(timings.encode_ms)},
           {"prefill_ms", rounded(timings.prefill_ms)},
           {"first_token_ms", rounded(timings.first_token_ms)},
-          {"decode_tokens_per_s", rounded(timings.decode_tokens_per_s)}};
+          {"decode_tokens_per_s", rounded(timings.decode_tokens_per_s)},
+          {"decode_steps", timings.decode_steps},
+          {"drafted_tokens", timings.drafted_tokens},
+          {"accepted_tokens", timings.accepted_tokens}};
+}
+
+Json json_of(PredictionCounts counts) {
+  return {{"accepted_prediction_tokens", counts.accepted}, {"rejected_prediction_tokens", counts.rejected}};
 }
 
 Json json_of(const Result& result, bool with_logprobs) {
@@ -74,6 +81,7 @@ Json json_of(const Result& result, bool with_logprobs) {
   if (with_logprobs) object["logprobs"] = logprobs_of(result);
   if (!result.reasoning.empty()) object["reasoning"] = result.reasoning;
   if (!result.markdown.empty()) object["markdown"] = result.markdown;
+  if (result.prediction) object.update(json_of(*result.prediction));
   object["media"] = media_of(result);
   object["boxes"] = boxes_of(result);
   object["timings"] = timings_of(result);

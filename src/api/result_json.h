@@ -14,6 +14,7 @@ const char* name_of(FinishReason reason);
 Json media_of(const Result& result);
 Json boxes_of(const Result& result);
 Json timings_of(const Result& result);
+Json json_of(PredictionCounts counts);
 
 /// The whole result, with all of the above.
 Json json_of(const Result& result, bool with_logprobs);

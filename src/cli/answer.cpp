@@ -42,6 +42,10 @@ void show_timings(const Result& result, Console& console) {
   }
   console.detail(fmt::format("Preprocess {:.0f} ms, encode {:.0f} ms, prefill {:.0f} ms", timings.preprocess_ms,
                              timings.encode_ms, timings.prefill_ms));
+  if (timings.drafted_tokens > 0) {
+    console.detail(fmt::format("Decoding took {} steps, and kept {} of {} guesses", timings.decode_steps,
+                               timings.accepted_tokens, timings.drafted_tokens));
+  }
 
   std::string line = fmt::format("{} prompt tokens", result.prompt_token_ids.size());
   if (result.cached_tokens > 0) line += fmt::format(" ({} cached)", result.cached_tokens);

@@ -30,7 +30,8 @@ struct BatchArguments {
 struct Arguments {
   std::string model;
   std::vector<std::string> files;
-  std::string weights;  ///< As typed, so it may be in Cloud Storage.
+  std::string weights;      ///< As typed, so it may be in Cloud Storage.
+  std::string draft_model;  ///< As typed, so it may be a Hugging Face id.
   /// One request has no use for the caches, and they would falsify a benchmark.
   EngineOptions engine = {.prefix_cache_bytes = 0, .encoder_cache_bytes = 0};
   int cached_states = 0;  ///< For a model with recurrent layers, the prefix cache grows by the size of so many states.
@@ -43,6 +44,7 @@ struct Arguments {
   std::optional<std::string> messages_file;
   std::optional<std::string> schema_file;
   bool hide_schema = false;
+  std::optional<std::string> prediction_file;
   std::optional<std::string> drawing_file;
 
   server::Options server;

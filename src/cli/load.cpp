@@ -44,6 +44,8 @@ Fetched fetch_all(const Arguments& arguments, Console& console) {
   Fetched fetched{.engine = arguments.engine};
   fetched.engine.weights = arguments.weights;
   FetchOptions options = fetch_options(console);
+  if (!arguments.draft_model.empty()) fetched.engine.draft_model = fetch_model(arguments.draft_model, options);
+  options.on_progress = DownloadMeter(console, hub_cache_folder);
   options.without_weights = !arguments.weights.empty();
   options.inspect = [&](const std::filesystem::path& folder) { check_memory(folder, fetched.engine); };
   fetched.folder = fetch_model(arguments.model, options);

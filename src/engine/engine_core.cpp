@@ -1,5 +1,7 @@
 #include "engine/engine_core.h"
 
+#include <algorithm>
+
 namespace foveal {
 namespace {
 
@@ -13,12 +15,21 @@ void attempt(Generation& generation, const Work& work) {
   }
 }
 
+CacheSize cache_size(const StateManager::Limits& memory) {
+  return {memory.blocks * memory.block_size, memory.states()};
+}
+
+std::optional<DraftRunner> runner_of(Model* draft, CacheSize size, const Model& model) {
+  if (draft == nullptr) return {};
+  return DraftRunner(*draft, size, model.config().decoder.vocabulary);
+}
+
 }  // namespace
 
-EngineCore::EngineCore(Executor& executor, HelperPool& helpers, const Limits& limits)
+EngineCore::EngineCore(Executor& executor, Model* draft, HelperPool& helpers, const Limits& limits)
     : limits_(limits),
-      runner_(executor,
-              {limits.schedule.memory.blocks * limits.schedule.memory.block_size, limits.schedule.memory.states()}),
+      runner_(executor, cache_size(limits.schedule.memory)),
+      draft_runner_(runner_of(draft, cache_size(limits.schedule.memory), executor.model())),
       scheduler_(limits.schedule),
       pacer_(limits.step_ms, limits.schedule.prefill_chunk),
       encoder_cache_(limits.encoder_cache_bytes),
@@ -51,6 +62,7 @@ void EngineCore::loop(const std::stop_token& stop) {
     for (const auto& [request, generation] : generations_) {
       if (stopping || generation->channel()->cancelled()) generation->finish(FinishReason::kCancelled);
     }
+    propose();
     drop_ended();
     step();
     drop_ended();
@@ -73,9 +85,23 @@ void EngineCore::await_work(const std::stop_token& stop) {
 
 void EngineCore::drop_ended() {
   for (const auto& [request, generation] : generations_) {
-    if (generation->has_ended()) scheduler_.remove(request);
+    if (!generation->has_ended()) continue;
+    scheduler_.remove(request);
+    if (draft_runner_) draft_runner_->forget(request);
   }
   std::erase_if(generations_, [](const auto& entry) { return entry.second->has_ended(); });
+}
+
+void EngineCore::propose() {
+  std::erase_if(decoding_, [&](RequestId request) { return !generations_.contains(request); });
+  std::vector<std::span<const Guess>> drafts(decoding_.size());
+  std::ranges::transform(decoding_, drafts.begin(), [&](RequestId request) {
+    Generation& generation = *generations_.at(request);
+    attempt(generation, [&] { generation.propose(); });
+    return generation.drafts().guesses();
+  });
+  for (std::size_t index = 0; const int width : planner_.widths(drafts)) scheduler_.propose(decoding_[index++], width);
+  decoding_.clear();
 }
 
 void EngineCore::step() {
@@ -98,41 +124,72 @@ void EngineCore::encode(const ScheduledEncoding& work) {
   });
 }
 
-void EngineCore::compute(const StepPlan& plan) {
+std::span<float> EngineCore::forward(DraftPlanner::Step& measured) {
+  if (draft_runner_) {
+    const Stopwatch asking;
+    measured.asked = draft_runner_->guess(turns_);
+    measured.asking_ms = asking.milliseconds();
+  }
   const Stopwatch stopwatch;
-  std::span<float> logits;
-  try {
-    batch_.clear();
-    for (const ScheduledTokens& work : plan.tokens) generations_.at(work.request)->add_to(batch_, work);
-    logits = runner_.forward(batch_);
-  } catch (...) {
-    for (const ScheduledTokens& work : plan.tokens) generations_.at(work.request)->fail_with(std::current_exception());
-    return;
-  }
-  const double milliseconds = stopwatch.milliseconds();
-  pacer_.record(plan, milliseconds);
-
-  turns_.clear();
-  for (const ScheduledTokens& work : plan.tokens) {
-    Generation& generation = *generations_.at(work.request);
-    scheduler_.mark_computed(work);
-    attempt(generation, [&] { generation.mark_computed(work, milliseconds); });
-    const std::span<float> own = logits.first(work.logit_rows * runner_.vocabulary());
-    logits = logits.subspan(own.size());
-    if (!own.empty() && !generation.has_ended()) turns_.push_back({&generation, &work, own});
-  }
-  sample();
+  batch_.clear();
+  for (const Turn& turn : turns_) turn.generation->add_to(batch_, *turn.work);
+  const bool has_head = draft_runner_ && draft_runner_->is_head();
+  const std::span<float> logits = has_head ? runner_.forward_keeping_hidden(batch_) : runner_.forward(batch_);
+  if (draft_runner_) draft_runner_->follow(turns_, runner_.hidden());
+  measured.model_ms = stopwatch.milliseconds();
+  measured.rows = batch_.rows();
+  return logits;
 }
 
-void EngineCore::sample() {
+void EngineCore::compute(const StepPlan& plan) {
+  turns_.clear();
+  for (const ScheduledTokens& work : plan.tokens) {
+    turns_.push_back({generations_.at(work.request).get(), &work});
+    turns_.back().generation->drafts().keep(work.guesses);
+  }
+  DraftPlanner::Step measured{.sequences = static_cast<int>(turns_.size())};
+  std::span<float> logits;
+  try {
+    logits = forward(measured);
+  } catch (...) {
+    for (const Turn& turn : turns_) turn.generation->fail_with(std::current_exception());
+    return;
+  }
+  const double milliseconds = measured.asking_ms + measured.model_ms;
+  pacer_.record(plan, milliseconds);
+
+  for (Turn& turn : turns_) {
+    scheduler_.mark_computed(*turn.work);
+    attempt(*turn.generation, [&] { turn.generation->mark_computed(*turn.work, milliseconds); });
+    turn.logits = logits.first(turn.work->logit_rows * runner_.vocabulary());
+    logits = logits.subspan(turn.logits.size());
+  }
+  verify();
+  for (const Turn& turn : turns_) {
+    commit(turn);
+    measured.tokens += std::max(1, turn.grown);
+  }
+  const auto is_decoding = [](const ScheduledTokens& work) { return work.count - work.guesses == 1; };
+  if (std::ranges::all_of(plan.tokens, is_decoding)) planner_.record(measured);
+}
+
+void EngineCore::verify() {
   runner_.pool().run(static_cast<int>(turns_.size()), [&](int index, int /*thread*/) {
     Turn& turn = turns_[index];
-    attempt(*turn.generation, [&] { turn.has_grown = turn.generation->take_logits(*turn.work, turn.logits); });
+    if (turn.generation->has_ended()) return;
+    attempt(*turn.generation, [&] { turn.grown = turn.generation->take_logits(*turn.work, turn.logits); });
   });
-  for (const Turn& turn : turns_) {
-    if (!turn.has_grown) continue;
-    attempt(*turn.generation, [&] { scheduler_.append_token(turn.work->request, turn.generation->block_keys()); });
-  }
+}
+
+// Also for a request that has ended, as the prefix cache keeps what it has computed.
+void EngineCore::commit(const Turn& turn) {
+  const RequestId request = turn.work->request;
+  if (turn.work->guesses > 0) scheduler_.reject(request, turn.work->guesses - turn.generation->drafts().accepted());
+  if (turn.grown == 0) return;
+  attempt(*turn.generation, [&] {
+    scheduler_.append_tokens(request, turn.grown, turn.generation->block_keys());
+    decoding_.push_back(request);
+  });
 }
 
 void EngineCore::update_statistics() {

@@ -7,6 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "engine/drafts/draft_planner.h"
+#include "engine/drafts/draft_runner.h"
 #include "engine/generation.h"
 #include "engine/model_runner.h"
 #include "engine/prefill_pacer.h"
@@ -16,8 +18,9 @@
 
 namespace foveal {
 
-/// The engine's thread. In each step it asks the scheduler for a plan, has the model runner compute it, and hands each
-/// request its logits. Destroying it cancels the requests that are left.
+/// The engine's thread. In each step the requests propose guesses, the scheduler makes a plan, and the model runner
+/// computes it. Each request then verifies its guesses by its logits, and the scheduler commits those that were right.
+/// Destroying it cancels the requests that are left.
 class EngineCore {
  public:
   struct Limits {
@@ -28,7 +31,8 @@ class EngineCore {
     int step_ms = 0;
   };
 
-  EngineCore(Executor& executor, HelperPool& helpers, const Limits& limits);
+  /// `draft` is null if there is no draft model.
+  EngineCore(Executor& executor, Model* draft, HelperPool& helpers, const Limits& limits);
 
   // These are safe from any thread.
   /// `group` is a request's.
@@ -36,25 +40,22 @@ class EngineCore {
   Statistics statistics() const;
 
  private:
-  /// One request's logits from a step.
-  struct Turn {
-    Generation* generation;
-    const ScheduledTokens* work;
-    std::span<float> logits;
-    bool has_grown = false;
-  };
-
   void loop(const std::stop_token& stop);
   void await_work(const std::stop_token& stop);
   void drop_ended();
   void step();
   void encode(const ScheduledEncoding& work);
+  void propose();
   void compute(const StepPlan& plan);
-  void sample();
+  std::span<float> forward(DraftPlanner::Step& measured);
+  void verify();
+  void commit(const Turn& turn);
   void update_statistics();
 
   Limits limits_;
   ModelRunner runner_;
+  std::optional<DraftRunner> draft_runner_;
+  DraftPlanner planner_;
   Scheduler scheduler_;
   PrefillPacer pacer_;
   EncoderCache encoder_cache_;
@@ -63,6 +64,7 @@ class EngineCore {
   std::int64_t preemptions_ = 0;
   Batch batch_;
   std::vector<Turn> turns_;
+  std::vector<RequestId> decoding_;  ///< Those that the last step gave a token.
 
   // Other threads touch only these.
   mutable std::mutex mutex_;

@@ -32,6 +32,7 @@ std::span<const ContentKey> Generation::block_keys() const {
 }
 
 TokenId Generation::token_at(int index) const {
+  if (index >= length()) return drafts_.guesses()[index - length()].token;
   return index < prompt_length() ? prompt_.tokens[index] : generated()[index - prompt_length()];
 }
 
@@ -76,18 +77,31 @@ bool Generation::encode(const ScheduledEncoding& work, ModelRunner& runner, Enco
 
 void Generation::drop_encodings() { std::ranges::fill(encodings_, nullptr); }
 
-void Generation::add_to(Batch& batch, const ScheduledTokens& work) const {
+void Generation::compare_with(SharedTokens prediction) {
+  prediction_.emplace(std::move(prediction));
+  events_.result().prediction = prediction_->counts();
+}
+
+// The answer's last token is never computed, so it is not guessed either.
+void Generation::propose() {
+  const int tokens = static_cast<int>(generated().size());
+  const int left = std::min(params_.context - length(), params_.max_tokens.value_or(params_.context) - tokens);
+  drafts_.propose(generated(), std::min(kMostGuesses, left - 1));
+}
+
+void Generation::add_to(Batch& batch, const ScheduledTokens& work, int lag) const {
   const int first_row = batch.rows();
-  const SequenceRows sequence{first_row, work.count, work.end(), work.blocks};
+  const SequenceRows sequence{first_row, work.count, work.end() - lag, work.blocks};
   for (int index = work.first; index < work.end(); ++index) {
     if (index >= work.first_with_logits()) batch.wanted_rows.push_back(batch.rows());
     batch.tokens.push_back(token_at(index));
-    batch.positions.push_back(position_at(index));
-    batch.slots.push_back(Paging{.block_size = batch.block_size}.slot(sequence, index));
+    batch.positions.push_back(position_at(index - lag));
+    batch.slots.push_back(Paging{.block_size = batch.block_size}.slot(sequence, index - lag));
   }
   batch.sequences.push_back(sequence);
   for (StateRun run : work.state_runs) {
-    run.first_row += first_row;
+    run.first_row += first_row - work.state_runs.front().first_row;
+    if (run.first_row == first_row) run.continues = 0;
     batch.state_runs.push_back(run);
   }
   add_media_to(batch, first_row, work);
@@ -115,19 +129,34 @@ void Generation::mark_computed(const ScheduledTokens& work, double step_ms) {
   if (generated().empty()) {
     timings().prefill_ms += step_ms;
     if (work.end() == prompt_length()) events_.result().cached_tokens = work.cached_tokens;
+  } else {
+    ++timings().decode_steps;
+    timings().drafted_tokens += work.guesses;
   }
 }
 
-bool Generation::take_logits(const ScheduledTokens& work, std::span<float> logits) {
+int Generation::take_logits(const ScheduledTokens& work, std::span<float> logits) {
   // Each row of logits predicts the token after its own, which is either in the prompt or still to be chosen.
   for (int row = 0; row < work.logit_rows; ++row) {
     const std::size_t vocabulary = logits.size() / work.logit_rows;
     const std::span<float> predicted = logits.subspan(row * vocabulary, vocabulary);
     const int next = work.first_with_logits() + row + 1;
-    if (next == length()) return generate_token(predicted);
+    if (next == length()) return generate_tokens(logits.subspan(row * vocabulary), vocabulary);
     output_.add_prompt_score(chooser_.score_prompt_token(prompt_.tokens[next], predicted));
   }
-  return false;
+  return 0;
+}
+
+// A right guess makes its row the very one that the next step would have computed. So each token passes through the
+// same stages in the same order as without guesses, and gets the same random number.
+int Generation::generate_tokens(std::span<float> logits, std::size_t vocabulary) {
+  int grown = 0;
+  for (; generate_token(logits.first(vocabulary)); logits = logits.subspan(vocabulary)) {
+    ++grown;
+    if (!drafts_.verify(generated())) break;
+    ++timings().accepted_tokens;
+  }
+  return grown;
 }
 
 bool Generation::generate_token(std::span<float> logits) {
@@ -138,6 +167,10 @@ bool Generation::generate_token(std::span<float> logits) {
   }
   ChosenToken token = chooser_.choose(logits);
   record_token_time();
+  if (prediction_) {
+    prediction_->append(token.id);
+    events_.result().prediction = prediction_->counts();
+  }
   if (const std::optional<FinishReason> reason = output_.add_token(std::move(token))) {
     finish(*reason);
     return false;

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/units.h"
+#include "engine/drafts/drafts.h"
+#include "engine/drafts/prediction.h"
 #include "engine/model_runner.h"
 #include "engine/output/output_processor.h"
 #include "engine/sampling/token_chooser.h"
@@ -37,11 +39,18 @@ class Generation {
   /// Lets go of its encodings, since a preempted request may wait long before it needs them again.
   void drop_encodings();
 
-  void add_to(Batch& batch, const ScheduledTokens& work) const;
+  Drafts& drafts() { return drafts_; }
+  /// Its result will say how much of this the answer has.
+  void compare_with(SharedTokens prediction);
+  /// Has its drafters guess for the next step.
+  void propose();
+
+  /// The rows take the positions and the slots of the tokens that lie `lag` before their own.
+  void add_to(Batch& batch, const ScheduledTokens& work, int lag = 0) const;
   void mark_computed(const ScheduledTokens& work, double step_ms);
-  /// Takes the logits of a step that has computed `work`, and overwrites them. Says whether the sequence has grown by
-  /// a token that a later step must compute. It touches nothing that requests share, so they may all do it at once.
-  bool take_logits(const ScheduledTokens& work, std::span<float> logits);
+  /// Takes the logits of a step that has computed `work`, and overwrites them. Gives the tokens that the sequence has
+  /// grown by, without one that ends it. It touches nothing that requests share, so they may all do it at once.
+  int take_logits(const ScheduledTokens& work, std::span<float> logits);
 
   void finish(FinishReason reason) { output_.finish(reason, chooser_.is_grammar_unfinished()); }
   void fail_with(std::exception_ptr failure) { events_.send_failure(std::move(failure)); }
@@ -57,6 +66,7 @@ class Generation {
   bool may_be_encoded_with(int first, int later, const EncoderCache& cache) const;
   void start_encodings(int first, ModelRunner& runner, EncoderCache& cache);
   void add_media_to(Batch& batch, int first_row, const ScheduledTokens& work) const;
+  int generate_tokens(std::span<float> logits, std::size_t vocabulary);
   bool generate_token(std::span<float> logits);
   void record_token_time();
   void report_progress(int computed_tokens, int encoded_spans);
@@ -70,6 +80,16 @@ class Generation {
   EventSender events_;
   TokenChooser chooser_;
   OutputProcessor output_;
+  Drafts drafts_;
+  std::optional<PredictionScore> prediction_;
+};
+
+/// One request's share of a step.
+struct Turn {
+  Generation* generation;
+  const ScheduledTokens* work;
+  std::span<float> logits;
+  int grown = 0;
 };
 
 }  // namespace foveal

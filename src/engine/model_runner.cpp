@@ -1,5 +1,8 @@
 #include "engine/model_runner.h"
 
+#include <numeric>
+#include <utility>
+
 namespace foveal {
 
 ModelRunner::ModelRunner(Executor& executor, CacheSize cache_size)
@@ -25,11 +28,26 @@ void ModelRunner::encode_slice(Encoding& encoding) {
   backend_.wait();
 }
 
+std::span<float> ModelRunner::download(Tensor values, std::vector<float>& to) {
+  // If it shrank, each wider step would clear it again.
+  if (to.size() < values.size()) to.resize(values.size());
+  const std::span<float> used = std::span(to).first(values.size());
+  backend_.download(values, used);
+  return used;
+}
+
 std::span<float> ModelRunner::forward(const Batch& batch) {
-  const Tensor logits = executor_.forward_to_logits(batch, *cache_);
-  logits_.resize(logits.size());
-  backend_.download(logits, logits_);
-  return logits_;
+  return download(executor_.forward_to_logits(batch, *cache_), logits_);
+}
+
+std::span<float> ModelRunner::forward_keeping_hidden(Batch& batch) {
+  const std::vector<int> with_logits = std::exchange(batch.wanted_rows, std::vector<int>(batch.rows()));
+  std::iota(batch.wanted_rows.begin(), batch.wanted_rows.end(), 0);
+  download(executor_.forward(batch, *cache_), hidden_);
+  const std::size_t width = model_.config().decoder.width;
+  std::vector<float> chosen;
+  for (const int row : with_logits) chosen.insert(chosen.end(), &hidden_[row * width], &hidden_[row * width] + width);
+  return chosen.empty() ? std::span<float>() : download(executor_.compute_logits(chosen), logits_);
 }
 
 }  // namespace foveal

@@ -29,13 +29,19 @@ class ModelRunner {
 
   /// Gives the logits of the batch's wanted rows, end to end. They last until the next call.
   std::span<float> forward(const Batch& batch);
+  /// The same, but it also keeps the hidden states of all the rows, for a draft head.
+  std::span<float> forward_keeping_hidden(Batch& batch);
+  std::span<const float> hidden() const { return hidden_; }
 
  private:
+  std::span<float> download(Tensor values, std::vector<float>& to);
+
   Executor& executor_;
   Model& model_;
   Backend& backend_;
   std::unique_ptr<ModelCache> cache_;
   std::vector<float> logits_;
+  std::vector<float> hidden_;
 };
 
 }  // namespace foveal

@@ -13,6 +13,16 @@ constexpr int kMostScoredTokens = 64;
 
 }  // namespace
 
+ScheduledTokens ScheduledTokens::part(int skipped, int tokens, int with_logits) const {
+  const auto run_from = [&](int row) { return std::ranges::lower_bound(state_runs, row, {}, &StateRun::first_row); };
+  ScheduledTokens some = *this;
+  some.first += skipped;
+  some.count = tokens;
+  some.logit_rows = with_logits;
+  some.state_runs = {run_from(skipped), run_from(skipped + tokens)};
+  return some;
+}
+
 int Scheduler::Sequence::first_wanted() const { return std::min(unscored, length - 1); }
 
 int Scheduler::Sequence::ready_tokens() const {
@@ -48,14 +58,15 @@ void Scheduler::mark_computed(const ScheduledTokens& tokens) {
   sequence.unscored = std::max(sequence.unscored, tokens.end());
 }
 
-void Scheduler::append_token(RequestId request, std::span<const ContentKey> keys) {
+void Scheduler::append_tokens(RequestId request, int count, std::span<const ContentKey> keys) {
   Sequence& sequence = sequences_.at(request);
-  ++sequence.length;
+  sequence.length += count;
   sequence.unscored = kAllScored;
   sequence.state.extend_keys(keys);
 }
 
-void Scheduler::schedule(Sequence& sequence, int count) {
+void Scheduler::schedule(Sequence& sequence, int count, int guesses) {
+  count += guesses;
   const int first = sequence.state.computed();
   plan_.tokens.push_back({.request = sequence.request,
                           .first = first,
@@ -64,7 +75,8 @@ void Scheduler::schedule(Sequence& sequence, int count) {
                           .blocks = sequence.state.blocks(),
                           .encoded_spans = sequence.encoded,
                           .cached_tokens = sequence.state.reused(),
-                          .state_runs = memory_.reserve_step(sequence.state, count)});
+                          .state_runs = memory_.reserve_step(sequence.state, count, guesses),
+                          .guesses = guesses});
 }
 
 void Scheduler::reuse_prefix(Sequence& sequence) {
@@ -77,7 +89,7 @@ void Scheduler::reuse_prefix(Sequence& sequence) {
 
 void Scheduler::release(Sequence& sequence) {
   memory_.release(sequence.state);
-  sequence.encoded = 0;
+  sequence.encoded = sequence.proposed = 0;
 }
 
 void Scheduler::stop_running(Sequence& sequence) {
@@ -173,9 +185,16 @@ const StepPlan& Scheduler::plan(int most_prefill) {
   admit();
 
   prompts_.clear();
-  for (Sequence* sequence : running_) {
+  for (int all_guesses = 0; Sequence * sequence : running_) {
     reuse_prefix(*sequence);
-    sequence->is_decoding() ? schedule(*sequence, 1) : prompts_.push_back(sequence);
+    const int proposed = std::exchange(sequence->proposed, 0);
+    if (sequence->is_decoding()) {
+      const int guesses = memory_.reserve_rewindable(sequence->state, sequence->length, proposed, all_guesses);
+      all_guesses += guesses;
+      schedule(*sequence, 1, guesses);
+    } else {
+      prompts_.push_back(sequence);
+    }
   }
   plan_prompts(std::min(most_prefill, limits_.prefill_chunk));
   return plan_;

@@ -35,6 +35,8 @@ struct PromptLayout {
 struct ScheduledTokens {
   int end() const { return first + count; }
   int first_with_logits() const { return end() - logit_rows; }
+  /// Some of its tokens, from the one that is `skipped` after its first. Their state runs must not be cut.
+  ScheduledTokens part(int skipped, int tokens, int with_logits) const;
 
   RequestId request = 0;
   int first = 0;
@@ -43,7 +45,8 @@ struct ScheduledTokens {
   std::span<const int> blocks;           ///< Its blocks of the KV cache.
   int encoded_spans = 0;                 ///< Its spans that need nothing more from the encoder.
   int cached_tokens = 0;                 ///< Its tokens that came from the prefix cache.
-  std::span<const StateRun> state_runs;  ///< Their rows count from `first`. Empty without recurrent layers.
+  std::span<const StateRun> state_runs;  ///< Empty without recurrent layers.
+  int guesses = 0;                       ///< So many of the last tokens are guesses, which may be taken back.
 };
 
 /// The span that gets some of the encoder's time in a step.
@@ -53,7 +56,7 @@ struct ScheduledEncoding {
   int computed_tokens = 0;  ///< The request's tokens that are already in the KV cache.
 };
 
-/// One step's work: a token of each request that is decoding, and either prefill or encoding.
+/// One step's work: a token and some guesses of each request that is decoding, and either prefill or encoding.
 struct StepPlan {
   std::vector<ScheduledTokens> tokens;
   std::optional<ScheduledEncoding> encoding;
@@ -75,13 +78,18 @@ class Scheduler {
   void add(RequestId request, PromptLayout prompt, std::optional<Group> group = {});
   void remove(RequestId request);
 
+  /// If the request is decoding, the next plan gives it up to so many guesses. They get only room that nobody needs.
+  void propose(RequestId request, int guesses) { sequences_.at(request).proposed = guesses; }
+
   /// Has some work unless there is no request. It lasts until the next call, or until one of its requests is removed.
   const StepPlan& plan(int most_prefill = std::numeric_limits<int>::max());
 
   void mark_encoded(const ScheduledEncoding& encoding);
   void mark_computed(const ScheduledTokens& tokens);
-  /// The request has grown by a token. `keys` are those of all its full blocks.
-  void append_token(RequestId request, std::span<const ContentKey> keys);
+  /// Takes back the last of the guesses that were just computed.
+  void reject(RequestId request, int guesses) { memory_.rewind(sequences_.at(request).state, guesses); }
+  /// The request has grown by some tokens. `keys` are those of all its full blocks.
+  void append_tokens(RequestId request, int count, std::span<const ContentKey> keys);
 
   int running() const { return static_cast<int>(running_.size()); }
   int waiting() const { return static_cast<int>(waiting_.size()); }
@@ -105,7 +113,8 @@ class Scheduler {
     int unscored = kAllScored;  ///< The first token of a scored prompt that has not given its logits.
 
     // Preemption resets these.
-    int encoded = 0;  ///< Its spans that need nothing more from the encoder.
+    int proposed = 0;  ///< Guesses for the next step.
+    int encoded = 0;   ///< Its spans that need nothing more from the encoder.
     SequenceState state;
   };
 
@@ -115,7 +124,7 @@ class Scheduler {
   bool try_to_admit(Sequence& sequence);
   void admit();
   void reserve_for_running();
-  void schedule(Sequence& sequence, int count);
+  void schedule(Sequence& sequence, int count, int guesses = 0);
   void reuse_prefix(Sequence& sequence);
   void release(Sequence& sequence);
   void stop_running(Sequence& sequence);

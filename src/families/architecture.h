@@ -22,6 +22,7 @@ struct EncoderInputs {
 struct Architecture {
   Settings config;  ///< The part that describes the model, with transformers' defaults filled in.
   ModelConfig model;
+  std::optional<DecoderConfig> draft_head;  ///< If the family's checkpoints can hold one.
   EncoderInputs inputs;
   std::vector<TokenId> end_tokens;  ///< For a model whose generation_config.json names none.
   std::vector<std::string> notices;

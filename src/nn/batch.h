@@ -30,6 +30,7 @@ struct Batch {
   std::vector<int> wanted_rows;  ///< Those whose hidden states are returned.
   int block_size = kBlockUnit;
   std::vector<StateRun> state_runs;  ///< In a model with recurrent layers, they cover all the rows in order.
+  std::span<const float> hidden;     ///< For a draft head: the decoder's hidden state at the token before each row's.
 
   int rows() const { return static_cast<int>(tokens.size()); }
 
@@ -42,6 +43,7 @@ struct Batch {
     media.clear();
     state_runs.clear();
     wanted_rows.clear();
+    hidden = {};
   }
 };
 

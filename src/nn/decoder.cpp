@@ -57,10 +57,35 @@ struct Decoder::Layer {
   std::unique_ptr<FeedForward> mlp;
 };
 
+/// A draft head starts from a token's embedding and the decoder's hidden state at the token before.
+struct Decoder::DraftInput {
+  DraftInput(const DecoderConfig& config, const Weights& weights)
+      : embedding_norm(weights / "pre_fc_norm_embedding", config.width, config.epsilon, config.gain_offset),
+        hidden_norm(weights / "pre_fc_norm_hidden", config.width, config.epsilon, config.gain_offset),
+        fc(weights.as(WeightRole::kSensitive) / "fc", config.width, 2 * config.width) {}
+
+  Tensor operator()(Step& s, Tensor embeddings, std::span<const float> hidden_states) const {
+    const int width = embeddings.columns;
+    const Tensor uploaded = s.arena.take(embeddings.rows, width);
+    s.backend.upload(hidden_states, uploaded);
+    Residual embedding(embeddings);
+    Residual hidden(uploaded);
+    const Tensor joined = s.arena.take(embeddings.rows, 2 * width);
+    s.backend.copy(embedding_norm(s, embedding), joined.slice_columns(0, width));
+    s.backend.copy(hidden_norm(s, hidden), joined.slice_columns(width, width));
+    return fc(s, joined);
+  }
+
+  RmsNorm embedding_norm;
+  RmsNorm hidden_norm;
+  Linear fc;
+};
+
 Decoder::Decoder(const DecoderConfig& config, const Weights& weights)
     : width_(config.width),
       rotary_size_(config.rotary_size()),
       embeddings_((weights / config.embedding_module).table("weight", config.vocabulary, width_)),
+      draft_input_(config.is_draft_head ? std::make_unique<DraftInput>(config, weights / config.module) : nullptr),
       rope_(Rope::interleaved(rotary_size_, config.rope)),
       final_norm_(weights / config.module / "norm", config.width, config.epsilon, config.gain_offset) {
   for (int index = 0; index < config.layers; ++index)
@@ -75,7 +100,7 @@ Tensor Decoder::embed(Step& s, const Batch& batch) const {
   for (const MediaRows& media : batch.media) {
     s.backend.copy(media.level(0, width_), x.slice_rows(media.first_row, media.rows.rows));
   }
-  return x;
+  return draft_input_ ? (*draft_input_)(s, x, batch.hidden) : x;
 }
 
 Tensor Decoder::operator()(Step& s, const Batch& batch, std::span<const SequenceRows> wanted_sequences) const {

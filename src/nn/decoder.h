@@ -22,12 +22,14 @@ class Decoder {
 
  private:
   struct Layer;
+  struct DraftInput;
 
   Tensor embed(Step& s, const Batch& batch) const;
 
   int width_;
   int rotary_size_;
   std::unique_ptr<Table> embeddings_;
+  std::unique_ptr<DraftInput> draft_input_;  ///< Only in a draft head.
   Rope rope_;
   std::vector<Layer> layers_;
   RmsNorm final_norm_;

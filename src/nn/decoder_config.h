@@ -60,7 +60,12 @@ struct DecoderConfig {
   bool tied = false;  ///< The checkpoint need hold only one of the embedding table and the output head.
   std::optional<MoeConfig> moe;
   std::optional<DeltaNetConfig> delta_net;
+  /// It guesses tokens for another decoder, and joins that one's hidden states to its own embeddings.
+  bool is_draft_head = false;
 
+  /// BPE numbers its tokens from the commonest on. A draft head's output would take nine tenths of its time, so it
+  /// reads only the first quarter of them.
+  int logits() const { return is_draft_head ? (vocabulary + 3) / 4 : vocabulary; }
   int recurrent_layers() const { return delta_net ? static_cast<int>(delta_net->layers.size()) : 0; }
   /// Of one sequence's state, in all of a rank's recurrent layers.
   int state_values(Shard shard = {}) const {

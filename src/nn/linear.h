@@ -52,8 +52,9 @@ class OutputLinear {
 /// A projection of which each rank computes some outputs, and gets the others'.
 class GatheredLinear {
  public:
-  GatheredLinear(const Weights& weights, int outputs, int inputs)
-      : outputs_(outputs), kept_(weights.share_of(outputs)), linear_({Projection{weights, outputs, kept_}}, {inputs}) {}
+  /// It computes the first `outputs` of the `stored` ones.
+  GatheredLinear(const Weights& weights, int outputs, int stored, int inputs)
+      : outputs_(outputs), kept_(weights.share_of(outputs)), linear_({Projection{weights, stored, kept_}}, {inputs}) {}
 
   Tensor operator()(Step& s, Tensor x) const;
 

@@ -29,8 +29,8 @@ Model::Model(const ModelConfig& config, const Weights& weights, Communicator& ra
       backend_(weights.backend()),
       ranks_(ranks),
       arena_(backend_),
-      head_(weights.as(WeightRole::kHead) / config.decoder.head_module, config.decoder.vocabulary,
-            config.decoder.width),
+      head_(weights.as(WeightRole::kHead) / config.decoder.head_module, config.decoder.logits(),
+            config.decoder.vocabulary, config.decoder.width),
       decoder_(config.decoder, weights),
       vision_(load_encoder(config.vision, weights)),
       audio_(load_encoder(config.audio, weights)) {}

@@ -14,12 +14,6 @@ namespace {
 /// Pages that are read well score above this, though the model and the PDF spell formulas and code differently.
 constexpr double kLeastMatch = 0.9;
 
-bool is_meaningless(char32_t code) {
-  const bool is_control = (code < ' ' && code != 2 && !is_white_space(code)) || (code >= 0x7F && code < 0xA0);
-  // The surrogates are followed by the characters for private use.
-  return is_control || (code >= kFirstSurrogate && code < 0xF900) || code == 0xFFFD || code > 0x10FFFF;
-}
-
 /// Fonts without a map to Unicode leave a layer of noise. Formulas have some such symbols too.
 bool is_garbled(const TextLayer& layer) {
   const auto count = [&](auto holds) { return std::ranges::count_if(layer.characters, holds, &pdf::Character::code); };
@@ -29,8 +23,7 @@ bool is_garbled(const TextLayer& layer) {
 std::string text_outside(const TextLayer& layer, const std::vector<Region>& pictures) {
   std::string text;
   for (const auto& [code, x, y] : layer.characters) {
-    // That is how PDFium marks the hyphen of a word that it has joined across two lines.
-    if (code == 2 || code == 0xFFFE) continue;
+    if (is_line_end_hyphen(code)) continue;
     const bool is_inside = std::ranges::any_of(pictures, [x = x, y = y](const Region& picture) {
       return x >= picture.left && x <= picture.right && y >= picture.top && y <= picture.bottom;
     });

@@ -240,7 +240,7 @@ const AnswerFormat& PromptBuilder::answer_format() const { return parts_->writer
 const PageMarkup& PromptBuilder::page_markup() const { return parts_->processor.pages.markup; }
 
 Prompt PromptBuilder::build(const Request& given, int context, const std::function<void(double)>& on_decoding,
-                            bool finds_branches) const {
+                            PromptExtras extras) const {
   check_request(given);
   Prompt prompt;
   const std::optional<Request> apart =
@@ -288,7 +288,7 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
   }
 
   const std::set<std::size_t> branches =
-      finds_branches ? parts.find_branches(request, files, tokens) : std::set<std::size_t>();
+      extras.branch_points ? parts.find_branches(request, files, tokens) : std::set<std::size_t>();
   for (std::size_t place = 0; const TokenId token : tokens) {
     if (branches.contains(place++)) prompt.branch_points.push_back(static_cast<int>(prompt.tokens.size()));
     if (!parts.is_placeholder(token)) {
@@ -301,6 +301,7 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
     std::exchange(next->attachment, nullptr)->append_to(prompt);
     report_file(0);
   }
+  if (extras.page_text) prompt.page_text = text_of_pages(request, context);
   prompt.next_position = position_after(prompt.positions);
   take_memory(-rendering);
   return prompt;

@@ -10,6 +10,12 @@
 
 namespace foveal {
 
+/// What a prompt has only if it is asked for, since it takes more work.
+struct PromptExtras {
+  bool branch_points = false;
+  bool page_text = false;
+};
+
 /// Turns a request's messages into the tokens, positions and media spans that the reference's processor gives.
 class PromptBuilder {
  public:
@@ -19,9 +25,8 @@ class PromptBuilder {
 
   /// Refuses a prompt that leaves no room for an answer in `context` tokens. Safe from several threads.
   /// `on_decoding`, if there is one, is told what share of each video and sound file is done.
-  /// `finds_branches` asks for the prompt's `branch_points`, which takes some more renderings of the template.
   Prompt build(const Request& request, int context, const std::function<void(double)>& on_decoding = {},
-               bool finds_branches = false) const;
+               PromptExtras extras = {}) const;
 
   /// The family's, with the form of tool calls that the chat template has.
   const AnswerFormat& answer_format() const;

@@ -40,4 +40,24 @@ std::optional<Request> with_pages_apart(const Request& request, std::vector<std:
   return apart;
 }
 
+std::string text_of_pages(const Request& apart, int tokens) {
+  constexpr std::size_t kBytesPerToken = 4;
+  const std::size_t most = kBytesPerToken * tokens;
+  std::string text;
+  for (const Message& message : apart.messages) {
+    for (const Part& part : message.content) {
+      const auto* file = std::get_if<Media>(&part);
+      if (file == nullptr || !is_pdf(*file) || text.size() >= most) continue;
+      try {
+        TextLayer layer = read_text_layer(*file);
+        if (layer.characters.size() > most - text.size()) layer.characters.resize(most - text.size());
+        text.append(" ").append(running_text(layer));
+      } catch (const InputError&) {
+        return text;  // It only gives guesses, so a page that could be drawn must still be answered.
+      }
+    }
+  }
+  return text;
+}
+
 }  // namespace foveal

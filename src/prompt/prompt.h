@@ -50,6 +50,7 @@ struct Prompt : MropePositions {
   std::vector<MediaSpan> spans;    ///< In the order of their first tokens.
   std::vector<MediaInfo> media;    ///< One for each file.
   std::vector<int> branch_points;  ///< Where a later prompt is likely to part from this one, in tokens.
+  std::string page_text;           ///< What its PDF pages say themselves. The model does not see it.
   std::vector<std::string> notices;
   Reasoning reasoning = Reasoning::kNo;
 };

@@ -69,7 +69,11 @@ void settle_tied_pair(const ModelSource& source, const Checkpoint& checkpoint, D
 }
 
 void report_unread(const ModelPlan& plan, const AliasedCheckpoint& checkpoint, std::vector<std::string>& notices) {
-  const std::vector<std::string> unread = checkpoint.unread(plan.skipped_modules);
+  std::vector<std::string> unread = checkpoint.unread(plan.skipped_modules);
+  if (const DecoderConfig& head = plan.decoder(); head.is_draft_head) {
+    unread = checkpoint.unread({});
+    std::erase_if(unread, [&](const std::string& name) { return !name.starts_with(head.module + "."); });
+  }
   if (unread.empty()) return;
   const std::string first = checkpoint.stored_as(unread.front());
   if (!plan.source->has_own_config()) {
@@ -89,11 +93,15 @@ std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Commu
   const Shard shard{ranks.rank(), ranks.size()};
   ModelConfig config = shard.rank == 0 ? plan.model() : ModelConfig{.decoder = plan.decoder()};
   settle_tied_pair(*plan.source, checkpoint, config.decoder);
+  if (config.decoder.is_draft_head && !checkpoint.shape(config.decoder.module + ".fc.weight")) {
+    refuse("{} was saved without the draft head that `draft=mtp` needs; use `draft=auto`", checkpoint.name());
+  }
 
   std::optional<PackedCache> cache;
   std::optional<Packing> packing = backend.packing();
   if (packing && options.cache_weights && !packed_cache_folder().empty()) {
     if (shard.ranks > 1) packing->name += fmt::format("-{}of{}", shard.rank + 1, shard.ranks);
+    if (config.decoder.is_draft_head) packing->name += "-mtp";
     cache.emplace(checkpoint.name(), checkpoint.fingerprint(), backend, *packing);
   }
 

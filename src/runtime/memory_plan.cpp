@@ -26,7 +26,9 @@ std::int64_t bytes_besides_kv(const ModelPlan& plan, const EngineOptions& option
   // Orbax's embeddings are compressed, and a GPU maps no file, so each rank holds them whole.
   const std::int64_t table_bytes =
       plan.source->maps_tensors() && options.device != Device::kCuda ? 0 : 2 * plan.parameters.embeddings;
-  const std::int64_t bytes = weight_bytes(plan, options.device, precision) + working_bytes(plan) +
+  const std::int64_t draft_bytes =
+      plan.draft ? weight_bytes(*plan.draft, options.device, precision) + working_bytes(*plan.draft) : 0;
+  const std::int64_t bytes = weight_bytes(plan, options.device, precision) + working_bytes(plan) + draft_bytes +
                              table_bytes * options.tensor_parallel +
                              kLeastStates * state_bytes(plan, options.tensor_parallel);
   if (options.device != Device::kCuda) return bytes;
@@ -70,11 +72,12 @@ std::int64_t kv_bytes_per_token(const ModelPlan& plan, Device device) {
 
 std::int64_t kv_bytes_of_all_ranks(const ModelPlan& plan, const EngineOptions& options) {
   const int heads = plan.decoder().kv_heads;
-  return kv_bytes_per_token(plan, options.device) * std::max(heads, options.tensor_parallel) / heads;
+  return kv_bytes_per_token(plan, options.device) * std::max(heads, options.tensor_parallel) / heads +
+         (plan.draft ? kv_bytes_per_token(*plan.draft, options.device) : 0);
 }
 
 std::int64_t state_bytes(const ModelPlan& plan, int ranks) {
-  std::int64_t values = 0;
+  std::int64_t values = plan.draft ? plan.draft->decoder().state_values() : 0;
   for (int rank = 0; rank < ranks; ++rank) values += plan.decoder().state_values({rank, ranks});
   return values * std::int64_t{sizeof(float)};
 }

@@ -1,6 +1,7 @@
 #include "runtime/model_plan.h"
 
 #include "families/registry.h"
+#include "runtime/draft_model.h"
 #include "runtime/ranks/launch.h"
 
 namespace foveal {
@@ -29,6 +30,7 @@ ModelPlan::ModelPlan(const std::filesystem::path& folder, const EngineOptions& o
   if (options.device == Device::kCuda && (decoder().delta_net || decoder().gated_attention)) {
     refuse("{} models have delta nets and gated attention, which `device=cuda` lacks; use `device=cpu`", family->name);
   }
+  draft = plan_draft(*this, options);
 }
 
 }  // namespace foveal

@@ -25,7 +25,8 @@ struct ModelPlan {
   std::vector<std::string> skipped_modules;  ///< Those that the checkpoint may hold, and that are not loaded.
   Architecture architecture;
   ParameterCounts parameters;
-  int threads;  ///< Of each rank.
+  int threads;                             ///< Of each rank.
+  std::shared_ptr<const ModelPlan> draft;  ///< Of the draft head or the smaller model, if the options ask for one.
 };
 
 }  // namespace foveal

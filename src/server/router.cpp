@@ -73,7 +73,7 @@ void Router::handle(Connection& connection) {
 void Router::report(const std::string& label, int status, const std::string& reason, const api::Usage& usage,
                     double seconds) {
   service_.metrics.count_request(label, status, seconds);
-  const auto [prompt, cached, generated] = usage;
+  const auto [prompt, cached, generated, prediction] = usage;
   if (prompt > 0) {
     log_(fmt::format("200 {} in {:.2f} s: {} prompt tokens ({} cached), {} generated", label, seconds, prompt, cached,
                      generated));

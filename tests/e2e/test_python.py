@@ -124,6 +124,24 @@ def test_pictures_of_sixteen_bits_keep_their_greys(model, kind):
     assert model.generate(media=deep, **GREEDY) == model.generate(media=plain, **GREEDY)
 
 
+def test_a_prediction_saves_steps_unless_drafts_are_off(smollm):
+    options = {"temperature": 0, "max_tokens": 30}
+    with foveal.Model(smollm, draft="off") as plain, foveal.Model(smollm) as guessing:
+        text = plain.generate("Tell a story.", **options).text
+        slow, quick = (model.generate("Tell a story.", prediction=text, **options) for model in (plain, guessing))
+    assert slow == quick and (quick.accepted_prediction_tokens, quick.rejected_prediction_tokens) == (30, 0)
+    assert slow.timings["decode_steps"] == 29 and quick.timings["decode_steps"] < 15
+    with pytest.raises(foveal.InputError, match="auto, off, lookup, mtp"):
+        foveal.Model(smollm, draft="of")
+
+
+def test_a_draft_model_is_named_as_a_model_is(tiny):
+    with foveal.Model(tiny("qwen3"), draft=tiny("llama")) as drafted, foveal.Model(tiny("qwen3"), draft="off") as plain:
+        assert drafted.generate("Hi", **GREEDY) == plain.generate("Hi", **GREEDY)
+    with pytest.raises(foveal.InputError, match="delta nets"):
+        foveal.Model(tiny("qwen3"), draft=tiny("hybrid"))
+
+
 def test_schemas_and_tools(model):
     assert isinstance(model.generate("Bill me.", schema=Invoice, seed=1, temperature=1).parsed, Invoice)
     schema = {"type": "object", "properties": {"n": {"enum": [1, 2]}}, "required": ["n"]}

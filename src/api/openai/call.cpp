@@ -67,6 +67,20 @@ void read_media_options(const Field& body, Request& request, UnusedFields& unuse
   set_if_given(request.clips.audio, processor["use_audio_in_video"].flag());
 }
 
+std::string read_prediction(const Field& prediction, UnusedFields& unused) {
+  unused.allow_only(prediction, {"type", "content"});
+  if (prediction["type"].text() != "content") prediction["type"].refuse_as("must be content");
+  const Field content = prediction["content"];
+  if (!content.value.is_array()) return content.text();
+  std::string text;
+  for (const Field& part : content.items()) {
+    unused.allow_only(part, {"type", "text"});
+    if (part["type"].text() != "text") part["type"].refuse_as("must be text");
+    text += part["text"].text();
+  }
+  return text;
+}
+
 /// How the prompt ends.
 void read_ending(const Field& body, Request& request) {
   request.continue_final_message = body["continue_final_message"].flag().value_or(false);
@@ -117,7 +131,7 @@ std::unique_ptr<Call> read_chat_call(const Json& json, const Request& defaults, 
       body, request,
       {"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice", "parallel_tool_calls",
        "reasoning_effort", "chat_template_kwargs", "min_pixels", "max_pixels", "mm_processor_kwargs", "modalities",
-       "pages", "password", "trim_margins", "continue_final_message", "add_generation_prompt"},
+       "pages", "password", "trim_margins", "continue_final_message", "add_generation_prompt", "prediction"},
       unused);
   refuse_missing_features(body);
   set_if_given(request.sampling.max_tokens, body["max_completion_tokens"].whole(1));
@@ -131,6 +145,7 @@ std::unique_ptr<Call> read_chat_call(const Json& json, const Request& defaults, 
   }
   if (const Field variables = body["chat_template_kwargs"]) request.template_variables = variables.object();
   read_ending(body, request);
+  if (const Field prediction = body["prediction"]) request.prediction = read_prediction(prediction, unused);
   request.tools = read_tool_use(body);
   read_media_options(body, request, unused);
   request.messages = read_messages(body["messages"], open, unused);

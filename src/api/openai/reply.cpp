@@ -30,11 +30,13 @@ Reply::Reply(const Call& call, std::string model, std::string id, std::int64_t c
       sent_(call.answers()) {}
 
 Json Reply::usage_json() const {
-  const auto [prompt, cached, completion] = usage();
-  return {{"prompt_tokens", prompt},
-          {"completion_tokens", completion},
-          {"total_tokens", prompt + completion},
-          {"prompt_tokens_details", {{"cached_tokens", cached}}}};
+  const auto [prompt, cached, completion, prediction] = usage();
+  Json counts = {{"prompt_tokens", prompt},
+                 {"completion_tokens", completion},
+                 {"total_tokens", prompt + completion},
+                 {"prompt_tokens_details", {{"cached_tokens", cached}}}};
+  if (prediction) counts["completion_tokens_details"] = json_of(*prediction);
+  return counts;
 }
 
 Json Reply::envelope(Json choices) const {

@@ -119,7 +119,9 @@ Arguments with_threads_for_cores(Arguments arguments) {
 }
 
 int bench_command(const Arguments& given, Console& console) {
-  const Arguments arguments = with_threads_for_cores(given);
+  Arguments arguments = with_threads_for_cores(given);
+  // The answer to its filler repeats itself, so guesses would flatter the speed.
+  if (arguments.engine.draft == Draft::kAuto) arguments.engine.draft = Draft::kOff;
   if (arguments.no_image && !arguments.files.empty()) refuse("--no-image and a FILE contradict each other; give one");
   if (arguments.profile && arguments.engine.device != Device::kCpu) refuse("--profile needs --device cpu");
   const std::vector<Part> files = read_files(arguments.files);

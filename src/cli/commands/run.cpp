@@ -6,6 +6,7 @@
 #include "cli/json_output.h"
 #include "cli/load.h"
 #include "cli/options/options.h"
+#include "text/text_file.h"
 
 namespace foveal {
 namespace {
@@ -18,6 +19,7 @@ int run_command(const Arguments& arguments, Console& console) {
   Conversation conversation = read_question(arguments);
   request.messages = std::move(conversation.messages);
   apply_schema(arguments, request);
+  if (arguments.prediction_file) request.prediction = read_text_file(*arguments.prediction_file);
   std::optional<Drawing> drawing;
   if (arguments.drawing_file) drawing.emplace(*arguments.drawing_file, request);
   for (const std::string& notice : conversation.notices) console.notice(notice);
@@ -57,6 +59,8 @@ Command declare_run(Arguments& to) {
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);
   add_schema_options(command, to);
+  command.text("--prediction", "FILE", "Text that the answer will probably resemble, which makes it come sooner",
+               to.prediction_file);
   add_output_options(command, to);
   command.text("--draw", "OUT.png", "Save the last image with the answer's boxes drawn on it", to.drawing_file);
   command.flag("--json", "One JSON object with the text, token ids, notices and timings", to.json);

@@ -1,6 +1,22 @@
 #include "cli/options/options.h"
 
 namespace foveal {
+namespace {
+
+void set_draft(const std::string& value, Arguments& to) {
+  to.draft_model.clear();
+  for (const Draft draft : {Draft::kAuto, Draft::kOff, Draft::kLookup, Draft::kMtp}) {
+    to.engine.draft = draft;
+    if (lowercase(value) == name_of(draft)) return;
+  }
+  if (std::error_code missing; value.find('/') == std::string::npos && !std::filesystem::is_directory(value, missing)) {
+    refuse("--draft is '{}'; use auto, off, lookup, mtp, or a smaller model's folder or Hugging Face id", value);
+  }
+  to.engine.draft = Draft::kModel;
+  to.draft_model = value;
+}
+
+}  // namespace
 
 void add_engine_options(Command& command, Arguments& to) {
   EngineOptions& engine = to.engine;
@@ -29,6 +45,10 @@ void add_engine_options(Command& command, Arguments& to) {
   };
   command.text("--weights", "ORBAX_DIR", "A MaxText checkpoint, in a folder or at gs://; MODEL gives the rest",
                set_weights, Repeat::kLast);
+  command.text(
+      "--draft", "auto|off|lookup|mtp|MODEL",
+      "Where the guesses come from that give the same answer sooner (default auto)",
+      [&](const std::string& value) { set_draft(value, to); }, Repeat::kLast);
   command.flag("--no-cache", "Neither use nor keep packed weights", [&] { engine.cache_weights = false; });
 }
 

@@ -41,14 +41,35 @@ bool Constraint::is_unfinished() const {
   return phase_ == kBound ? !matcher_.may_end(state_) : !grammar_->is_for_chosen_calls;
 }
 
-const std::vector<bool>& Constraint::allowed() {
-  constexpr int kMostStates = 4096;
+void Constraint::prepare_matcher(int most_states) {
   constexpr int kMostMasks = 256;
-  if (matcher_.states() > kMostStates || std::ssize(masks_) > kMostMasks) {
+  if (matcher_.states() > most_states || std::ssize(masks_) > kMostMasks) {
     state_ = matcher_.forget_all_but(state_);
     masks_.clear();
   }
   matcher_.renew_work();
+}
+
+std::string Constraint::forced_text(int most_bytes) {
+  constexpr int kMostStates = 256;
+  std::string text;
+  if (phase_ != kBound) return text;
+  prepare_matcher(kMostStates);
+  for (auto state = state_; std::ssize(text) < most_bytes && !matcher_.may_end(state);) {
+    std::string ways;
+    for (int byte = 0; byte < 256 && ways.size() < 2; ++byte) {
+      if (matcher_.next(state, byte) != schema::Matcher::kStuck) ways += static_cast<char>(byte);
+    }
+    if (ways.size() != 1) break;
+    text += ways;
+    state = matcher_.next(state, ways);
+  }
+  return text;
+}
+
+const std::vector<bool>& Constraint::allowed() {
+  constexpr int kMostStates = 4096;
+  prepare_matcher(kMostStates);
   std::vector<bool>& tokens = masks_[state_];
   if (!tokens.empty()) return tokens;
   tokens = index_.allowed(matcher_, state_);

@@ -37,6 +37,9 @@ class Constraint {
   void mask(std::span<float> logits);
   void accept(TokenId token);
 
+  /// The next bytes, as far as the grammar leaves no choice about them.
+  std::string forced_text(int most_bytes);
+
   /// Whether nothing can follow.
   bool is_over() const { return phase_ == kBound && grammar_->ends_with_rule && matcher_.must_end(state_); }
   bool is_unfinished() const;
@@ -45,6 +48,8 @@ class Constraint {
   enum Phase { kReasoning, kFree, kBound };
 
   void bind(schema::RuleId rule);
+  /// Keeps the matcher's memory bounded, and allows it the work for one more token.
+  void prepare_matcher(int most_states);
   const std::vector<bool>& allowed();
 
   std::shared_ptr<const AnswerGrammar> grammar_;

@@ -70,6 +70,13 @@ bool StateManager::reserve(SequenceState& sequence, int length) {
   return true;
 }
 
+int StateManager::reserve_rewindable(SequenceState& sequence, int length, int wanted, int others) {
+  const int room = (static_cast<int>(sequence.blocks_.size()) + blocks_.free()) * limits_.block_size - length;
+  const int count = std::min({wanted, room, is_recurrent() ? limits_.rewound_tokens - others : wanted});
+  reserve(sequence, length + count);
+  return count;
+}
+
 // A snapshot costs no copy: the sequence leaves its state in that slot, and goes on in another.
 std::span<const StateRun> StateManager::reserve_step(SequenceState& sequence, int count, int rewindable) {
   if (!is_recurrent()) return {};
@@ -101,6 +108,10 @@ std::span<const StateRun> StateManager::reserve_step(SequenceState& sequence, in
 void StateManager::rewind(SequenceState& sequence, int count) {
   sequence.computed_ -= count;
   invariant(sequence.computed_ >= sequence.published_ * limits_.block_size);
+  for (const int kept = ceil_div(sequence.computed_, limits_.block_size); std::ssize(sequence.blocks_) > kept;) {
+    blocks_.give_back(sequence.blocks_.back());
+    sequence.blocks_.pop_back();
+  }
   if (!is_recurrent()) return;
   for (; !sequence.states_.empty() && sequence.states_.back().tokens > sequence.computed_;
        sequence.states_.pop_back()) {

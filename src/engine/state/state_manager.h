@@ -58,12 +58,12 @@ class StateManager {
     int block_size = 0;
     int idle_blocks = 0;  ///< The prefix cache's budget.
     // These are 0 for a model without recurrent layers.
-    int sequences = 0;  ///< The most that have a state at one time.
-    int snapshots = 0;  ///< The prefix cache's budget.
-    int rewound_tokens = 0;
+    int sequences = 0;       ///< The most that have a state at one time.
+    int snapshots = 0;       ///< The prefix cache's budget.
+    int rewound_tokens = 0;  ///< In one step, of all sequences together.
 
-    /// Each sequence needs its latest state, the one at the end of its last full block, and those to rewind to.
-    int states() const { return sequences * (2 + rewound_tokens) + snapshots; }
+    /// Each sequence needs its latest state, and the one at the end of its last full block.
+    int states() const { return 2 * sequences + rewound_tokens + snapshots; }
   };
 
   explicit StateManager(const Limits& limits)
@@ -73,12 +73,15 @@ class StateManager {
   void match(SequenceState& sequence, int most_tokens);
   /// Gives the sequence room for `length` tokens, unless there is too little.
   bool reserve(SequenceState& sequence, int length);
+  /// Gives it room for up to `wanted` more tokens after those, which may be taken back, and says for how many. The
+  /// step's other sequences have got `others` such tokens.
+  int reserve_rewindable(SequenceState& sequence, int length, int wanted, int others);
   /// Gives the way of its state through its next `count` tokens, with rows that count from the first of them. The last
   /// `rewindable` of them, which are fewer than all, may be taken back. The result lasts until the next call.
   std::span<const StateRun> reserve_step(SequenceState& sequence, int count, int rewindable = 0);
   /// The step has computed those tokens.
   static void commit(SequenceState& sequence, int count) { sequence.computed_ += count; }
-  /// Takes back the last tokens of that step, with no need to compute again.
+  /// Takes back the last tokens of that step and their blocks, with no need to compute again.
   void rewind(SequenceState& sequence, int count);
   /// The step's tokens stay. What it computed is offered to other sequences.
   void publish(SequenceState& sequence);

@@ -60,6 +60,15 @@ DeltaNetConfig read_delta_net(const Settings& text, int layers) {
   return net;
 }
 
+/// The multi-token prediction head is one more layer with attention. It uses the decoder's embeddings and output head.
+DecoderConfig draft_head_of(DecoderConfig head) {
+  head.module = "mtp";
+  head.layers = 1;
+  head.is_draft_head = true;
+  if (head.moe) head.moe->dense_layers.clear();
+  return head;
+}
+
 /// `given` is the part of `config` that describes the decoder.
 Architecture read_hybrid(const Settings& config, const Settings& given, const std::string& module) {
   const auto type = config.get<std::string>("model_type");
@@ -83,6 +92,7 @@ Architecture read_hybrid(const Settings& config, const Settings& given, const st
   }
   if (decoder.moe) decoder.moe->shared_width = text.count("shared_expert_intermediate_size", kMostMlpWidth);
 
+  architecture.draft_head = draft_head_of(decoder);
   DeltaNetConfig net = read_delta_net(text, decoder.layers);
   if (!net.layers.empty()) decoder.delta_net = std::move(net);
   return architecture;

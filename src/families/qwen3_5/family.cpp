@@ -11,7 +11,7 @@
 
 namespace foveal {
 
-// `mtp` is a head for drafting tokens, which transformers does not run either.
+// `mtp` is the draft head, which is loaded apart and only if it is asked for.
 extern const Family kQwen35 = {
     .name = "Qwen3.5",
     .model_types = {"qwen3_5", "qwen3_5_moe"},

@@ -6,7 +6,7 @@
 
 #include "foveal/request.h"
 #include "media/image.h"
-#include "media/pdf/protocol.h"
+#include "media/pdf/text_layer.h"
 
 namespace foveal {
 
@@ -27,11 +27,6 @@ Size measure_pdf_page(const Media& file, PageDrawing drawing = {});
 /// A page of more than `most_pixels` is drawn with just so many.
 Image draw_pdf_page(const Media& file, std::vector<std::string>& notices, PageDrawing drawing = {},
                     std::int64_t most_pixels = 100'000'000);
-
-struct TextLayer {
-  std::vector<pdf::Character> characters;
-  bool is_on_scan = false;  ///< A picture covers most of the page.
-};
 
 TextLayer read_text_layer(const Media& file);
 

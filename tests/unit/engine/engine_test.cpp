@@ -5,6 +5,9 @@
 #include <thread>
 
 #include "base/json.h"
+#include "engine/engine_parts.h"
+#include "engine/limits.h"
+#include "engine/scripted_drafter.h"
 #include "engine/tiny_model.h"
 #include "runtime/memory_plan.h"
 #include "support/refusal.h"
@@ -64,6 +67,33 @@ TEST_F(Engines, GiveEachOfManyRequestsTheBitsThatItGetsAlone) {
     EXPECT_EQ(results[i].token_ids, expected.token_ids);
     EXPECT_EQ(logprobs_of(results[i]), logprobs_of(expected));
   }
+}
+
+TEST_F(Engines, GiveTheSameBitsWhereverAGuessIsWrong) {
+  const Result expected = load({.threads = 1, .draft = Draft::kOff}).generate(question(1));
+  EngineParts parts(model.folder.path(), {.threads = 2, .context = 96}, {});
+  std::vector<std::unique_ptr<Generation>> answers;
+  std::vector<Stream> streams;
+  for (int place = 1; place < std::ssize(expected.token_ids); ++place) {
+    Generation& answer = *answers.emplace_back(std::move(parts.prepare(question(1), 1, {}).front()));
+    use_only(std::make_unique<ScriptedDrafter>(expected.token_ids, place), answer, parts.plan.decoder().vocabulary);
+    streams.emplace_back(answer.channel());
+  }
+  parts.core.add(std::move(answers), 0);
+  int accepted = 0;
+  for (Stream& stream : streams) {
+    const Result result = last_of(stream);
+    EXPECT_EQ(result.token_ids, expected.token_ids);
+    EXPECT_EQ(logprobs_of(result), logprobs_of(expected));
+    accepted += result.timings.accepted_tokens;
+  }
+  EXPECT_GT(accepted, 10 * std::ssize(streams));
+}
+
+TEST(Drafts, AreOffOnCudaUnlessTheyAreAskedFor) {
+  EXPECT_TRUE(uses_drafts({}));
+  EXPECT_FALSE(uses_drafts({.device = Device::kCuda}));
+  EXPECT_TRUE(uses_drafts({.device = Device::kCuda, .draft = Draft::kLookup}));
 }
 
 TEST_F(Engines, StreamPiecesThatAddUpToTheResult) {

@@ -15,7 +15,7 @@ TEST(Scheduler, DecodesBesideAChunkOfPrefill) {
   Scheduler scheduler(kRoomy);
   scheduler.add(0, {.tokens = 6});
   scheduler.mark_computed(scheduler.plan().tokens.at(0));
-  scheduler.append_token(0, {});
+  scheduler.append_tokens(0, 1, {});
   scheduler.add(1, {.tokens = 5});
   scheduler.add(2, {.tokens = 20});
   std::vector<int> counts;
@@ -183,7 +183,7 @@ TEST_P(AnyLoad, GivesEverySequenceItsOwnPastAndEachRowOfLogitsOnce) {
           end(work.request);
         } else {
           own.append(letter());
-          scheduler.append_token(work.request, own.keys);
+          scheduler.append_tokens(work.request, 1, own.keys);
         }
       }
       if (plan.encoding) scheduler.mark_encoded(*plan.encoding);
