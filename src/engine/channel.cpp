@@ -10,7 +10,14 @@ void Channel::send(Event event) {
   const auto is_progress = [](const Event& any) { return std::holds_alternative<Progress>(any); };
   if (is_progress(event) && !events_.empty() && is_progress(events_.back())) events_.pop_back();
   events_.push_back(std::move(event));
-  changed_.notify_all();
+  if (!is_in_burst_) changed_.notify_all();
+}
+
+Channel::Burst::Burst(Channel& channel) : channel_(channel) { channel_.is_in_burst_ = true; }
+
+Channel::Burst::~Burst() {
+  channel_.is_in_burst_ = false;
+  channel_.changed_.notify_all();
 }
 
 void Channel::close_with(std::exception_ptr failure) {

@@ -14,6 +14,18 @@ namespace foveal {
 /// Carries one request's events from the engine's thread to its reader, and a wish to cancel the other way.
 class Channel {
  public:
+  /// While it lives, the sender's events do not wake the receiver. Each waking would take a core from the engine.
+  class Burst {
+   public:
+    explicit Burst(Channel& channel);
+    Burst(const Burst&) = delete;
+    Burst& operator=(const Burst&) = delete;
+    ~Burst();
+
+   private:
+    Channel& channel_;
+  };
+
   /// A `Result` closes the channel.
   void send(Event event);
   void close_with(std::exception_ptr failure);
@@ -29,6 +41,7 @@ class Channel {
   std::deque<Event> events_;
   std::exception_ptr failure_;
   bool closed_ = false;
+  bool is_in_burst_ = false;  ///< Only the sender touches it.
   std::atomic<bool> cancelled_ = false;
 };
 

@@ -150,6 +150,7 @@ int Generation::take_logits(const ScheduledTokens& work, std::span<float> logits
 // A right guess makes its row the very one that the next step would have computed. So each token passes through the
 // same stages in the same order as without guesses, and gets the same random number.
 int Generation::generate_tokens(std::span<float> logits, std::size_t vocabulary) {
+  const Channel::Burst burst(*channel());
   int grown = 0;
   for (; generate_token(logits.first(vocabulary)); logits = logits.subspan(vocabulary)) {
     ++grown;

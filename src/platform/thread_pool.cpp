@@ -34,7 +34,7 @@ ThreadPool::ThreadPool(int threads, std::vector<Core> cores)
                           [=](bool is_pinned) { bind_to(is_pinned && !all.empty() ? all.subspan(thread, 1) : all); });
         for (int heard = 0; !is_closing_; work_on(announced_, thread)) {
           crowding.nap_if_crowded();
-          heard = await(bell_, [&](int bell) { return bell != heard; });
+          heard = await_bell(heard);
         }
       });
     }
@@ -50,6 +50,16 @@ void ThreadPool::close() {
   is_closing_ = true;
   ++bell_;
   bell_.notify_all();
+}
+
+// The library keeps one count of sleepers for many addresses. Another pool's would cost each job a system call.
+int ThreadPool::await_bell(int heard) {
+  if (!spin_until([&] { return bell_ != heard; })) {
+    ++sleepers_;
+    bell_.wait(heard);
+    --sleepers_;
+  }
+  return bell_;
 }
 
 void ThreadPool::pin_caller() const {
@@ -79,7 +89,7 @@ void ThreadPool::run_job(const Job& job) {
   lots_so_far_ += next.lots;
   announced_ = next;
   ++bell_;
-  bell_.notify_all();
+  if (sleepers_ > 0) bell_.notify_all();
   work_on(next, 0);
   await_finish();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));

@@ -77,6 +77,7 @@ class ThreadPool {
   };
 
   void run_job(const Job& job);
+  int await_bell(int heard);
   void await_finish();
   void work_on(Announcement announced, int thread);
   int claim(Announcement announced, int owner, bool from_front);
@@ -94,6 +95,7 @@ class ThreadPool {
   std::atomic<bool> is_closing_ = false;
 
   alignas(128) std::atomic<int> caller_sleeps_ = 0;
+  std::atomic<int> sleepers_ = 0;  ///< Workers that wait for the bell.
   Crowd crowd_;
   alignas(128) std::uint64_t lots_so_far_ = 0;
   std::mutex failure_mutex_;

@@ -71,7 +71,7 @@ class DraftHead:
 
 @pytest.mark.parametrize("family, ranks", [("hybrid", 1), ("hybrid", 2), ("hybrid_moe", 1), ("next", 1)])
 def test_the_head_guesses_as_its_transcription_does(build, tiny, tmp_path, family, ranks):
-    """The prompt is read in chunks that cut its picture."""
+    """The prompt is read in chunks that cut its picture. In float32, no rounding sends a token to other experts."""
     model, media, content = tiny(family), {}, ["What is this?"]
     if family != "next":
         (tmp_path / "noise.png").write_bytes(noise(1))
@@ -80,7 +80,7 @@ def test_the_head_guesses_as_its_transcription_does(build, tiny, tmp_path, famil
             Image.open(tmp_path / "noise.png"), return_tensors="pt"
         )
     bodies = [chat(*content, **SAMPLED | {"seed": seed}) for seed in (1, 2)]
-    options = {"is_full": True, "chunk": 23, "ranks": ranks}
+    options = {"is_reference": True, "chunk": 23, "ranks": ranks}
     requests = [{"body": body, "asked": asked} for body, asked in zip(bodies, (DEPTH - 1, DEPTH), strict=True)]
     results = probe(build, model, requests, draft="mtp", **options)
     plain = probe(build, model, [{"body": body} for body in bodies], draft="off", **options)
@@ -97,7 +97,7 @@ def test_the_head_guesses_as_its_transcription_does(build, tiny, tmp_path, famil
             for guess, logits in zip(guesses, head.logits(known, guesses), strict=True):
                 common = logits[: (len(logits) + 3) // 4]
                 shortfalls.append(float(common.max() - common[guess]))
-    assert len(shortfalls) > 100 and max(shortfalls) < 0.03
+    assert len(shortfalls) > 100 and max(shortfalls) < 1e-3
 
 
 @pytest.mark.parametrize("family", ["qwen3", "hybrid"])

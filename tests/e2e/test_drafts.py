@@ -54,7 +54,7 @@ def test_guesses_over_ranks(build, tiny, family):
 @pytest.mark.parametrize("family", ["qwen3", "hybrid"])
 def test_guesses_in_a_full_cache_and_up_to_the_end_of_the_context(build, tiny, family):
     results = check_every_place(
-        build, tiny(family), [chat("Why?", max_tokens=99, **SAMPLED)], context=48, kv_contexts=2
+        build, tiny(family), [chat("Why?", max_tokens=99, **SAMPLED)], context=48, kv_contexts=1
     )
     assert results[-1]["preemptions"] > 0 and "filled the context" in results[-1]["notices"][0]
 
@@ -69,16 +69,18 @@ def test_schemas_tools_and_every_way_of_ending(build, tiny):
     tokenizer = AutoTokenizer.from_pretrained(model)
     (whole,) = probe(build, model, [{"body": free}], draft="off")
     stop = next(text for text in map(tokenizer.decode, whole["token_ids"][12:]) if text.isascii() and len(text) > 1)
-    ending = {"ignore_eos": False, "max_tokens": 99}
+    stopped_at = next(n for n in range(99) if stop in tokenizer.decode(whole["token_ids"][:n]))
+    ending = {"ignore_eos": False, "max_tokens": 200}
     bodies = [
         free | {"stop": [stop]},
-        free | {"stop": [stop], "max_tokens": 16},
-        free | ending | {"logit_bias": {tokenizer.eos_token_id: 3}},
+        free | {"stop": [stop], "max_tokens": stopped_at},
+        free | ending | {"logit_bias": {tokenizer.eos_token_id: 5}},
         free | ending | {"response_format": FORMAT},
-        free | ending | {"tools": [TOOL], "tool_choice": "required", "parallel_tool_calls": False, "max_tokens": 200},
+        free | ending | {"tools": [TOOL], "tool_choice": "required", "parallel_tool_calls": False},
     ]
     results = check_every_place(build, model, bodies)
-    assert [result["finish_reason"] for result in results].count("stop") > 0.8 * len(results)
+    assert {result["finish_reason"] for result in results} == {"stop"}
+    assert any(result["token_ids"][-1] == tokenizer.eos_token_id for result in results)
     assert results[-1]["calls"][0][0] == "weather"
 
 
@@ -135,7 +137,6 @@ def test_a_schemas_keys_are_guessed(user, smollm):
     assert with_and_without(user, *question)["timings"]["accepted_tokens"] >= 10
 
 
-@pytest.mark.slow
 def test_a_pdfs_own_text_is_guessed_across_its_line_ends(user, granite):
     lines = [
         "The tenant shall pay the rent on the first work-",
@@ -196,7 +197,7 @@ def test_bench_makes_no_guesses_unless_it_is_told_to(user, smollm):
     def heads(*options):
         """How often the output head ran."""
         report = user.json("bench", smollm, "--rounds", 1, "--max-tokens", 40, "--profile", *options)
-        return sum(row["calls"] for row in report["profile"]["operations"] if 49152 in row["shape"])
+        return sum(row["calls"] for row in report["profile"]["operations"] if "49152" in row["shape"])
 
     assert heads() == 40 > heads("--draft", "lookup")
 

@@ -40,7 +40,7 @@ class AskingDrafter final : public Drafter {
 EngineOptions read_options(const Json& given) {
   const std::map<std::string, Draft> drafts = {{"off", Draft::kOff}, {"auto", Draft::kAuto}, {"mtp", Draft::kMtp}};
   const std::string draft = given.value("draft", "auto");
-  return {.precision = given.value("is_full", false) ? Precision::kFull : Precision::kInt8,
+  return {.device = given.value("is_reference", false) ? Device::kReference : Device::kCpu,
           .threads = given.value("ranks", 1),
           .context = given.value("context", 1024),
           .prefill_chunk = given.value("chunk", 512),

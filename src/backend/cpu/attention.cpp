@@ -83,7 +83,8 @@ class PagedAttention {
               const Query* queries, Attended* states) const {
     for (int i = 0; i < block.count; ++i) clear(states[i], head_size_);
     for (int index = first_segment; index < end_segment; ++index) {
-      Segment segment{.first_token = index * kSegmentTokens, .head_size = head_size_};
+      Segment segment{
+          .first_token = index * kSegmentTokens, .head_size = head_size_, .streams = block.first_share >= 0};
       find_tiles(block, index, segment.tiles);
       find_tiles(plan_.blocks[next.block], next.segment, segment.next_tiles);
       kernels_.attend(segment, queries, block.count, states);

@@ -102,6 +102,7 @@ struct Segment {
   const std::byte* next_tiles[kSegmentTokens / kTileTokens];
   int first_token;
   int head_size;
+  bool streams;  ///< Its queries are few, and wait for memory.
 };
 
 /// A gain or a rotation that is null is skipped.

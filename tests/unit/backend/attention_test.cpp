@@ -156,7 +156,7 @@ TEST_P(Attention, GivesATokenTheSameBitsInPrefillAndInDecoding) {
   auto one_thread = backend(Precision::kFull, 1);
   auto many_threads = backend(Precision::kFull, 7);
   const std::vector<float> expected = test.run(*one_thread, 540, 490);
-  for (const int chunk : {1, 7, 64}) EXPECT_EQ(test.run(*many_threads, chunk, 490), expected) << chunk;
+  for (const int chunk : {1, 2, 7, 16, 64}) EXPECT_EQ(test.run(*many_threads, chunk, 490), expected) << chunk;
 }
 
 TEST_P(Attention, PassesNanOn) {

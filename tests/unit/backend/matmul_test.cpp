@@ -166,7 +166,7 @@ TEST_P(Matmul, SearchesForStepsThatBeatAFixedGrid) {
 
 TEST_P(Matmul, GivesARowTheSameBitsInAnyCompany) {
   if (is_cuda()) GTEST_SKIP();
-  constexpr int kRows = 41;
+  constexpr int kRows = 17 * 18 / 2;
   constexpr int kOutputs = 70;
   Rows x = Rows::random(kRows, 704, 1);
   for (const Format& format : kFormats) {

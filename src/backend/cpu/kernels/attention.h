@@ -97,7 +97,7 @@ class Attention {
     const std::byte* starts_[kStreams];
   };
 
-  /// With `Streams`, these rows are the only ones, and wait for memory. So it asks for the values meanwhile.
+  /// With `Streams`, these rows wait for memory. So it asks for the values meanwhile.
   template <int Rows, bool Streams>
   static void score(const Segment& segment, const Query* queries, int tokens, Scores* __restrict scores) {
     constexpr int kTiles = padded(Dot::kVectors * kWidth, kTileTokens) / kTileTokens;
@@ -232,7 +232,8 @@ class Attention {
   }
 
   template <int Rows>
-  static void attend_rows(const Segment& segment, const Query* queries, bool alone, Attended* states) {
+  static void attend_rows(const Segment& segment, const Query* queries, bool asks_for_values, bool asks_for_keys,
+                          Attended* states) {
     // Later queries see at least as far as earlier ones.
     const int shown = smaller(queries[Rows - 1].visible - segment.first_token, kSegmentTokens);
     if (shown <= 0) return;
@@ -242,15 +243,15 @@ class Attention {
     Attended shares[Rows];
     float steps[Rows];
 
-    (alone ? score<Rows, true> : score<Rows, false>)(segment, queries, tokens, scores);
+    (asks_for_values ? score<Rows, true> : score<Rows, false>)(segment, queries, tokens, scores);
     if (queries[0].visible - segment.first_token < tokens) {
       weigh<Rows, true>(segment, queries, tokens, scores, weights, shares, steps);
     } else {
       weigh<Rows, false>(segment, queries, tokens, scores, weights, shares, steps);
     }
     const int vectors = (segment.head_size + kWidth - 1) / kWidth;
-    if (alone) stream_values<Rows>(segment, weights, steps, tokens, shares);
-    for (int done = 0; !alone && done < vectors;) {
+    if (asks_for_keys) stream_values<Rows>(segment, weights, steps, tokens, shares);
+    for (int done = 0; !asks_for_keys && done < vectors;) {
       const int count = vectors_in_next_tile(vectors - done, Dot::kVectors);
       with_constant<Dot::kVectors>(
           count, [&](auto width) { sum_values<Rows, width>(segment, weights, steps, tokens, done * kWidth, shares); });
@@ -259,10 +260,12 @@ class Attention {
     for (int r = 0; r < Rows; ++r) merge(shares[r], segment.head_size, states[r]);
   }
 
+  /// Of a few tiles, the first asks for this segment's values, and the last for the next one's keys.
   static void attend(const Segment& segment, const Query* queries, int count, Attended* states) {
+    const bool streams = segment.streams || count <= Dot::kRows;
     for (int row = 0; row < count; row += Dot::kRows) {
       with_constant<Dot::kRows>(count - row, [&](auto rows) {
-        attend_rows<rows>(segment, queries + row, count <= Dot::kRows, states + row);
+        attend_rows<rows>(segment, queries + row, streams && row == 0, streams && row + rows == count, states + row);
       });
     }
   }

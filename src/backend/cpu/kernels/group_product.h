@@ -83,6 +83,20 @@ struct GroupProduct {
         [&](int /*panel*/, int r, int v, Floats products) { rows.add_scaled(r, v, products); });
   }
 
+  /// The same for one of a few tiles that wait for memory together. Each calls `stream_ahead` for its own `part` of the
+  /// stored weights, `step` bytes at a time while it computes, so that the memory is never idle.
+  template <int Rows>
+  FOVEAL_INLINE void add_in_turn(int row, const std::byte* weights, const std::byte* part, int step) const {
+    const GroupProduct rows = from(row);
+    const std::byte* asked = part - reinterpret_cast<std::uintptr_t>(part) % (2 * kCacheLine);
+    rows.template multiply<Rows, 1, Plain<Dot>>(
+        weights, 0,
+        [&](const std::byte* /*chunk*/, std::ptrdiff_t /*done*/) {
+          for (part += step; asked < part; asked += 2 * kCacheLine) stream_ahead(asked, 2 * kCacheLine);
+        },
+        [&](int /*panel*/, int r, int v, Floats products) { rows.add_scaled(r, v, products); });
+  }
+
   /// Adds the only row's products with `kStreams` panels that lie `apart`, whose sums follow each other.
   template <class Storage>
   FOVEAL_INLINE void add_side_by_side(const std::byte* stored, std::ptrdiff_t apart) const {
@@ -189,6 +203,26 @@ __attribute__((noinline, flatten)) void add_tiles(const GroupProduct<Dot> group,
   for (; row < rows; row += Dot::kRows) {
     prefetch(next + row / Dot::kRows * share, share);
     with_constant<Dot::kRows>(rows - row, [&](auto count) { group.template add<count, Plain<Dot>>(row, weights); });
+  }
+}
+
+/// Up to so many rows, as in decoding with guesses, take longer to read the weights than to multiply them.
+/// AMX takes over from 16.
+template <class Dot>
+constexpr int kFewRows = requires { typename Dot::Wide; } ? 15 : 16;
+
+/// Adds a few rows in even tiles. The weights came from the `stored_bytes` at `stored`.
+template <class Dot>
+__attribute__((noinline, flatten)) void add_few_tiles(const GroupProduct<Dot> group, int rows, const std::byte* weights,
+                                                      const std::byte* stored, int stored_bytes) {
+  const int tiles = padded(rows, Dot::kRows) / Dot::kRows;
+  const int chunks = group.size * kColumns<Dot> / Plain<Dot>::kChunk;
+  const int step = stored_bytes / (tiles * chunks) + 1;
+  for (int row = 0, tile = 0; tile < tiles; ++tile) {
+    const int count = (rows - row) / (tiles - tile);
+    with_constant<Dot::kRows>(
+        count, [&](auto own) { group.template add_in_turn<own>(row, weights, stored + tile * chunks * step, step); });
+    row += count;
   }
 }
 

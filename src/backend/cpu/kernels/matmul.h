@@ -69,6 +69,12 @@ class Matmul {
     }
   }
 
+  static FOVEAL_INLINE void add_many(const GroupProduct<Dot>& group, int rows, const std::byte* weights,
+                                     const std::byte* start) {
+    if (rows > kFewRows<Dot>) return add_tiles(group, rows, weights, start + kGroupBytes, kGroupBytes);
+    add_few_tiles(group, rows, weights, start, kStepBytes + group.size * kPanel * Storage::kBits / 8);
+  }
+
   /// One tile of rows streams the weights through the registers. More share them, unpacked once.
   static FOVEAL_INLINE void add_group(const GroupProduct<Dot>& group, int rows, const std::byte* start) {
     const std::byte* stored = start + kStepBytes;
@@ -76,13 +82,13 @@ class Matmul {
       stream_ahead(start, kStepBytes);
       with_constant<Dot::kRows>(rows, [&](auto count) { group.template add<count, Storage, true>(0, stored); });
     } else if constexpr (std::is_same_v<Storage, Plain<Dot>>) {
-      add_tiles(group, rows, stored, start + kGroupBytes, kGroupBytes);
+      add_many(group, rows, stored, start);
     } else {
       alignas(64) Weight unpacked[kSize * kPanel];
       for (int i = 0; i < group.size * kPanel; i += Storage::kChunk) {
         Storage::read(stored + i * Storage::kBits / 8, unpacked + i);
       }
-      add_tiles(group, rows, reinterpret_cast<const std::byte*>(unpacked), start + kGroupBytes, kGroupBytes);
+      add_many(group, rows, reinterpret_cast<const std::byte*>(unpacked), start);
     }
   }
 
