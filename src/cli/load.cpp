@@ -44,7 +44,7 @@ Fetched fetch_all(const Arguments& arguments, Console& console) {
   Fetched fetched{.engine = arguments.engine};
   fetched.engine.weights = arguments.weights;
   FetchOptions options = fetch_options(console);
-  if (!arguments.draft_model.empty()) fetched.engine.draft_model = fetch_model(arguments.draft_model, options);
+  if (fetched.engine.draft == Draft::kModel) fetched.engine.draft_model = fetch_model(arguments.draft_model, options);
   options.on_progress = DownloadMeter(console, hub_cache_folder);
   options.without_weights = !arguments.weights.empty();
   options.inspect = [&](const std::filesystem::path& folder) { check_memory(folder, fetched.engine); };
@@ -68,7 +68,10 @@ bool is_later_rank(int ranks) { return ranks > 1 && describe_launch().rank > 0; 
 
 int rank_command(const Arguments& arguments, Console& console) {
   console.set_silent();
-  const auto [folder, engine] = fetch_all(arguments, console);
+  // Only rank 0 guesses, so no other fetches a draft model.
+  Arguments own = arguments;
+  own.engine.draft = Draft::kOff;
+  const auto [folder, engine] = fetch_all(own, console);
   serve_as_rank(folder, engine);
   return 0;
 }

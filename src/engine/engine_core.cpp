@@ -19,9 +19,9 @@ CacheSize cache_size(const StateManager::Limits& memory) {
   return {memory.blocks * memory.block_size, memory.states()};
 }
 
-std::optional<DraftRunner> runner_of(Model* draft, CacheSize size, const Model& model) {
+std::optional<DraftRunner> runner_of(Model* draft, const Scheduler::Limits& limits, const Model& model) {
   if (draft == nullptr) return {};
-  return DraftRunner(*draft, size, model.config().decoder.vocabulary);
+  return DraftRunner(*draft, cache_size(limits.memory), limits.running, model.config().decoder.vocabulary);
 }
 
 }  // namespace
@@ -29,7 +29,8 @@ std::optional<DraftRunner> runner_of(Model* draft, CacheSize size, const Model& 
 EngineCore::EngineCore(Executor& executor, Model* draft, HelperPool& helpers, const Limits& limits)
     : limits_(limits),
       runner_(executor, cache_size(limits.schedule.memory)),
-      draft_runner_(runner_of(draft, cache_size(limits.schedule.memory), executor.model())),
+      draft_runner_(runner_of(draft, limits.schedule, executor.model())),
+      planner_(limits.most_guesses),
       scheduler_(limits.schedule),
       pacer_(limits.step_ms, limits.schedule.prefill_chunk),
       encoder_cache_(limits.encoder_cache_bytes),
@@ -62,6 +63,7 @@ void EngineCore::loop(const std::stop_token& stop) {
     for (const auto& [request, generation] : generations_) {
       if (stopping || generation->channel()->cancelled()) generation->finish(FinishReason::kCancelled);
     }
+    drop_ended();
     propose();
     drop_ended();
     step();

@@ -29,6 +29,7 @@ class EngineCore {
     std::int64_t state_bytes = 0;
     std::int64_t encoder_cache_bytes = 0;
     int step_ms = 0;
+    int most_guesses = 0;  ///< In one step, of all requests together.
   };
 
   /// `draft` is null if there is no draft model.

@@ -25,10 +25,12 @@ std::int64_t bytes_of_prediction(const Request& request) {
   return request.prediction ? kCopiesOfText * std::ssize(*request.prediction) : 0;
 }
 
-/// The answers share the prompt's tokens and positions. Each has its own keys and result, and a grammar's masks.
+/// The answers share the prompt's tokens and positions. Each has its own keys and result, and a grammar's masks and
+/// states.
 std::int64_t bytes_of_answers(const Prompt& prompt, std::int64_t answers, bool has_grammar) {
-  constexpr std::int64_t kMaskBytes = 2'000'000;
-  return 16 * std::ssize(prompt.tokens) + answers * (8 * std::ssize(prompt.tokens) + (has_grammar ? kMaskBytes : 0));
+  constexpr std::int64_t kMaskBytes = 2'300'000;
+  return 16 * std::ssize(prompt.tokens) + 4 * std::ssize(prompt.page_text) +
+         answers * (8 * std::ssize(prompt.tokens) + (has_grammar ? kMaskBytes : 0));
 }
 
 void cap_notices(std::vector<std::string>& notices) {
@@ -68,6 +70,9 @@ EngineParts::EngineParts(const std::filesystem::path& folder, const EngineOption
   if (options.prefix_cache_bytes > 0 && limits.state_bytes > 0 && limits.schedule.memory.snapshots == 0) {
     notices.push_back(fmt::format("no prompt is reused, since that takes a prefix cache of {} and the memory for it",
                                   format_bytes(2 * limits.state_bytes)));
+  }
+  if (draft && limits.most_guesses == 0) {
+    notices.emplace_back("no memory is left for the states that guesses need, so `draft` only costs time");
   }
 }
 

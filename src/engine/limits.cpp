@@ -10,6 +10,8 @@ namespace foveal {
 
 EngineCore::Limits limits_for(const ModelPlan& plan, const EngineOptions& options, int context) {
   constexpr int kMostRunning = 64;
+  // Each takes a row of logits, and so many rows no longer wait for memory.
+  constexpr int kMostGuessesInAStep = 64;
   if (options.prefill_chunk < 0) refuse("prefill_chunk is {}, but must be 0 or more", options.prefill_chunk);
   if (options.kv_contexts < 1) refuse("kv_contexts is {}, but must be 1 or more", options.kv_contexts);
   if (options.step_ms < 0 || options.prefix_cache_bytes < 0 || options.encoder_cache_bytes < 0) {
@@ -39,7 +41,8 @@ EngineCore::Limits limits_for(const ModelPlan& plan, const EngineOptions& option
       .block_bytes = block_bytes,
       .state_bytes = snapshot_bytes,
       .encoder_cache_bytes = options.encoder_cache_bytes,
-      .step_ms = options.step_ms};
+      .step_ms = options.step_ms,
+      .most_guesses = snapshot_bytes > 0 ? memory.rewound_tokens : kMostGuessesInAStep};
 }
 
 }  // namespace foveal

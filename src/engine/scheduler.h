@@ -78,7 +78,7 @@ class Scheduler {
   void add(RequestId request, PromptLayout prompt, std::optional<Group> group = {});
   void remove(RequestId request);
 
-  /// If the request is decoding, the next plan gives it up to so many guesses. They get only room that nobody needs.
+  /// If the request is decoding, the next plan gives it up to so many guesses. They never preempt a request.
   void propose(RequestId request, int guesses) { sequences_.at(request).proposed = guesses; }
 
   /// Has some work unless there is no request. It lasts until the next call, or until one of its requests is removed.

@@ -52,7 +52,7 @@ std::string text_of_pages(const Request& apart, int tokens) {
         TextLayer layer = read_text_layer(*file);
         if (layer.characters.size() > most - text.size()) layer.characters.resize(most - text.size());
         text.append(" ").append(running_text(layer));
-      } catch (const InputError&) {
+      } catch (const Error&) {
         return text;  // It only gives guesses, so a page that could be drawn must still be answered.
       }
     }

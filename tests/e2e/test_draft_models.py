@@ -1,6 +1,7 @@
 """Guesses from a draft head and from a smaller model."""
 
 import copy
+import json
 
 import pytest
 import torch
@@ -10,6 +11,7 @@ from PIL import Image
 from safetensors.torch import load_file
 from serving import attached, noise
 from test_experts import WEIGHTS, with_tensors
+from test_ranks import under_mpirun
 from transformers import AutoProcessor
 
 DEPTH = 3
@@ -132,6 +134,12 @@ def test_the_command_gives_the_same_answer_about_a_picture(user, tiny, family, d
     plain = user.json(*question, "--draft", "off")
     for _ in ("packing", "from the packed cache"):
         assert answer_of(user.json(*question, "--draft", draft if draft == "mtp" else tiny(draft))) == answer_of(plain)
+
+
+def test_the_head_under_mpirun(user, tiny):
+    question = ["run", tiny("hybrid"), "-p", "Why?", "--seed", 1, "--max-tokens", 20, "--logprobs", 3, "--json"]
+    plain, guessed = (json.loads(under_mpirun(user, 2, *question, "--draft", draft).stdout) for draft in ("off", "mtp"))
+    assert answer_of(guessed) == answer_of(plain)
 
 
 def test_one_trained_model_drafts_for_another(build, smolvlm, smollm):

@@ -1,5 +1,6 @@
 """Guesses, right or wrong, change no bit of an answer."""
 
+import itertools
 import json
 
 import pytest
@@ -8,6 +9,7 @@ from guessing import GREEDY, SAMPLED, answer_of, chat, probe, total
 from pdfs import write_objects
 from serving import Server, asking, attached, noise
 from transformers import AutoTokenizer
+from user import wait_for
 
 FAMILIES = ["qwen3", "vl", "moe", "vl_moe", "omni", "hybrid", "hybrid_moe", "next", "llama", "smolvlm"]
 TEXT_ONLY = {"qwen3", "moe", "next", "llama"}
@@ -75,11 +77,11 @@ def test_schemas_tools_and_every_way_of_ending(build, tiny):
         free | {"stop": [stop]},
         free | {"stop": [stop], "max_tokens": stopped_at},
         free | ending | {"logit_bias": {tokenizer.eos_token_id: 5}},
-        free | ending | {"response_format": FORMAT},
+        free | ending | {"response_format": FORMAT, "reasoning_effort": "none"},
         free | ending | {"tools": [TOOL], "tool_choice": "required", "parallel_tool_calls": False},
     ]
     results = check_every_place(build, model, bodies)
-    assert {result["finish_reason"] for result in results} == {"stop"}
+    assert [result["text"] for result in results if result["finish_reason"] != "stop"] == []
     assert any(result["token_ids"][-1] == tokenizer.eos_token_id for result in results)
     assert results[-1]["calls"][0][0] == "weather"
 
@@ -181,6 +183,14 @@ def test_openais_prediction_and_its_counts(user, smollm):
             ({"type": "content", "content": "a" * 2_000_001}, "limit of 2"),
         ]:
             assert cause in server.refusal(400, {"messages": asking("Hi"), "prediction": prediction}).message
+
+
+def test_a_client_hangs_up_on_an_answer_that_repeats_itself(user, tiny_qwen3):
+    with Server(user, tiny_qwen3) as server:
+        with server.chat("Go on", logit_bias={"70": 100}, stream=True) as stream:
+            assert len(list(itertools.islice(stream, 20))) == 20
+        wait_for(lambda: server.metric("running") == 0)
+        assert server.chat("Hi", max_tokens=1).usage.completion_tokens == 1
 
 
 def test_stored_results_do_not_depend_on_guesses(user, smollm):

@@ -4,7 +4,6 @@ namespace foveal {
 namespace {
 
 void set_draft(const std::string& value, Arguments& to) {
-  to.draft_model.clear();
   for (const Draft draft : {Draft::kAuto, Draft::kOff, Draft::kLookup, Draft::kMtp}) {
     to.engine.draft = draft;
     if (lowercase(value) == name_of(draft)) return;

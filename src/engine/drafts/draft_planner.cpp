@@ -83,6 +83,7 @@ std::vector<int> DraftPlanner::widths(std::span<const std::span<const Guess>> dr
     }
   }
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::chance);
+  candidates.resize(std::min(candidates.size(), most_guesses_));
 
   // A dear row may be followed by cheap ones, so it does not stop at the first that loses.
   const double token_ms = recent_tokens_ > 0 ? recent_ms_ / recent_tokens_ : 0;

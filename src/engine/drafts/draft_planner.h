@@ -22,6 +22,9 @@ class DraftPlanner {
     double asking_ms = 0;  ///< and the time that it took.
   };
 
+  /// A step tries at most `most_guesses`, of all answers together.
+  explicit DraftPlanner(int most_guesses) : most_guesses_(most_guesses) {}
+
   void record(const Step& step);
 
   /// Takes the guesses of each answer that is decoding, and gives how many of them to try.
@@ -29,11 +32,12 @@ class DraftPlanner {
 
  private:
   /// Rows are cheap while a step waits for memory, and dear after that. So each doubling of them has its own cost.
-  static constexpr int kDoublings = 11;
+  static constexpr int kDoublings = 7;
 
   void learn_row_costs(const Step& step);
   double row_ms(int rows_before) const;
 
+  std::size_t most_guesses_;
   Step last_;
   std::array<double, kDoublings> row_ms_{};  ///< 0 until a step has had that many rows.
   double recent_ms_ = 0;

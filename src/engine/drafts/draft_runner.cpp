@@ -1,12 +1,14 @@
 #include "engine/drafts/draft_runner.h"
 
 #include <algorithm>
+#include <set>
 
 namespace foveal {
 
-DraftRunner::DraftRunner(Model& draft, CacheSize cache_size, int vocabulary)
+DraftRunner::DraftRunner(Model& draft, CacheSize cache_size, int most_sequences, int vocabulary)
     : model_(draft),
-      cache_(draft.make_cache(cache_size)),
+      cache_(draft.make_cache({cache_size.tokens + round_up(most_sequences, kBlockUnit), cache_size.states})),
+      first_spare_slot_(cache_size.tokens),
       lag_(draft.config().decoder.is_draft_head ? 1 : 0),
       width_(draft.config().decoder.width),
       vocabulary_(std::min(vocabulary, draft.config().decoder.logits())) {}
@@ -26,7 +28,16 @@ int DraftRunner::guesses_asked(const Turn& turn) const {
 
 void DraftRunner::add(const Turn& turn, const ScheduledTokens& part) { turn.generation->add_to(batch_, part, lag_); }
 
+// A head's first row may lie at the end of a block that sequences share. Only one of them may write there.
+void DraftRunner::part_shared_slots() {
+  std::set<int> written;
+  for (int spare = first_spare_slot_; const SequenceRows& sequence : batch_.sequences) {
+    if (int& slot = batch_.slots[sequence.first_row]; !written.insert(slot).second) slot = spare++;
+  }
+}
+
 Tensor DraftRunner::forward() {
+  if (is_head()) part_shared_slots();
   // A smaller model has no use for the larger one's encodings, and may lack some of its added tokens.
   if (!is_head()) batch_.media.clear();
   const int known = model_.config().decoder.vocabulary;

@@ -18,7 +18,7 @@ namespace foveal {
 class DraftRunner {
  public:
   /// Its guesses are below `vocabulary`, which is the model's.
-  DraftRunner(Model& draft, CacheSize cache_size, int vocabulary);
+  DraftRunner(Model& draft, CacheSize cache_size, int most_sequences, int vocabulary);
 
   bool is_head() const { return lag_ > 0; }
 
@@ -40,11 +40,13 @@ class DraftRunner {
   int guesses_asked(const Turn& turn) const;
   void add(const Turn& turn, const ScheduledTokens& part);
   void add_for_head(const Turn& turn, std::span<const float> hidden);
+  void part_shared_slots();
   Tensor forward();
   void read_guesses(Tensor hidden, std::span<const Turn> turns, int index);
 
   Model& model_;
   std::unique_ptr<ModelCache> cache_;
+  int first_spare_slot_;
   int lag_;
   std::size_t width_;
   int vocabulary_;

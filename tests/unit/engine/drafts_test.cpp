@@ -84,7 +84,7 @@ TEST(Prediction, CountsTheLongestCommonSubsequence) {
 double gain_from_guesses(int sequences, double row_ms, float best_chance) {
   std::mt19937 random(1);
   std::uniform_real_distribution<float> uniform;
-  DraftPlanner planner;
+  DraftPlanner planner(64);
   double tokens = 0;
   double milliseconds = 0;
   for (int step = 0; step < 500; ++step) {
@@ -105,6 +105,13 @@ double gain_from_guesses(int sequences, double row_ms, float best_chance) {
     milliseconds += true_ms;
   }
   return tokens / milliseconds * (100 + row_ms * sequences) / sequences;
+}
+
+TEST(DraftPlanner, SharesAStepsGuessesByTheirChances) {
+  const std::vector<Guess> good(kMostGuesses, {0, 0.99F});
+  const std::vector<Guess> better(kMostGuesses, {0, 0.996F});
+  const std::span<const Guess> drafts[] = {good, better, {}};
+  EXPECT_EQ(DraftPlanner(8).widths(drafts), (std::vector{2, 6, 0}));
 }
 
 TEST(DraftPlanner, GainsWhereRowsAreCheapAndLosesNothingWhereTheyAreDear) {
