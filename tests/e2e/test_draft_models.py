@@ -83,9 +83,12 @@ def test_the_head_guesses_as_its_transcription_does(build, tiny, tmp_path, famil
         )
     bodies = [chat(*content, **SAMPLED | {"seed": seed}) for seed in (1, 2)]
     options = {"is_reference": True, "chunk": 23, "ranks": ranks}
-    requests = [{"body": body, "asked": asked} for body, asked in zip(bodies, (DEPTH - 1, DEPTH), strict=True)]
-    results = probe(build, model, requests, draft="mtp", **options)
     plain = probe(build, model, [{"body": body} for body in bodies], draft="off", **options)
+    requests = [{"body": body, "asked": asked} for body, asked in zip(bodies, (DEPTH - 1, DEPTH), strict=True)]
+    # A random head is next to never right, so one answer has right guesses from elsewhere in every other step.
+    requests[1] |= {"known": plain[1]["token_ids"], "wrong_place": 9}
+    results = probe(build, model, requests, draft="mtp", **options)
+    assert results[1]["timings"]["accepted_tokens"] > 10
     assert list(map(answer_of, results)) == list(map(answer_of, plain))
 
     head, shortfalls = DraftHead(model), []
@@ -99,7 +102,7 @@ def test_the_head_guesses_as_its_transcription_does(build, tiny, tmp_path, famil
             for guess, logits in zip(guesses, head.logits(known, guesses), strict=True):
                 common = logits[: (len(logits) + 3) // 4]
                 shortfalls.append(float(common.max() - common[guess]))
-    assert len(shortfalls) > 100 and max(shortfalls) < 1e-3
+    assert len(shortfalls) > 80 and max(shortfalls) < 1e-3
 
 
 @pytest.mark.parametrize("family", ["qwen3", "hybrid"])

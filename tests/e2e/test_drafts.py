@@ -215,5 +215,6 @@ def test_bench_makes_no_guesses_unless_it_is_told_to(user, smollm):
 def test_mistakes_name_their_cause(user, tiny_qwen3):
     question = ["run", tiny_qwen3, "-p", "Hi"]
     assert "use auto, off, lookup, mtp" in user.error(2, *question, "--draft", "of")
+    assert "a smaller model's folder" in user.error(2, *question, "--draft", ROOT / "README.md")
     assert "missing.txt" in user.error(2, *question, "--prediction", "missing.txt")
     assert "house.jpg" in user.error(2, *question, "--prediction", ROOT / "examples/house.jpg")

@@ -1,7 +1,7 @@
 // engine_probe MODEL answers requests with guesses that do not depend on the clock. stdin has the engine's `options`,
-// and `rounds`, each a list of requests that run together. A request has OpenAI's `body`, and may have one of these:
+// and `rounds`, each a list of requests that run together. A request has OpenAI's `body`, and may have these:
 //   known, wrong_place   the tokens to guess, and a place at which to guess wrong
-//   asked                how many guesses to ask the draft model for in each step
+//   asked                how many guesses to ask the draft model for in each step, or with `known` in every other
 // It prints each result on a line, with the `guesses` that the draft model made after each length of the answer.
 #include <iostream>
 #include <map>
@@ -20,19 +20,25 @@ namespace {
 
 class AskingDrafter final : public Drafter {
  public:
-  AskingDrafter(int asked, const Drafts& drafts, Json& seen) : asked_(asked), drafts_(drafts), seen_(seen) {}
+  /// `other` may be null.
+  AskingDrafter(int asked, std::unique_ptr<Drafter> other, const Drafts& drafts, Json& seen)
+      : asked_(asked), other_(std::move(other)), drafts_(drafts), seen_(seen) {}
 
   void follow(std::span<const TokenId> answer, Verdict verdict) override {
-    if (verdict == Verdict::kNotTried || drafts_.accepted() > 0) return;
+    if (!is_asking_ || verdict == Verdict::kNotTried || drafts_.accepted() > 0) return;
     for (const Guess& guess : drafts_.guesses()) seen_[std::to_string(answer.size() - 1)].push_back(guess.token);
   }
 
-  std::vector<Guess> propose(std::span<const TokenId> /*answer*/, int most) override {
+  std::vector<Guess> propose(std::span<const TokenId> answer, int most) override {
+    is_asking_ = !other_ || !is_asking_;
+    if (!is_asking_) return other_->propose(answer, std::min(most, asked_));
     return std::vector(std::min(most, asked_), Guess{Guess::kAskModel, 1});
   }
 
  private:
   int asked_;
+  std::unique_ptr<Drafter> other_;
+  bool is_asking_ = false;
   const Drafts& drafts_;
   Json& seen_;
 };
@@ -66,12 +72,14 @@ void run_round(EngineParts& engine, const Json& requests) {
   std::vector<Stream> streams;
   for (const Json& request : requests) {
     Generation& answer = *all.emplace_back(std::move(engine.prepare(read_request(request["body"]), 1, {}).front()));
-    if (request.contains("known")) {
-      use_only(std::make_unique<ScriptedDrafter>(request["known"], request["wrong_place"]), answer, vocabulary);
-    } else if (request.contains("asked")) {
+    std::unique_ptr<Drafter> drafter;
+    if (request.contains("known"))
+      drafter = std::make_unique<ScriptedDrafter>(request["known"], request["wrong_place"]);
+    if (request.contains("asked")) {
       Json& own = seen[streams.size()];
-      use_only(std::make_unique<AskingDrafter>(request["asked"], answer.drafts(), own), answer, vocabulary);
+      drafter = std::make_unique<AskingDrafter>(request["asked"], std::move(drafter), answer.drafts(), own);
     }
+    if (drafter) use_only(std::move(drafter), answer, vocabulary);
     streams.emplace_back(answer.channel());
   }
   engine.core.add(std::move(all), 0);

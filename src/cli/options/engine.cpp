@@ -8,7 +8,9 @@ void set_draft(const std::string& value, Arguments& to) {
     to.engine.draft = draft;
     if (lowercase(value) == name_of(draft)) return;
   }
-  if (std::error_code missing; value.find('/') == std::string::npos && !std::filesystem::is_directory(value, missing)) {
+  std::error_code missing;
+  const std::filesystem::file_status status = std::filesystem::status(value, missing);
+  if (exists(status) ? !is_directory(status) : value.find('/') == std::string::npos) {
     refuse("--draft is '{}'; use auto, off, lookup, mtp, or a smaller model's folder or Hugging Face id", value);
   }
   to.engine.draft = Draft::kModel;
