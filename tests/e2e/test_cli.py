@@ -162,8 +162,9 @@ def test_the_json(ask, tiny_vl):
     image_token = json.loads((tiny_vl / "config.json").read_text())["image_token_id"]
     assert result["prompt_token_ids"].count(image_token) == sum(media["tokens"] for media in result["media"])
     assert ["house.jpg" in notice for notice in result["notices"]] == [True]
-    stages = "load_ms preprocess_ms encode_ms prefill_ms first_token_ms decode_tokens_per_s"
-    assert [name for name, value in result["timings"].items() if value > 0] == stages.split()
+    stages = "load_ms preprocess_ms encode_ms prefill_ms first_token_ms decode_tokens_per_s decode_steps"
+    assert list(result["timings"]) == [*stages.split(), "drafted_tokens", "accepted_tokens"]
+    assert all(result["timings"][name] > 0 for name in stages.split())
     assert "logprobs" not in ask("-p", "hi")
 
 
