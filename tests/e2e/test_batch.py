@@ -323,7 +323,7 @@ def test_memory_does_not_follow_the_items_or_the_pages(user, job, tmp_path):
 
     peak(pictures(tmp_path / "warm", 1))
     peaks = [peak(pictures(tmp_path / f"in{count}", count)) for count in (1000, 10_000)]
-    # Pages of enough tokens for 50 to fill the prefix cache's 16 MB, as one or two do in a real model.
-    peaks += [peak(write_pdf(tmp_path / f"{pages}.pdf", pages).name, tokens=128) for pages in (50, 500)]
+    # The pages have enough tokens to fill the prefix cache's 16 MB. The peak still takes some hundreds to level off.
+    peaks += [peak(write_pdf(tmp_path / f"{pages}.pdf", pages).name, tokens=128) for pages in (500, 5000)]
     print(peaks)
     assert peaks[1] < 1.1 * peaks[0] and peaks[3] < 1.1 * peaks[2], peaks
