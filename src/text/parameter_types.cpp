@@ -10,6 +10,8 @@
 
 #include "base/ascii.h"
 #include "foveal/error.h"
+#include "text/schema/reference.h"
+#include "text/schema/text_pattern.h"
 
 namespace foveal {
 namespace {
@@ -57,6 +59,7 @@ std::vector<const Json*> listed_under(const Json& schema, const char* keyword) {
 }
 
 TypeBits own_types(const Json& schema) {
+  if (schema::allows_nothing(schema)) return 0U;
   TypeBits named;
   TypeBits listed;
   for (const Json* name : listed_under(schema, "type")) named = in_either(named, bits_of_name(*name));
@@ -89,19 +92,65 @@ class TypeFinder {
 
  private:
   const Json* target_of(const Json& schema) const {
-    if (!schema.contains("$ref")) return nullptr;
-    try {
-      const std::string reference = schema["$ref"];
-      return reference.starts_with('#') ? &root_.at(Json::json_pointer(reference.substr(1))) : nullptr;
-    } catch (const Json::exception&) {
-      return nullptr;
-    }
+    const auto reference = schema.find("$ref");
+    if (reference == schema.end() || !reference->is_string()) return nullptr;
+    return schema::find_reference(root_, reference->get_ref<const std::string&>());
   }
 
   const Json& root_;
   std::function<TypeBits(const Json&)> own_;
   std::map<const Json*, TypeBits> found_;
 };
+
+/// Tells which `patternProperties` hold for a name, as far as a little work can.
+class NameMatcher {
+ public:
+  enum Verdict { kNo, kPerhaps, kYes };
+
+  explicit NameMatcher(std::string_view name) : name_(name) {}
+
+  Verdict match(const std::string& pattern) {
+    if (name_.empty() || work_ <= 0) return kPerhaps;
+    work_ -= std::ssize(pattern);
+    try {
+      return takes(pattern) ? kYes : takes(schema::mismatch_pattern(pattern)) ? kNo : kPerhaps;
+    } catch (const InputError&) {
+      work_ = 0;
+      return kPerhaps;
+    }
+  }
+
+  std::int64_t work_done() const { return kMostWork - work_; }
+
+ private:
+  static constexpr std::int64_t kMostWork = 200'000;
+
+  bool takes(const std::string& pattern) {
+    const auto automaton = std::make_shared<const schema::Automaton>(std::span(&pattern, 1), work_);
+    return schema::takes_text({.kind = schema::Rule::kVerbatim, .automaton = automaton}, name_);
+  }
+
+  std::string_view name_;
+  std::int64_t work_ = kMostWork;
+};
+
+/// What one object's schema says of a field.
+TypeBits field_types(const Json& object, std::string_view name, NameMatcher& matcher, TypeFinder& values) {
+  TypeBits certain;
+  TypeBits possible;
+  const auto named = object.find("properties");
+  if (named != object.end() && named->contains(name)) certain = values.find(*named->find(name));
+  if (const auto patterned = object.find("patternProperties"); patterned != object.end()) {
+    for (const auto& field : patterned->items()) {
+      const NameMatcher::Verdict verdict = matcher.match(field.key());
+      if (verdict == NameMatcher::kYes) certain = in_both(certain, values.find(field.value()));
+      if (verdict == NameMatcher::kPerhaps) possible = in_either(possible, values.find(field.value()));
+    }
+  }
+  if (certain) return certain;
+  const auto others = object.find("additionalProperties");
+  return others == object.end() || schema::allows_nothing(*others) ? possible : in_either(possible, values.find(*others));
+}
 
 std::optional<Json> spelled_value(std::string_view text) {
   if (text == "None") return Json();
@@ -119,14 +168,10 @@ std::optional<Json> spelled_value(std::string_view text) {
 
 ParameterTypes::ParameterTypes(const Json& schema, std::string_view name) {
   TypeFinder values(schema, own_types);
-  TypeFinder fields(schema, [&](const Json& object) -> TypeBits {
-    const auto named = object.find("properties");
-    if (named != object.end() && named->contains(name)) return values.find(*named->find(name));
-    const auto others = object.find("additionalProperties");
-    return others == object.end() || *others == false ? TypeBits() : values.find(*others);
-  });
+  NameMatcher matcher(name);
+  TypeFinder fields(schema, [&](const Json& object) { return field_types(object, name, matcher, values); });
   types_ = fields.find(schema).value_or(kStringBit);
-  schemas_read_ = fields.schemas_read() + values.schemas_read();
+  work_ = 10 * static_cast<std::int64_t>(fields.schemas_read() + values.schemas_read()) + matcher.work_done();
 }
 
 Json ParameterTypes::convert(std::string_view text) const {

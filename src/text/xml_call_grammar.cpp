@@ -53,7 +53,7 @@ RuleId parameters_of(const Json& schema, std::string_view call_end, Grammar& gra
   const auto field = [&](RuleId key, RuleId value) { return parameter_rule(key, value, closing, grammar); };
   const auto string_patterns = [&](std::string_view key) {
     const ParameterTypes types(schema, key);
-    grammar.spend(10 * static_cast<std::int64_t>(types.schemas_read()));
+    grammar.spend(types.work());
     return std::vector{any_value, types.string_pattern()};
   };
   return schema::compile_fields(schema, {field, kKeyPattern, string_patterns}, grammar);

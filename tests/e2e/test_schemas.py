@@ -6,12 +6,14 @@ import json
 import random
 import re
 import subprocess
+from decimal import Decimal
+from pathlib import Path
 
 import jsonschema
 import pytest
 from PIL import Image
 from pydantic.json_schema import GenerateJsonSchema
-from schemas import Home, Invoice
+from schemas import GENERATED, INTEGER, STRING, Home, Invoice, Order, Shop, closed
 from user import PHOTO
 
 PATTERNS = [
@@ -28,12 +30,14 @@ PATTERNS = [
     r'^["\\é-ü\u4e00-\u9fff😀]+$',
     r"^(?:a|)[\-.]{2}\s$",
 ]
+FILES = sorted((Path(__file__).parents[1] / "data/schemas").glob("*.schema.json"))
+FAIR_REFUSALS = "^$|no value fits|beside the keywords for lists|tells branch|uniqueItems.* (on a tuple|items that hold)"
 
 
 @pytest.fixture
 def examine(build):
-    def run(*cases, xml=False):
-        text = json.dumps([{"schema": schema, "texts": texts, "xml": xml} for schema, texts in cases])
+    def run(*cases, kind="schema", **options):
+        text = json.dumps([{kind: schema, "texts": texts} | options for schema, texts in cases])
         done = subprocess.run([build / "schema_probe"], input=text, capture_output=True, encoding="utf-8", timeout=60)
         assert (done.returncode, done.stderr) == (0, "")
         return [json.loads(line) for line in done.stdout.split("\n")[:-1]]
@@ -42,7 +46,27 @@ def examine(build):
 
 
 def validator(schema):
-    return jsonschema.Draft202012Validator(schema, format_checker=jsonschema.Draft202012Validator.FORMAT_CHECKER)
+    kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+    return kind(schema, format_checker=jsonschema.Draft202012Validator.FORMAT_CHECKER)
+
+
+def fits(schema, text):
+    """Fractions are read as decimals, because in binary 19.99 is no multiple of 0.01."""
+
+    def fraction(digits):
+        number = Decimal(digits)
+        return int(number) if number == number.to_integral_value() else number
+
+    exact_schema, value = (json.loads(each, parse_float=fraction) for each in (json.dumps(schema), text))
+    return validator(exact_schema).is_valid(value)
+
+
+def assert_exact(examine, cases):
+    """The grammar takes those of the texts that are valid, and writes only valid ones."""
+    for (schema, texts), report in zip(cases, examine(*cases), strict=True):
+        assert "refusal" not in report, schema
+        assert [text for text, taken in zip(texts, report["takes"], strict=True) if taken != fits(schema, text)] == []
+        assert [text for text in report["writes"] if not fits(schema, text)] == [], schema
 
 
 def random_schema(draw, depth=0):
@@ -66,6 +90,13 @@ def random_schema(draw, depth=0):
             {"type": kind}
             | some(minimum=bound(), exclusiveMaximum=bound())
             | some(**{draw.choice(["maximum", "exclusiveMinimum"]): bound()})
+            | draw.choice([{}, {}, {"multipleOf": draw.choice([3, 20, 0.25, 0.01])}])
+        )
+
+    def tagged():
+        properties = {"tag": {"enum": draw.sample([1, 1.0, True, "a", "b", None], 2)}} | fields()
+        return {"type": "object", "properties": properties} | some(
+            required=draw.sample(["tag", "a", "ab"], 2), additionalProperties=False
         )
 
     kinds = [
@@ -87,6 +118,13 @@ def random_schema(draw, depth=0):
         lambda: {"anyOf": [inner(), inner()]} | some(type=["object", "integer", "string"]),
         lambda: {"allOf": [inner(), draw.choice([inner(), {"title": "Any"}])]},
         lambda: {"type": "array", "items": {"$ref": "#"}, "maxItems": 1},
+        lambda: {"type": "array", "uniqueItems": True} | some(items=inner(), minItems=count(), maxItems=2 * count()),
+        lambda: {"oneOf": [draw.choice([inner, tagged, tagged])() for _ in range(2 + count() // 3)]},
+        lambda: (
+            {"type": "object", "patternProperties": {key: inner() for key in draw.sample(PATTERNS, 2)}}
+            | some(properties=fields(), additionalProperties=inner(), propertyNames={"maxLength": 3})
+        ),
+        lambda: {"anyOf": [{"not": {}}, inner()]},
     ]
     return draw.choice(kinds[: 6 if depth > 2 else None])()
 
@@ -97,15 +135,17 @@ def test_whatever_it_writes_as_xml_is_read_as_valid_arguments(examine):
             return {"properties": {name: random_schema(draw, 1) for name in "ab"}, "required": ["a"]}
 
         ways = [fields(), fields(), {"anyOf": [fields(), fields()]}, {"additionalProperties": random_schema(draw, 1)}]
+        ways.append({"patternProperties": {key: random_schema(draw, 1) for key in ("^a", "b$")}} | draw.choice(ways))
         return {"type": "object"} | draw.choice(ways)
 
     schemas = [arguments(random.Random(seed)) for seed in range(150)] + [Invoice.model_json_schema()]
     schemas.append(Home.model_json_schema())
+    schemas += [Order.model_json_schema(), Shop.model_json_schema()]
     written = 0
     for schema, report in zip(schemas, examine(*((schema, []) for schema in schemas), xml=True), strict=True):
-        assert re.search("^$|no value fits|beside the keywords for lists", report.get("refusal", ""))
+        assert re.search(FAIR_REFUSALS, report.get("refusal", ""))
         for text in report.get("writes", []):
-            validator(schema).validate(json.loads(text))
+            assert fits(schema, text), (schema, text)
             written += 1
     assert written > 1000
 
@@ -116,10 +156,9 @@ def test_whatever_it_writes_is_valid(examine):
     for schema, report in zip(schemas, reports, strict=True):
         # Branches that look alike and recur double the ways at each level.
         ambiguous = "|too many ways" * all(word in str(schema) for word in ("anyOf", "$ref"))
-        assert re.search("^$|no value fits|beside the keywords for lists" + ambiguous, report.get("refusal", ""))
-        is_valid = validator(schema).is_valid
+        assert re.search(FAIR_REFUSALS + ambiguous, report.get("refusal", ""))
         for text in report.get("writes", []):
-            assert is_valid(json.loads(text)), (schema, text)
+            assert fits(schema, text), (schema, text)
     assert sum("writes" in report for report in reports) > 250
 
 
@@ -129,12 +168,12 @@ class WithDecimalPatterns(GenerateJsonSchema):
 
 
 @pytest.mark.parametrize("generator", [GenerateJsonSchema, WithDecimalPatterns])
-@pytest.mark.parametrize("model", [Invoice, Home])
+@pytest.mark.parametrize("model", [Invoice, Home, Order, Shop])
 def test_pydantic_takes_whatever_it_writes(examine, model, generator):
     schema = model.model_json_schema(schema_generator=generator)
     [report] = examine((schema, []))
     for text in report["writes"]:
-        validator(schema).validate(json.loads(text))
+        assert fits(schema, text), text
         assert isinstance(model.model_validate_json(text), model)
 
 
@@ -180,11 +219,19 @@ def test_it_takes_json_as_models_lay_it_out(examine):
 def test_what_cannot_be_enforced_is_refused_by_name(examine):
     nested = {"$defs": {str(i): {"items": {"$ref": f"#/$defs/{i + 1}"}} for i in range(300)}, "$ref": "#/$defs/0"}
     cases = {
-        "#/properties/n/multipleOf": {"properties": {"n": {"multipleOf": 5}}},
-        "#/uniqueItems": {"uniqueItems": True},
-        "#/not": {"not": {}},
+        "#/properties/n/multipleOf": {"properties": {"n": {"multipleOf": 1.2345}}},
+        "above 0": {"multipleOf": 0},
+        "on a tuple": {"uniqueItems": True, "prefixItems": [{}]},
+        "another list": {"uniqueItems": True, "items": {"$ref": "#"}},
+        "without named fields": {"uniqueItems": True, "items": {"type": "object"}},
+        "the value at #/items/enum/1": {"uniqueItems": True, "items": {"enum": [1, 1e20]}},
+        "#/not": {"not": {"type": "string"}},
         "#/oneOf": {"oneOf": [{}, {}]},
-        "ipv6": {"format": "ipv6"},
+        "branch 0 from branch 1": {"oneOf": [INTEGER, {"type": "number"}]},
+        "branch 1 from branch 2": {"oneOf": [closed(a={"const": value}) for value in (True, 1, 1.0)]},
+        "#/anyOf in the schema has more branches": {"anyOf": [{"const": n} for n in range(10_001)]},
+        "#/patternProperties/a)(b": {"patternProperties": {"a)(b": {}}},
+        "'iri'": {"format": "iri"},
         "[:alpha:]": {"pattern": "^[[:digit:]]+$"},
         "looks behind": {"pattern": "(?<=a)b"},
         r"\1": {"pattern": r"(a)\1"},
@@ -199,6 +246,111 @@ def test_what_cannot_be_enforced_is_refused_by_name(examine):
     }
     for words, report in zip(cases, examine(*((schema, []) for schema in cases.values())), strict=True):
         assert words in report["refusal"]
+
+
+def test_it_takes_what_generators_write(examine):
+    cases = [(schema, [json.dumps(value) for value in values]) for schema, values in GENERATED]
+    assert len(FILES) == 4
+    assert_exact(examine, cases + [(json.loads(file.read_text()), []) for file in FILES])
+
+
+def test_it_takes_exactly_the_multiples(examine):
+    texts = [str(n) for n in [*range(-30, 130), 3600, 7200, 86_400, 172_800, 10**6, 3 * 10**6 + 1000]]
+    texts += [f"{n / 200:.3f}" for n in range(-60, 260)] + ["19.99", "0.07", "7.5", "10.0", "0.000001", "0.0000015"]
+    schemas = [{"multipleOf": step} for step in (0.01, 0.25, 0.125, 2.5, 1e-6, 1, 5, 7, 20, 86_400, 10**6)]
+    schemas += [{"multipleOf": 0.05, "exclusiveMinimum": 0, "maximum": 1}, {"multipleOf": 4, "allOf": [schemas[7]]}]
+    cases = [({"type": "number"} | schema, texts) for schema in schemas]
+    cases += [({"type": "integer", "multipleOf": 1.5}, texts[:160]), ({"enum": [2, 3, 4.5], "multipleOf": 1.5}, ["2"])]
+    assert_exact(examine, cases)
+    [report] = examine(({"type": "integer", "multipleOf": 10, "minimum": 11, "maximum": 19}, []))
+    assert "no value fits" in report["refusal"]
+
+
+def set_of(items, **bounds):
+    return {"type": "array", "uniqueItems": True, "items": items} | bounds
+
+
+def test_it_takes_exactly_the_sets_in_any_order_and_spelling(examine):
+    def lists(*items):
+        return [f"[{', '.join(chosen)}]" for size in range(4) for chosen in itertools.product(items, repeat=size)]
+
+    pair = {"a": INTEGER, "b": INTEGER}
+    either_order = {"anyOf": [closed(**pair), closed(**dict(reversed(pair.items())))]}
+    cases = [
+        (set_of({"enum": ["a", "ab", 1, 1.0, 12, None]}), lists('"a"', '"ab"', "1", "1.0", "12", "null")),
+        (set_of(STRING), lists('""', '"é/"', r'"\u00E9\/"', '"a, b"', '"a,b"', r'"\""')),
+        (set_of({"type": "number"}, minItems=2), lists("1", "1.00", "1.05", "1.050", "10", "0", "0.0")),
+        (set_of({}, maxItems=2), lists("true", "1", '"1"', "[1,2]", "[ 1.0, 2 ]", "[12]")),
+        (set_of(either_order), [*lists('{"a": 1, "b": 2}', '{"a":1,"b":2}'), '[{"a": 1, "b": 2}, {"b": 2, "a": 1}]']),
+        (set_of({"type": "string", "pattern": "^[éa]/?$"}, minItems=4), []),
+        (set_of({"type": "number", "multipleOf": 0.5, "minimum": 0, "maximum": 1}, minItems=3), []),
+        (set_of({"type": "string", "format": "uuid"}, minItems=3, maxItems=3), []),
+        (set_of({"type": "string", "maxLength": 9}), [json.dumps([f"file {n}" for n in range(300)])]),
+    ]
+    assert_exact(examine, cases)
+    too_few = [(schema | {"minItems": schema["minItems"] + 1}, []) for schema, _ in cases[5:7]]
+    assert all("no value fits" in report["refusal"] for report in examine(*too_few))
+
+
+def test_the_tokens_within_a_set_are_masked_exactly_and_share_states(examine, tmp_path):
+    words = ["".join(letters) for letters in itertools.product("abc", repeat=5)]
+    marks = ["".join(letters) for size in (1, 2, 3, 4) for letters in itertools.product('a1",', repeat=size)]
+    tokens = [*words, *marks, *"[]bc2", '["', '"]', '","a"', 'a","a"]', '","b","']
+    model = {"type": "BPE", "vocab": {token: number for number, token in enumerate(tokens)}, "merges": []}
+    splitter = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": False}
+    (tmp_path / "tokenizer.json").write_text(json.dumps({"pre_tokenizer": splitter, "model": model}))
+    schemas = [
+        set_of({"type": "string", "pattern": "^[abc]*$", "maxLength": 6}, minItems=2, maxItems=3),
+        set_of({"enum": ["a", "aa", "b", 1, 11]}),
+        {"anyOf": [set_of({"type": "integer", "maximum": 11}), {"type": "array", "items": {"const": "a"}}]},
+    ]
+    reports = examine(*((schema, []) for schema in schemas), tokenizer=str(tmp_path))
+    for schema, report in zip(schemas, reports, strict=True):
+        assert all(fits(schema, text) for text in report["writes"])
+        assert report["most_states"] < len(words)
+
+
+def test_it_takes_exactly_the_ipv6_addresses(examine):
+    def groups(count):
+        return ":".join(["0", "fFf9", "a1"][n % 3] for n in range(count))
+
+    starts = [groups(n) for n in range(10)] + [f"{groups(a)}::{groups(b)}" for a in range(9) for b in range(9)]
+    addresses = [start + end for start in starts for end in ("", "1.2.3.4", ":1.2.3.4", ":1.2.3.256", ":", ":12345")]
+    assert_exact(examine, [({"type": "string", "format": "ipv6"}, list(map(json.dumps, addresses)))])
+
+
+def test_xml_parameters_get_their_types_from_any_keyword(examine):
+    def written(arguments):
+        return "".join(f"\n<parameter={key}>\n{value}\n</parameter>" for key, value in arguments.items())
+
+    cases = [
+        (closed(a={"$ref": "#/$defs/A%3CB%3E"}) | {"$defs": {"A<B>": STRING}}, {"a": "12"}),
+        (closed(a={"anyOf": [{"not": {}}, STRING]}), {"a": "true"}),
+        (closed(a={"oneOf": [INTEGER, {"const": "all"}]}, b=set_of(INTEGER)), {"a": 3, "b": [2, 1]}),
+        (closed(a={"type": "string", "minLength": 1000}), {"a": "x" * 1000}),
+        ({"patternProperties": {"^s": STRING, "^n": INTEGER}}, {"s1": "x", "n1": 12}),
+        ({"patternProperties": {"^s": STRING, "^n": INTEGER}, "required": ["s1", "n1"]}, {"s1": "12", "n1": 12}),
+    ]
+    reports = examine(*((schema, [written(arguments)]) for schema, arguments in cases), xml=True)
+    for (_, arguments), report in zip(cases, reports, strict=True):
+        assert (report["takes"], json.loads(report["reads"][0])) == ([True], arguments)
+
+
+def test_a_pattern_of_plain_text_matches_as_a_whole(examine):
+    patterns = [*PATTERNS, "a|bc", "a$|b", r'"\\\n?', "(?:ab)*", "[é😀]{2}", ""]
+    texts = ["".join(letters) for size in range(4) for letters in itertools.product('abc1"\\\né😀', repeat=size)]
+    reports = examine(*((pattern, texts) for pattern in patterns), kind="pattern")
+    for pattern, report in zip(patterns, reports, strict=True):
+        assert report["takes"] == [bool(re.fullmatch(pattern, text)) for text in texts], pattern
+        assert all(re.fullmatch(pattern, text) for text in report["writes"]), pattern
+    wrong = ["a)(b", "a\\", "(?<=a)b", "a{,3}", "a^b", "(?=ab)a", "[ab]*a[ab]{40}"]
+    assert all("the pattern" in report["refusal"] for report in examine(*((each, []) for each in wrong), kind="pattern"))
+
+
+def test_run_writes_sets_multiples_and_tagged_unions(user, tiny_vl):
+    for file in FILES:
+        answer = user.json("run", tiny_vl, "-p", "Hi", "--schema", file, "--hide-schema", "--max-tokens", 400)
+        assert fits(json.loads(file.read_text()), answer["text"])
 
 
 def saved(folder, schema):
@@ -224,7 +376,7 @@ def test_run_fits_an_invoice_and_shows_the_schema(user, smollm, tmp_path):
 
 
 def test_run_refuses_a_schema_before_it_loads_a_model(user, tmp_path):
-    for schema, words in [({"not": {}}, "#/not"), ({"name": "a", "schema": {}}, "under 'schema'")]:
+    for schema, words in [({"if": {}}, "#/if"), ({"name": "a", "schema": {}}, "under 'schema'")]:
         assert words in user.error(2, "run", "no/model", "-p", "Hi", "--schema", saved(tmp_path, schema))
 
 

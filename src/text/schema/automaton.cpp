@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "text/schema/pattern.h"
@@ -145,7 +146,7 @@ std::vector<char32_t> starts_of_classes(const PatternGraph& graph) {
 
 }  // namespace
 
-Automaton::Automaton(std::span<const std::string> patterns, int least_length, std::int64_t& work) {
+Automaton::Automaton(std::span<const std::string> patterns, std::int64_t& work) {
   PatternGraph graph;
   Conditions conditions(graph, work);
   std::vector<int> starts;
@@ -153,16 +154,46 @@ Automaton::Automaton(std::span<const std::string> patterns, int least_length, st
   work -= std::ssize(graph.nodes);
   class_starts_ = starts_of_classes(graph);
 
-  using State = std::pair<int, int>;  // A condition, and how many characters are still owed.
-  std::vector<State> states = {{conditions.all_of(starts), least_length}};
-  std::map<State, int> numbers = {{states[0], 0}};
+  std::vector<int> states = {conditions.all_of(starts)};
+  std::map<int, int> numbers = {{states[0], 0}};
   for (std::size_t i = 0; i < states.size(); ++i) {
-    const auto [condition, owed] = states[i];
-    distances_.push_back(owed == 0 && conditions.holds_at_end(condition) ? 0 : kUnbounded);
+    const int condition = states[i];
+    distances_.push_back(conditions.holds_at_end(condition) ? 0 : kUnbounded);
     for (const char32_t code : class_starts_) {
       const bool is_surrogate = code >= kFirstSurrogate && code <= kLastSurrogate;
       const int next = is_surrogate ? Conditions::kFalse : conditions.after(condition, code);
-      const State state(next, next == Conditions::kFalse ? 0 : std::max(0, owed - 1));
+      const auto [found, is_new] = numbers.try_emplace(next, states.size());
+      if (is_new) states.push_back(next);
+      next_.push_back(found->second);
+    }
+  }
+  measure_distances();
+}
+
+Automaton::Automaton(const Automaton& base, const Tally& tally, std::int64_t& work) {
+  std::set<char32_t> starts(base.class_starts_.begin(), base.class_starts_.end());
+  for (const char32_t code : tally.characters) starts.insert({code, code + 1});
+  class_starts_.assign(starts.begin(), starts.end());
+  std::vector<int> base_classes;
+  base_classes.reserve(class_starts_.size());
+  for (const char32_t code : class_starts_) base_classes.push_back(base.class_of(code));
+
+  // A state is a count and a state of the base, in one number.
+  const std::int64_t base_states = std::ssize(base.distances_);
+  std::vector<std::int64_t> states = {tally.start * base_states};
+  std::unordered_map<std::int64_t, int> numbers = {{states[0], 0}};
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    work -= std::ssize(class_starts_);
+    if (work < 0) refuse("it is too intricate");
+    const bool is_dead = states[i] == Tally::kNever;
+    const std::int64_t count = states[i] / base_states;
+    const auto from = static_cast<int>(states[i] % base_states);
+    distances_.push_back(!is_dead && base.distance(from) == 0 && tally.is_final(count) ? 0 : kUnbounded);
+    for (std::size_t kind = 0; kind < class_starts_.size(); ++kind) {
+      const int to = is_dead ? 0 : base.next(from, base_classes[kind]);
+      const bool goes_on = !is_dead && base.distance(to) != kUnbounded;
+      const std::int64_t next_count = goes_on ? tally.next(count, class_starts_[kind]) : Tally::kNever;
+      const std::int64_t state = next_count == Tally::kNever ? Tally::kNever : next_count * base_states + to;
       const auto [found, is_new] = numbers.try_emplace(state, states.size());
       if (is_new) states.push_back(state);
       next_.push_back(found->second);

@@ -5,28 +5,30 @@
 
 #include "base/error.h"
 #include "text/schema/automaton.h"
+#include "text/schema/reference.h"
 
 namespace foveal::schema {
 namespace {
 
 constexpr std::size_t kMostJoinedSchemas = 100;
+/// A matcher follows all the branches at once, and those of a `oneOf` are compared in pairs.
+constexpr std::size_t kMostAnyOfBranches = 10'000;
+constexpr std::size_t kMostOneOfBranches = 2000;
 
 /// The other keywords are enforced or, as JSON Schema has it for those that it does not know, are annotations.
-constexpr std::string_view kUnenforced[] = {"$dynamicRef",
-                                            "$recursiveRef",
-                                            "additionalItems",
-                                            "contains",
-                                            "dependencies",
-                                            "dependentRequired",
-                                            "dependentSchemas",
-                                            "if",
-                                            "multipleOf",
-                                            "not",
-                                            "patternProperties",
-                                            "unevaluatedItems",
-                                            "unevaluatedProperties",
-                                            "uniqueItems"};
+constexpr std::string_view kUnenforced[] = {"$dynamicRef", "$recursiveRef", "contains", "dependencies", "dependentRequired", "dependentSchemas", "if", "unevaluatedItems", "unevaluatedProperties"};
 constexpr std::string_view kTypes[] = {"null", "boolean", "integer", "number", "string", "array", "object"};
+
+const Clause& with_at_most(const Clause& branches, std::size_t most) {
+  if (branches.value->size() <= most) return branches;
+  branches.refuse_as(fmt::format("has more branches than the limit of {}; use an enum, or split the schema", most));
+}
+
+std::optional<std::string> discriminator_of(const Clause& schema) {
+  const std::optional<Clause> discriminator = schema.find("discriminator");
+  const std::optional<Clause> name = discriminator ? discriminator->find("propertyName") : std::nullopt;
+  return name && name->value->is_string() ? std::optional(name->text()) : std::nullopt;
+}
 
 }  // namespace
 
@@ -71,30 +73,27 @@ void Conjunction::add(const Clause& schema) {
   if (schemas_.size() == kMostJoinedSchemas) schema.refuse_as("is one of too many that $ref and allOf join");
   schemas_.push_back(schema);
   for (const std::string_view keyword : kUnenforced) {
-    const std::optional<Clause> found = schema.find(keyword);
-    if (found && !(keyword == "uniqueItems" && *found->value == false))
-      found->refuse_as("cannot be enforced; remove it");
+    if (const std::optional<Clause> found = schema.find(keyword)) found->refuse_as("cannot be enforced; remove it");
+  }
+  if (const auto opposite = schema.find("not"); opposite && !allows_nothing(*schema.value)) {
+    if (!allows_nothing(*opposite->value)) opposite->refuse_as("cannot be enforced unless it is {}; remove it");
   }
   if (const auto reference = schema.find("$ref")) add(resolve(*reference));
   if (const auto joined = schema.find("allOf")) {
     for (const Clause& part : joined->items()) add(part);
   }
-  if (const auto branches = schema.find("anyOf")) branchings_.push_back(*branches);
+  if (const auto branches = schema.find("anyOf")) branchings_.push_back({with_at_most(*branches, kMostAnyOfBranches)});
   if (const auto branches = schema.find("oneOf")) {
-    // Only a discriminator promises that no value fits two branches.
-    if (!schema.find("discriminator")) branches->refuse_as("cannot be enforced without a discriminator; use anyOf");
-    branchings_.push_back(*branches);
+    branchings_.push_back({with_at_most(*branches, kMostOneOfBranches), true, discriminator_of(schema)});
   }
 }
 
 Clause Conjunction::resolve(const Clause& reference) const {
   const std::string& target = reference.text();
-  try {
-    if (target.starts_with('#')) return {&root_->at(Json::json_pointer(target.substr(1))), target};
-  } catch (const Json::exception&) {
-    reference.refuse_as(fmt::format("is '{}', which the schema does not have", target));
-  }
-  reference.refuse_as("must start with #, as other documents are not read");
+  if (!target.starts_with('#')) reference.refuse_as("must start with #, as other documents are not read");
+  const Json* found = find_reference(*root_, target);
+  if (!found) reference.refuse_as(fmt::format("is '{}', which the schema does not have", target));
+  return {found, target};
 }
 
 std::vector<Clause> Conjunction::all(std::string_view keyword) const {
@@ -130,12 +129,12 @@ bool Conjunction::allows_type(std::string_view type) const {
 }
 
 bool Conjunction::is_false() const {
-  return std::ranges::any_of(schemas_, [](const Clause& schema) { return *schema.value == false; });
+  return std::ranges::any_of(schemas_, [](const Clause& schema) { return allows_nothing(*schema.value); });
 }
 
-std::optional<Clause> Conjunction::take_branching() {
+std::optional<Branching> Conjunction::take_branching() {
   if (branchings_.empty()) return {};
-  std::optional<Clause> last = std::move(branchings_.back());
+  std::optional<Branching> last = std::move(branchings_.back());
   branchings_.pop_back();
   return last;
 }
@@ -146,7 +145,7 @@ std::vector<const Json*> Conjunction::identity() const {
     const bool only_refers = schema.value->size() == 1 && schema.value->contains("$ref");
     if (!only_refers) pointers.push_back(schema.value);
   }
-  for (const Clause& branches : branchings_) pointers.push_back(branches.value);
+  for (const Branching& branching : branchings_) pointers.push_back(branching.branches.value);
   std::ranges::sort(pointers);
   return pointers;
 }

@@ -24,6 +24,13 @@ struct Clause {
   std::string where;
 };
 
+/// An `anyOf` or a `oneOf`.
+struct Branching {
+  Clause branches;
+  bool is_exclusive = false;
+  std::optional<std::string> tag;  ///< The field that a `discriminator` names.
+};
+
 /// The schemas that all hold for one value: its own, and those that `$ref`, `allOf` and chosen branches bring.
 class Conjunction {
  public:
@@ -39,10 +46,10 @@ class Conjunction {
   int upper_bound(std::string_view keyword) const;
   bool allows_type(std::string_view type) const;
 
-  /// Whether one of them is the schema `false`.
+  /// Whether one of them is the schema `false`, or means that.
   bool is_false() const;
   /// Takes out an `anyOf` or `oneOf`, of whose branches one is still to be chosen.
-  std::optional<Clause> take_branching();
+  std::optional<Branching> take_branching();
 
   const std::vector<Clause>& schemas() const { return schemas_; }
   /// Equal for conjunctions that mean the same.
@@ -53,7 +60,7 @@ class Conjunction {
 
   const Json* root_;
   std::vector<Clause> schemas_;
-  std::vector<Clause> branchings_;
+  std::vector<Branching> branchings_;
 };
 
 }  // namespace foveal::schema

@@ -3,8 +3,14 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "text/schema/multiples.h"
 
 namespace foveal::schema {
+
+void sort_words(std::vector<Word>& words) {
+  std::ranges::sort(words, {}, &Word::bytes);
+  words.erase(std::ranges::unique(words, {}, &Word::bytes).begin(), words.end());
+}
 
 RuleId Grammar::add(Rule rule) {
   constexpr int kStepsOfARule = 50;
@@ -34,9 +40,23 @@ RuleId Grammar::repeat(RuleId item, RuleId separator, int least, int most) {
 RuleId Grammar::text(Rule::Kind kind, const std::vector<std::string>& patterns, int least, int most) {
   constexpr int kLongestMinimum = 100'000;
   if (least > kLongestMinimum) refuse("minLength is past the limit of {}", kLongestMinimum);
+  std::shared_ptr<const Automaton>& any_length = automata_[{patterns, 0}];
+  if (!any_length) any_length = std::make_shared<const Automaton>(patterns, work_);
   std::shared_ptr<const Automaton>& automaton = automata_[{patterns, least}];
-  if (!automaton) automaton = std::make_shared<const Automaton>(patterns, least, work_);
+  if (!automaton) {
+    const Tally owed = {.start = least,
+                        .next = [](std::int64_t count, char32_t) { return std::max<std::int64_t>(0, count - 1); },
+                        .is_final = [](std::int64_t count) { return count == 0; }};
+    automaton = std::make_shared<const Automaton>(*any_length, owed, work_);
+  }
   return add({.kind = kind, .most = most, .automaton = automaton});
+}
+
+RuleId Grammar::multiples(RuleId numbers, const std::string& step) {
+  const Automaton& base = *rules_[numbers].automaton;
+  std::shared_ptr<const Automaton>& automaton = multiples_[{&base, step}];
+  if (!automaton) automaton = std::make_shared<const Automaton>(base, multiples_of(step), work_);
+  return add({.kind = Rule::kBare, .automaton = automaton});
 }
 
 /// How many of its parts must be possible for the rule to be. More than it has, if nothing would do.
@@ -50,6 +70,8 @@ int Grammar::parts_needed(const Rule& rule) const {
       return 1;
     case Rule::kRepeat:
       return rule.least > rule.most ? 3 : rule.least > 0 ? 2 : 0;
+    case Rule::kSet:
+      return rule.least > rule.most ? 2 : 1;
     default:
       const int shortest = rule.automaton->distance(0);
       return shortest == kUnbounded || shortest > rule.most ? 1 : 0;

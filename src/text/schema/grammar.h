@@ -18,6 +18,9 @@ struct Word {
   int place = 0;  ///< In the list that it came from.
 };
 
+/// Sorts them by their bytes, and drops those that come twice.
+void sort_words(std::vector<Word>& words);
+
 struct Rule {
   enum Kind {
     kLiteral,
@@ -28,6 +31,7 @@ struct Rule {
     kQuoted,    ///< The automaton's text, as the inside of a JSON string.
     kVerbatim,  ///< The automaton's text as it is, in UTF-8.
     kWords,     ///< One of the words from place `least` on. It is possible if one of its parts is.
+    kSet,       ///< JSON values of its only part, which all differ, with commas between.
   };
 
   Kind kind;
@@ -47,7 +51,13 @@ class Grammar {
   RuleId choice(std::vector<RuleId> parts) { return add({.kind = Rule::kChoice, .parts = std::move(parts)}); }
   RuleId optional(RuleId rule) { return choice({rule, sequence({})}); }
   RuleId repeat(RuleId item, RuleId separator, int least, int most);
+  /// `least` is from 1 up, and `item` must have as many values. Equal ones must have the same `CanonicalText`.
+  RuleId set(RuleId item, int least, int most) {
+    return add({.kind = Rule::kSet, .parts = {item}, .least = least, .most = most});
+  }
   RuleId text(Rule::Kind kind, const std::vector<std::string>& patterns, int least, int most);
+  /// Those texts of the rule `numbers` that `multiples_of` takes.
+  RuleId multiples(RuleId numbers, const std::string& step);
 
   /// As a choice among the words, but a matcher follows it as one way, however many they are. `words` may be filled
   /// later.
@@ -76,6 +86,7 @@ class Grammar {
   std::vector<bool> possible_;
   std::map<std::string, RuleId> literals_;
   std::map<std::pair<std::vector<std::string>, int>, std::shared_ptr<const Automaton>> automata_;
+  std::map<std::pair<const Automaton*, std::string>, std::shared_ptr<const Automaton>> multiples_;
   std::int64_t work_ = 20'000'000;
 };
 

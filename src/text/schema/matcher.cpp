@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "text/schema/set_reader.h"
 
 namespace foveal::schema {
 
@@ -13,12 +14,26 @@ std::size_t Matcher::FrameHash::operator()(const Frame& frame) const {
   return hash_of(std::as_bytes(std::span(&frame, 1)));
 }
 
-Matcher::Matcher(const Grammar& grammar) : grammar_(grammar) {
+Matcher::Matcher(const Grammar& grammar) : grammar_(&grammar) {
   state_of({});
+  ways_.push_back(ways_[kStuck]);
+  steps_.emplace_back().fill(kUnsure);
   renew_work();
 }
 
-void Matcher::renew_work() { work_ = 10'000'000; }
+Matcher::Matcher(Matcher&&) noexcept = default;
+Matcher& Matcher::operator=(Matcher&&) noexcept = default;
+Matcher::~Matcher() = default;
+
+SetReader& Matcher::sets() {
+  if (!sets_) sets_ = std::make_unique<SetReader>(*grammar_);
+  return *sets_;
+}
+
+void Matcher::renew_work() {
+  work_ = kWorkOfAToken;
+  if (sets_) sets_->renew_work();
+}
 
 void Matcher::spend_work(std::size_t steps) {
   constexpr std::size_t kMostFrames = 2'000'000;
@@ -43,7 +58,7 @@ Matcher::State Matcher::state_of(std::vector<int> ways) {
 }
 
 Matcher::State Matcher::start(RuleId rule) {
-  return grammar_.is_possible(rule) ? settle({number({rule, kFinished})}) : kStuck;
+  return grammar_->is_possible(rule) ? settle({number({rule, kFinished})}) : kStuck;
 }
 
 Matcher::State Matcher::next(State state, std::string_view bytes) {
@@ -51,28 +66,60 @@ Matcher::State Matcher::next(State state, std::string_view bytes) {
   return state;
 }
 
-bool Matcher::may_end(State state) const { return state != kStuck && ways_[state]->front() == kFinished; }
+Matcher::State Matcher::preview(State state) {
+  if (!sets_) return state;
+  std::vector<int> ways = *ways_[state];
+  for (int& way : ways) {
+    if (way == kFinished) continue;
+    Frame frame = frames_[way];
+    const Rule& rule = (*grammar_)[frame.rule];
+    if (rule.kind != Rule::kSet) continue;
+    frame.done = sets_->preview(rule, frame.done);
+    way = number(frame);
+  }
+  std::ranges::sort(ways);
+  return state_of(std::move(ways));
+}
+
+bool Matcher::may_end(State state) const { return !ways_[state]->empty() && ways_[state]->front() == kFinished; }
 
 Matcher::State Matcher::forget_all_but(State state) {
-  std::vector<int> kept = *ways_[state];
-  state_numbers_.clear();
-  ways_.clear();
-  steps_.clear();
-  state_of({});
-  return state_of(std::move(kept));
+  Matcher fresh(*grammar_);
+  state = fresh.adopt(*this, state);
+  *this = std::move(fresh);
+  return state;
+}
+
+Matcher::State Matcher::adopt(const Matcher& other, State state) {
+  std::unordered_map<int, int> own_numbers = {{kFinished, kFinished}};
+  std::vector<int> ways;
+  for (const int way : *other.ways_[state]) {
+    std::vector<int> stack;
+    for (int index = way; !own_numbers.contains(index); index = other.frames_[index].below) stack.push_back(index);
+    for (; !stack.empty(); stack.pop_back()) {
+      Frame frame = other.frames_[stack.back()];
+      frame.below = own_numbers[frame.below];
+      if ((*grammar_)[frame.rule].kind == Rule::kSet) frame.done = sets().adopt(*other.sets_, frame.done);
+      own_numbers[stack.back()] = number(frame);
+    }
+    ways.push_back(own_numbers[way]);
+  }
+  std::ranges::sort(ways);
+  return state_of(std::move(ways));
 }
 
 int Matcher::find_word(const Rule& rule, int from, std::string_view start) const {
   const std::vector<Word>& words = *rule.words;
   auto word = std::ranges::lower_bound(words.begin() + from, words.end(), start, std::less<>(), &Word::bytes);
   for (; word != words.end() && word->bytes.starts_with(start); ++word) {
-    if (word->place >= rule.least && grammar_.is_possible(word->then)) return static_cast<int>(word - words.begin());
+    if (word->place >= rule.least && grammar_->is_possible(word->then)) return static_cast<int>(word - words.begin());
   }
   return -1;
 }
 
-bool Matcher::read(Frame& frame, unsigned char byte) const {
-  const Rule& rule = grammar_[frame.rule];
+bool Matcher::read(Frame& frame, unsigned char byte) {
+  const Rule& rule = (*grammar_)[frame.rule];
+  if (rule.kind == Rule::kSet) return (frame.done = sets_->next(rule, frame.done, byte)) != SetReader::kNowhere;
   if (rule.kind == Rule::kLiteral) return rule.bytes[frame.done++] == static_cast<char>(byte);
   if (rule.kind != Rule::kWords) return frame.text.read(rule, byte);
   const std::string start = (*rule.words)[frame.first_word].bytes.substr(0, frame.done++) + static_cast<char>(byte);
@@ -85,7 +132,9 @@ Matcher::State Matcher::find_next(State state, unsigned char byte) {
   for (const int index : *ways_[state]) {
     if (index == kFinished) continue;
     Frame frame = frames_[index];
-    if (read(frame, byte)) advanced.push_back(number(frame));
+    if (!read(frame, byte)) continue;
+    if (frame.done == SetReader::kUnsure) return steps_[state][byte] = kUnsure;
+    advanced.push_back(number(frame));
   }
   const State found = advanced.empty() ? kStuck : settle(std::move(advanced));
   return steps_[state][byte] = found;
@@ -109,7 +158,7 @@ Matcher::State Matcher::settle(std::vector<int> open) {
 void Matcher::expand(int index, std::vector<int>& open, std::vector<int>& readers) {
   if (index == kFinished) return readers.push_back(index);
   const Frame frame = frames_[index];
-  const Rule& rule = grammar_[frame.rule];
+  const Rule& rule = (*grammar_)[frame.rule];
   const auto enter = [&](RuleId part, int below) { open.push_back(number({part, below})); };
   switch (rule.kind) {
     case Rule::kLiteral:
@@ -121,12 +170,12 @@ void Matcher::expand(int index, std::vector<int>& open, std::vector<int>& reader
                                                : frame.below);
     case Rule::kChoice:
       for (const RuleId part : rule.parts) {
-        if (grammar_.is_possible(part)) enter(part, frame.below);
+        if (grammar_->is_possible(part)) enter(part, frame.below);
       }
       return;
     case Rule::kRepeat: {
       if (frame.done >= rule.least) open.push_back(frame.below);
-      if (frame.done == rule.most || !grammar_.is_possible(rule.parts[0])) return;
+      if (frame.done == rule.most || !grammar_->is_possible(rule.parts[0])) return;
       const bool counts = rule.most != kUnbounded || frame.done < std::max(rule.least, 1);
       const int after = number({frame.rule, frame.below, frame.done + (counts ? 1 : 0)});
       return frame.done == 0 ? enter(rule.parts[0], after) : enter(rule.parts[1], number({rule.parts[0], after}));
@@ -139,6 +188,9 @@ void Matcher::expand(int index, std::vector<int>& open, std::vector<int>& reader
       if (!ends || find_word(rule, frame.first_word + 1, first.bytes) >= 0) readers.push_back(index);
       return;
     }
+    case Rule::kSet:
+      if (sets().may_end(rule, frame.done)) open.push_back(frame.below);
+      return readers.push_back(index);
     default:
       if (frame.text.may_end(rule)) open.push_back(frame.below);
       if (frame.text.may_go_on(rule)) readers.push_back(index);

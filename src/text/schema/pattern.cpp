@@ -205,6 +205,9 @@ class PatternReader {
     if (take("+")) return {{1, kNoUpperCount}};
     if (take("?")) return {{0, 1}};
     const std::string_view before = rest_;
+    // Python reads this as a repeat, and ECMA-262 as text.
+    if (take("{,") && count() && take("}")) refuse("it has a repeat such as {{,3}}; write {{0,3}}");
+    rest_ = before;
     if (const std::optional<int> least = take("{") ? count() : std::nullopt) {
       const int most = take(",") ? count().value_or(kNoUpperCount) : *least;
       if (most != kNoUpperCount && most < *least) refuse("it has a repeat whose counts are out of order");

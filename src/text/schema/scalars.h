@@ -10,6 +10,9 @@
 
 namespace foveal::schema {
 
+/// Without a sign, an exponent, or zeros at the end of a fraction.
+std::string magnitude_of(const Json& number);
+
 /// A number with bounds has no exponent, and no more digits than a double keeps, so that rounding cannot carry it past
 /// one.
 std::string number_pattern(bool is_integer, bool has_bounds);

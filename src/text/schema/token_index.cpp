@@ -22,16 +22,20 @@ TokenIndex::TokenIndex(const Tokenizer& tokenizer, int logits) : logits_(logits)
 
 std::vector<bool> TokenIndex::allowed(Matcher& matcher, Matcher::State state) const {
   std::vector<bool> mask(logits_);
-  std::vector<Matcher::State> after(longest_ + 1, state);
+  std::vector<Matcher::State> after(longest_ + 1, matcher.preview(state));
+  std::string token(longest_, '\0');
   int reached = 0;  // The bytes of the entry before that fitted.
   for (const Entry& entry : entries_) {
     if (entry.shared > reached) continue;
     const char* byte = &rests_[entry.rest];
     for (reached = entry.shared; reached < entry.length; ++reached) {
+      token[reached] = *byte;
       after[reached + 1] = matcher.next(after[reached], *byte++);
       if (after[reached + 1] == Matcher::kStuck) break;
     }
-    if (reached == entry.length) mask[entry.id] = true;
+    if (reached < entry.length) continue;
+    mask[entry.id] = after[reached] != Matcher::kUnsure ||
+                     matcher.next(state, std::string_view(token).substr(0, reached)) != Matcher::kStuck;
   }
   return mask;
 }
