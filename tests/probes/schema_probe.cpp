@@ -36,13 +36,16 @@ std::optional<std::string> walk(Matcher& matcher, Matcher::State state, std::mt1
     if (text.size() > kLongestWalk) return {};
     matcher.renew_work();
     std::map<Matcher::State, std::string> ways;
-    for (int byte = 0; byte < 256; ++byte)
-      ways[matcher.next(state, static_cast<unsigned char>(byte))] += static_cast<char>(byte);
+    const Matcher::State preview = matcher.preview(state);
+    for (int byte = 0; byte < 256; ++byte) {
+      const Matcher::State next = matcher.next(preview, byte);
+      ways[next == Matcher::kUnsure ? matcher.next(state, byte) : next] += static_cast<char>(byte);
+    }
     ways.erase(Matcher::kStuck);
     if (ways.empty()) return "stuck after " + text;
-    const auto& [next, bytes] = *std::next(ways.begin(), static_cast<int>(random() % ways.size()));
+    const std::string& bytes = std::next(ways.begin(), static_cast<int>(random() % ways.size()))->second;
     text += bytes[random() % bytes.size()];
-    state = next;
+    state = matcher.next(state, text.back());
   }
   return text;
 }
