@@ -149,7 +149,8 @@ TypeBits field_types(const Json& object, std::string_view name, NameMatcher& mat
   }
   if (certain) return certain;
   const auto others = object.find("additionalProperties");
-  return others == object.end() || schema::allows_nothing(*others) ? possible : in_either(possible, values.find(*others));
+  return others == object.end() || schema::allows_nothing(*others) ? possible
+                                                                   : in_either(possible, values.find(*others));
 }
 
 std::optional<Json> spelled_value(std::string_view text) {

@@ -235,7 +235,8 @@ def test_what_cannot_be_enforced_is_refused_by_name(examine):
         "#/oneOf": {"oneOf": [{}, {}]},
         "branch 0 from branch 1": {"oneOf": [INTEGER, {"type": "number"}]},
         "branch 1 from branch 2": {"oneOf": [closed(a={"const": value}) for value in (True, 1, 1.0)]},
-        "#/anyOf in the schema has more branches": {"anyOf": [{"const": n} for n in range(10_001)]},
+        "more branches than the limit of 10000": {"anyOf": [{"const": n} for n in range(10_001)]},
+        "more branches than the limit of 2000": {"anyOf": [{"type": "object"}] * 2001},
         "#/patternProperties/a)(b": {"patternProperties": {"a)(b": {}}},
         "'iri'": {"format": "iri"},
         "[:alpha:]": {"pattern": "^[[:digit:]]+$"},
@@ -350,7 +351,9 @@ def test_a_pattern_of_plain_text_matches_as_a_whole(examine):
         assert report["takes"] == [bool(re.fullmatch(pattern, text, re.ASCII)) for text in texts], pattern
         assert all(re.fullmatch(pattern, text) for text in report["writes"]), pattern
     wrong = ["a)(b", "a\\", "(?<=a)b", "a{,3}", "a^b", "(?=ab)a", "[ab]*a[ab]{40}"]
-    assert all("the pattern" in report["refusal"] for report in examine(*((each, []) for each in wrong), kind="pattern"))
+    assert all(
+        "the pattern" in report["refusal"] for report in examine(*((each, []) for each in wrong), kind="pattern")
+    )
 
 
 def test_run_writes_sets_multiples_and_tagged_unions(user, tiny_vl):

@@ -21,7 +21,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                                     : foveal::Json{{"type", "string"}, {"pattern", text}, {"maxLength", 9}};
     foveal::schema::Grammar grammar;
     grammar.spend(19'500'000);  // Large schemas would only be slow.
-    const foveal::schema::RuleId rule = text.starts_with('/') ? foveal::schema::compile_pattern(text.substr(1), grammar) : foveal::schema::compile(schema, grammar);
+    const foveal::schema::RuleId rule = text.starts_with('/') ? foveal::schema::compile_pattern(text.substr(1), grammar)
+                                                              : foveal::schema::compile(schema, grammar);
     Matcher matcher(grammar);
     Matcher::State state = matcher.start(rule);
     for (std::size_t step = 0; step < size && !matcher.may_end(state); ++step) {

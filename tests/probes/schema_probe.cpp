@@ -50,7 +50,8 @@ std::optional<std::string> walk(Matcher& matcher, Matcher::State state, std::mt1
   return text;
 }
 
-/// One matcher forgets its states at every token and gives the mask. Another forgets nothing, and reads each token alone.
+/// One matcher forgets its states at every token and gives the mask. Another forgets nothing, and reads each token
+/// alone.
 Json write_tokens(const Grammar& grammar, RuleId rule, const std::string& folder) {
   const foveal::Tokenizer tokenizer((foveal::FolderFiles(folder)));
   const foveal::schema::TokenIndex index(tokenizer, tokenizer.size());

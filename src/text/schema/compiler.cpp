@@ -92,7 +92,8 @@ std::vector<RuleId> Compiler::branch_rules(const Conjunction& all, const Branchi
                                            const std::function<RuleId(Conjunction)>& rule_of) {
   std::vector<Clause> branches = branching.branches.items();
   if (!branching.is_exclusive && all.allows_type("number")) branches = without_decimal_string(std::move(branches));
-  std::vector<Json> extras = branching.is_exclusive ? tell_apart(branching, all, outliner_, g_) : std::vector<Json>(branches.size());
+  std::vector<Json> extras =
+      branching.is_exclusive ? tell_apart(branching, all, outliner_, g_) : std::vector<Json>(branches.size());
   std::vector<RuleId> ways;
   for (std::size_t i = 0; i < branches.size(); ++i) {
     Conjunction chosen = all;
@@ -175,7 +176,8 @@ std::vector<RuleId> Compiler::listed_values(const Conjunction& all, const Bare& 
     const Json& value = *item.value;
     const bool is_in_all = lists.size() == 1 || lists_with[value.dump()].size() == lists.size() - 1;
     if (!is_in_all || !obeys(item, all)) continue;
-    if (set_ && (value.is_structured() || (value.is_number_float() && !matches({number_pattern(false, true)}, value.dump())))) {
+    if (set_ &&
+        (value.is_structured() || (value.is_number_float() && !matches({number_pattern(false, true)}, value.dump())))) {
       set_->refuse_as_holding(fmt::format("the value at {}", item.where));
     }
     if (std::optional<std::string> text = only_spelling(value, bare)) {
@@ -195,10 +197,11 @@ bool Compiler::obeys(const Clause& item, const Conjunction& all) {
     return std::ranges::any_of(keywords, [&](const char* keyword) { return all.has(keyword); });
   };
   if (!all.allows_type(type_of(*item.value))) return false;
-  const bool is_set = std::ranges::any_of(all.all("uniqueItems"), [](const Clause& flag) { return *flag.value != false; });
-  if (item.value->is_structured() && (is_set ||
-      has_any({"items", "prefixItems", "minItems", "maxItems", "properties", "required", "additionalProperties",
-               "patternProperties", "propertyNames", "minProperties", "maxProperties"}))) {
+  const bool is_set =
+      std::ranges::any_of(all.all("uniqueItems"), [](const Clause& flag) { return *flag.value != false; });
+  if (item.value->is_structured() && (is_set || has_any({"items", "prefixItems", "minItems", "maxItems", "properties",
+                                                         "required", "additionalProperties", "patternProperties",
+                                                         "propertyNames", "minProperties", "maxProperties"}))) {
     item.refuse_as("cannot be enforced beside the keywords for lists and objects; remove those");
   }
   const bool is_bounded =
@@ -212,7 +215,8 @@ bool Compiler::obeys(const Clause& item, const Conjunction& all) {
 RuleId Compiler::number(const Conjunction& all) {
   std::vector<std::string> patterns;
   for (const Clause& schema : all.schemas()) {
-    for (const bool is_lower : {true, false}) std::ranges::move(bound_patterns(schema, is_lower), std::back_inserter(patterns));
+    for (const bool is_lower : {true, false})
+      std::ranges::move(bound_patterns(schema, is_lower), std::back_inserter(patterns));
   }
   const std::vector<Clause> steps = all.all("multipleOf");
   // A multiple must stay one when it is read as a double.

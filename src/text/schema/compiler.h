@@ -36,7 +36,7 @@ class Compiler {
     std::vector<std::string> names;
     std::map<std::string, bool> is_required;
     std::vector<std::map<std::string, Clause>> properties;  ///< Of each of the schemas.
-    std::optional<RuleId> allowed_names;  ///< What `propertyNames` takes, as JSON.
+    std::optional<RuleId> allowed_names;                    ///< What `propertyNames` takes, as JSON.
   };
 
   /// The keys that match the same `patternProperties`.

@@ -12,15 +12,22 @@ namespace {
 
 constexpr std::size_t kMostJoinedSchemas = 100;
 /// A matcher follows all the branches at once, and those of a `oneOf` are compared in pairs.
-constexpr std::size_t kMostAnyOfBranches = 10'000;
-constexpr std::size_t kMostOneOfBranches = 2000;
+constexpr int kMostBranches = 2000;
+/// These start with no white space, each run of which costs a matcher a state.
+constexpr int kMostConstantBranches = 10'000;
 
 /// The other keywords are enforced or, as JSON Schema has it for those that it does not know, are annotations.
-constexpr std::string_view kUnenforced[] = {"$dynamicRef", "$recursiveRef", "contains", "dependencies", "dependentRequired", "dependentSchemas", "if", "unevaluatedItems", "unevaluatedProperties"};
+constexpr std::string_view kUnenforced[] = {"$dynamicRef",  "$recursiveRef",     "contains",
+                                            "dependencies", "dependentRequired", "dependentSchemas",
+                                            "if",           "unevaluatedItems",  "unevaluatedProperties"};
 constexpr std::string_view kTypes[] = {"null", "boolean", "integer", "number", "string", "array", "object"};
 
-const Clause& with_at_most(const Clause& branches, std::size_t most) {
-  if (branches.value->size() <= most) return branches;
+void check_branch_count(const Clause& branches, bool is_exclusive) {
+  if (std::ssize(*branches.value) <= kMostBranches) return;
+  const bool are_constants = std::ranges::all_of(
+      *branches.value, [](const Json& branch) { return branch.contains("const") || branch.contains("enum"); });
+  const int most = are_constants && !is_exclusive ? kMostConstantBranches : kMostBranches;
+  if (std::ssize(*branches.value) <= most) return;
   branches.refuse_as(fmt::format("has more branches than the limit of {}; use an enum, or split the schema", most));
 }
 
@@ -82,9 +89,11 @@ void Conjunction::add(const Clause& schema) {
   if (const auto joined = schema.find("allOf")) {
     for (const Clause& part : joined->items()) add(part);
   }
-  if (const auto branches = schema.find("anyOf")) branchings_.push_back({with_at_most(*branches, kMostAnyOfBranches)});
-  if (const auto branches = schema.find("oneOf")) {
-    branchings_.push_back({with_at_most(*branches, kMostOneOfBranches), true, discriminator_of(schema)});
+  for (const bool is_exclusive : {false, true}) {
+    const std::optional<Clause> branches = schema.find(is_exclusive ? "oneOf" : "anyOf");
+    if (!branches) continue;
+    check_branch_count(*branches, is_exclusive);
+    branchings_.push_back({*branches, is_exclusive, discriminator_of(schema)});
   }
 }
 

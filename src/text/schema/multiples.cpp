@@ -40,7 +40,8 @@ struct DecimalStep {
     if (code < '0' || code > '9') return Tally::kNever;
     if (so_far.places == places) return code == '0' ? so_far.count() : Tally::kNever;
     if (so_far.places >= 0) ++so_far.places;
-    if (code != '0') return Division{(shifted(so_far.remainder, so_far.zeros + 1) + code - '0') % digits, 0, so_far.places}.count();
+    if (code != '0')
+      return Division{(shifted(so_far.remainder, so_far.zeros + 1) + code - '0') % digits, 0, so_far.places}.count();
     if (so_far.zeros < zeros) return Division{so_far.remainder, so_far.zeros + 1, so_far.places}.count();
     return Division{shifted(so_far.remainder, 1), zeros, so_far.places}.count();
   }

@@ -95,7 +95,8 @@ RuleId Compiler::object(const Conjunction& all) {
   return enclosed("{", as_first, may_be_empty, "}");
 }
 
-std::vector<Clause> Compiler::schemas_of_field(const Conjunction& all, const NamedFields& named, const std::string& key) {
+std::vector<Clause> Compiler::schemas_of_field(const Conjunction& all, const NamedFields& named,
+                                               const std::string& key) {
   if (named.allowed_names) {
     Matcher matcher(g_);
     const bool is_allowed = matcher.may_end(matcher.next(matcher.start(*named.allowed_names), Json(key).dump()));
@@ -131,7 +132,8 @@ std::string Compiler::mismatch_of(const std::string& pattern, const Clause& sche
   }
 }
 
-std::vector<Compiler::KeyClass> Compiler::split(const std::vector<KeyClass>& classes, const std::string& pattern, const Clause& schema) {
+std::vector<Compiler::KeyClass> Compiler::split(const std::vector<KeyClass>& classes, const std::string& pattern,
+                                                const Clause& schema) {
   const std::string mismatch = mismatch_of(pattern, schema);
   std::vector<KeyClass> parts;
   for (const KeyClass& keys : classes) {

@@ -62,7 +62,8 @@ class BranchSeparator {
     if (share_more_than_objects(a, b)) return false;
     if ((a.types & b.types & Outline::kObject) == 0) return true;
     const auto tells_apart = [&](const std::string& name) { return are_disjoint(a.field(name), b.field(name)); };
-    if (tag_ && (a.required.contains(*tag_) || b.required.contains(*tag_)) && tells_apart(std::string(*tag_))) return true;
+    if (tag_ && (a.required.contains(*tag_) || b.required.contains(*tag_)) && tells_apart(std::string(*tag_)))
+      return true;
     for (const Outline* side : {&a, &b}) {
       const auto name = std::ranges::find_if(side->required, tells_apart);
       if (name == side->required.end()) continue;
@@ -96,7 +97,8 @@ std::vector<Json> tell_apart(const Branching& one_of, const Conjunction& all, Ou
     for (std::size_t j = 0; j < outlines.size(); ++j) {
       if (i == j || separator.separate(own, outlines[j], extras[i])) continue;
       one_of.branches.refuse_as(fmt::format(
-          "cannot be enforced, as no type, constant or required field tells branch {} from branch {}; use anyOf", i, j));
+          "cannot be enforced, as no type, constant or required field tells branch {} from branch {}; use anyOf", i,
+          j));
     }
   }
   return extras;

@@ -42,7 +42,9 @@ const Json& under(const Json& schema, const char* keyword) {
 
 }  // namespace
 
-bool Outline::allows(const Json& scalar) const { return values.contains(scalar) || (types & outline_type(scalar)) != 0; }
+bool Outline::allows(const Json& scalar) const {
+  return values.contains(scalar) || (types & outline_type(scalar)) != 0;
+}
 
 const Outline& Outline::field(const std::string& name) const {
   static const Outline anything;

@@ -102,8 +102,8 @@ std::string bound_pattern(const Json& bound, bool is_lower, bool is_exclusive) {
 std::optional<std::string> format_pattern(std::string_view name) {
   static const std::map<std::string_view, std::string> formats = known_formats();
   if (const auto found = formats.find(name); found != formats.end()) return "^(?:" + found->second + ")$";
-  for (const char* other : {"idn-email", "idn-hostname", "iri", "iri-reference", "uri-reference",
-                            "uri-template", "json-pointer", "relative-json-pointer", "regex"}) {
+  for (const char* other : {"idn-email", "idn-hostname", "iri", "iri-reference", "uri-reference", "uri-template",
+                            "json-pointer", "relative-json-pointer", "regex"}) {
     if (name == other) refuse("the format '{}' is not supported", name);
   }
   return {};
