@@ -226,6 +226,7 @@ def test_what_cannot_be_enforced_is_refused_by_name(examine):
     nested = {"$defs": {str(i): {"items": {"$ref": f"#/$defs/{i + 1}"}} for i in range(300)}, "$ref": "#/$defs/0"}
     cases = {
         "#/properties/n/multipleOf": {"properties": {"n": {"multipleOf": 1.2345}}},
+        "#/minLength": {"minLength": 100_001},
         "above 0": {"multipleOf": 0},
         "on a tuple": {"uniqueItems": True, "prefixItems": [{}]},
         "another list": {"uniqueItems": True, "items": {"$ref": "#"}},

@@ -30,6 +30,15 @@ std::vector<Clause> without_decimal_string(std::vector<Clause> branches) {
   return branches;
 }
 
+/// A refusal while the rule is built names the keyword.
+RuleId enforce(const Clause& keyword, const std::function<RuleId()>& build) {
+  try {
+    return build();
+  } catch (const InputError& error) {
+    keyword.refuse_as(fmt::format("cannot be enforced: {}", error.what()));
+  }
+}
+
 /// Draft-04 and OpenAPI 3.0 make a bound exclusive with a flag beside it.
 std::vector<std::string> bound_patterns(const Clause& schema, bool is_lower) {
   std::optional<Clause> exclusive = schema.find(is_lower ? "exclusiveMinimum" : "exclusiveMaximum");
@@ -225,11 +234,7 @@ RuleId Compiler::number(const Conjunction& all) {
   RuleId rule = g_.text(Rule::kBare, patterns, 0, kUnbounded);
   for (const Clause& step : steps) {
     if (!step.value->is_number() || step.value->get<double>() <= 0) step.refuse_as("must be a number above 0");
-    try {
-      rule = g_.multiples(rule, magnitude_of(*step.value));
-    } catch (const InputError& error) {
-      step.refuse_as(fmt::format("cannot be enforced: {}", error.what()));
-    }
+    rule = enforce(step, [&] { return g_.multiples(rule, magnitude_of(*step.value)); });
   }
   return rule;
 }
@@ -242,15 +247,16 @@ RuleId Compiler::string(const Conjunction& all, const Bare& bare) {
   const int most = all.upper_bound("maxLength");
   const auto with = [&](const Clause& clause, auto pattern_of) {
     const std::string& text = clause.text();
-    try {
+    inside = enforce(clause, [&] {
       if (const std::optional<std::string> pattern = pattern_of(text)) patterns.push_back(*pattern);
-      inside = g_.text(kind, patterns, least, most);
-    } catch (const InputError& error) {
-      clause.refuse_as(fmt::format("cannot be enforced: {}", error.what()));
-    }
+      return g_.text(kind, patterns, least, most);
+    });
   };
   for (const Clause& format : all.all("format")) with(format, format_pattern);
   for (const Clause& pattern : all.all("pattern")) with(pattern, [](const std::string& text) { return text; });
+  for (const Clause& length : inside ? std::vector<Clause>() : all.all("minLength")) {
+    inside = enforce(length, [&] { return g_.text(kind, patterns, least, most); });
+  }
   const RuleId text = inside ? *inside : g_.text(kind, patterns, least, most);
   return bare ? text : g_.sequence({g_.literal("\""), text, g_.literal("\"")});
 }
