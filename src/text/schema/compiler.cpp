@@ -77,9 +77,8 @@ Conjunction Compiler::joined(const std::vector<Clause>& schemas) const {
   return all;
 }
 
-Clause Compiler::made_up(Json schema, const std::string& where) {
-  const std::string text = schema.dump();
-  return {&made_up_.try_emplace(text, std::move(schema)).first->second, where};
+Clause Compiler::made_up(const Json& schema, const std::string& where) {
+  return {&made_up_.try_emplace(schema.dump(), schema).first->second, where};
 }
 
 void Compiler::spend_on(const Conjunction& all) {
@@ -101,13 +100,13 @@ std::vector<RuleId> Compiler::branch_rules(const Conjunction& all, const Branchi
                                            const std::function<RuleId(Conjunction)>& rule_of) {
   std::vector<Clause> branches = branching.branches.items();
   if (!branching.is_exclusive && all.allows_type("number")) branches = without_decimal_string(std::move(branches));
-  std::vector<Json> extras =
+  const std::vector<Json> extras =
       branching.is_exclusive ? tell_apart(branching, all, outliner_, g_) : std::vector<Json>(branches.size());
   std::vector<RuleId> ways;
   for (std::size_t i = 0; i < branches.size(); ++i) {
     Conjunction chosen = all;
     chosen.add(branches[i]);
-    if (!extras[i].is_null()) chosen.add(made_up(std::move(extras[i]), branches[i].where));
+    if (!extras[i].is_null()) chosen.add(made_up(extras[i], branches[i].where));
     ways.push_back(rule_of(std::move(chosen)));
   }
   return ways;

@@ -48,7 +48,7 @@ class Compiler {
 
   Conjunction joined(const std::vector<Clause>& schemas) const;
   /// A schema that the document does not have.
-  Clause made_up(Json schema, const std::string& where);
+  Clause made_up(const Json& schema, const std::string& where);
   void spend_on(const Conjunction& all);
   RuleId value(Conjunction all);
   std::vector<RuleId> branch_rules(const Conjunction& all, const Branching& branching,

@@ -86,10 +86,9 @@ void Outline::widen(const Outline& other) {
   types |= other.types;
 }
 
-const Outline& Outliner::charged(const Outline& outline) {
+void Outliner::charge_for(const Outline& outline) {
   constexpr int kStepsOfAnEntry = 5;
   grammar_.spend(kStepsOfAnEntry * outline.size());
-  return outline;
 }
 
 Outline Outliner::own(const Json& schema, int level) {
@@ -105,14 +104,15 @@ Outline Outliner::own(const Json& schema, int level) {
     } else {
       for (const Json& value : schema["enum"]) add_listed(listed, value);
     }
-    outline.narrow(charged(listed));
+    charge_for(listed);
+    outline.narrow(listed);
   }
   if (level == kOutlinedLevels) return outline;
   for (const Json& name : under(schema, "required")) {
     if (name.is_string()) outline.required.insert(name.get<std::string>());
   }
   for (const auto& named : under(schema, "properties").items()) {
-    outline.fields.emplace(named.key(), charged(whole(named.value(), level + 1)));
+    charge_for(outline.fields[named.key()] = whole(named.value(), level + 1));
   }
   outline.is_closed = under(schema, "additionalProperties") == false && !schema.contains("patternProperties");
   return outline;
@@ -125,8 +125,9 @@ const Outline& Outliner::whole(const Json& schema, int level) {
   ++depth_;
   Outline outline = own(schema, level);
   const auto narrow = [&](const Outline& other) {
-    charged(outline);
-    outline.narrow(charged(other));
+    charge_for(outline);
+    charge_for(other);
+    outline.narrow(other);
   };
   if (const auto* reference = under(schema, "$ref").get_ptr<const std::string*>()) {
     if (const Json* target = find_reference(root_, *reference)) narrow(whole(*target, level));
@@ -136,8 +137,10 @@ const Outline& Outliner::whole(const Json& schema, int level) {
     if (!schema.contains(keyword)) continue;
     Outline any = {.types = 0};
     for (const Json& branch : schema[keyword]) {
+      const Outline& way = whole(branch, level);
+      charge_for(way);
       grammar_.spend(std::ssize(any.fields));
-      any.widen(charged(whole(branch, level)));
+      any.widen(way);
     }
     narrow(any);
   }

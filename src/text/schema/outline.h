@@ -51,7 +51,7 @@ class Outliner {
   Outline own(const Json& schema, int level = 0);
 
  private:
-  const Outline& charged(const Outline& outline);
+  void charge_for(const Outline& outline);
 
   const Json& root_;
   Grammar& grammar_;
