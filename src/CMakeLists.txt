@@ -105,5 +105,5 @@ target_link_libraries(foveal_library PRIVATE foveal_ocr foveal_hub)
 target_link_options(foveal_library PRIVATE LINKER:--no-undefined)
 target_compile_features(foveal_library PUBLIC cxx_std_20)
 # The number changes whenever a public struct grows, so that an older program keeps the library that it was built for.
-set_target_properties(foveal_library PROPERTIES OUTPUT_NAME foveal EXPORT_NAME foveal SOVERSION 0.2)
+set_target_properties(foveal_library PROPERTIES OUTPUT_NAME foveal EXPORT_NAME foveal SOVERSION 0.3)
 set_target_properties(foveal_command foveal_library PROPERTIES BUILD_RPATH "$<TARGET_FILE_DIR:foveal_library>")

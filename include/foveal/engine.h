@@ -32,6 +32,8 @@ class Stream {
   /// Waits at most so long until `next` would not wait, and says whether that is so.
   bool wait_for(std::chrono::milliseconds patience);
 
+  int prompt_tokens() const;
+
   /// Ends the request soon, with a `Result` of what there is so far. Safe in any thread and in a signal handler.
   void cancel() noexcept;
 
@@ -61,6 +63,19 @@ class Engine {
   /// Submits the request and waits for its result.
   Result generate(const Request& request);
 
+  /// The same for many, which run as a batch. It is meant for those that have a `Request::retrieval`. `on_waiting` is
+  /// called often, and what it throws cancels them.
+  std::vector<Result> generate_all(const std::vector<Request>& requests, const std::function<void()>& on_waiting = {});
+
+  /// The request's prompt, whose text may be longer than the context. Nothing is computed.
+  std::vector<TokenId> tokenize(const Request& request) const;
+  /// Control tokens in the text are live. `add_special_tokens` adds what the tokenizer puts around a text.
+  std::vector<TokenId> tokenize(std::string_view text, bool add_special_tokens) const;
+  /// With control tokens spelled out.
+  std::string detokenize(const std::vector<TokenId>& tokens) const;
+
+  /// Never `Task::kAuto`.
+  Task task() const;
   /// The most tokens that a prompt and its answer can hold together.
   int context() const;
   /// What the model transcribes a page in: "doctags" or "qwenvl". Empty if it was not trained to. See ocr.h.

@@ -25,8 +25,12 @@ struct FetchOptions {
 };
 
 /// Gives the folder of `model`, which is a folder already or a Hugging Face id: `owner/name` or `owner/name@revision`.
-/// Downloads what the Hugging Face cache lacks.
+/// Downloads what the Hugging Face cache lacks. A cached model may also go by a short name.
 std::filesystem::path fetch_model(const std::string& model, const FetchOptions& options = {});
+
+/// The id of the one cached model that a name without an owner means. Anything else is given back as it is, save a name
+/// that several models share, which is refused.
+std::string complete_model_name(const std::string& model);
 
 /// Gives the folder for `EngineOptions::weights`. `weights` is that already, or `gs://BUCKET/PATH`, of which a copy is
 /// kept.

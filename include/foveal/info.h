@@ -56,6 +56,19 @@ struct ModelInfo {
 /// Reads only config.json. Throws `InputError` for a model that foveal cannot run.
 ModelInfo describe_model(const std::filesystem::path& folder);
 
+/// What can be asked of a model.
+struct Abilities {
+  Task task = Task::kGenerate;
+  bool images = false;  ///< And PDFs.
+  bool video = false;
+  bool audio = false;
+  bool tools = false;  ///< Its chat template shows them.
+  bool reasoning = false;
+};
+
+/// Reads all but the weights.
+Abilities describe_abilities(const std::filesystem::path& folder, const EngineOptions& options = {});
+
 /// Reads only config.json. Throws, naming a precision that fits, if the model would not fit in memory.
 void check_memory(const std::filesystem::path& folder, const EngineOptions& options);
 

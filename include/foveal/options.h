@@ -31,6 +31,19 @@ constexpr const char* name_of(Draft draft) {
   return kNames[static_cast<int>(draft)];
 }
 
+/// What a model is for. A reranker can also generate, and an embedder is loaded without its output head.
+enum class Task {
+  kAuto,  ///< As the model's files for sentence-transformers say. Without them, it is `kGenerate`.
+  kGenerate,
+  kEmbed,
+  kRerank,
+};
+
+constexpr const char* name_of(Task task) {
+  constexpr const char* kNames[] = {"auto", "generate", "embed", "rerank"};
+  return kNames[static_cast<int>(task)];
+}
+
 struct EngineOptions {
   Precision precision = Precision::kInt8;
   Device device = Device::kCpu;
@@ -59,6 +72,11 @@ struct EngineOptions {
 
   Draft draft = Draft::kAuto;
   std::filesystem::path draft_model;  ///< For `Draft::kModel`. It needs the same tokenizer.
+
+  Task task = Task::kAuto;
+  std::int64_t memory_bytes = 0;  ///< What the model and its caches are fitted into. 0 is all that is available.
+  /// The engines of a process that have this compute one at a time, so that each can have all the cores.
+  bool takes_turns = false;
 };
 
 }  // namespace foveal

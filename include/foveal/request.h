@@ -17,6 +17,11 @@ using TokenId = std::int32_t;
 
 class PdfReader;
 
+struct PageRange {
+  int first = 1;
+  int last = std::numeric_limits<int>::max();
+};
+
 /// An undecoded file. Its content decides its kind; the name appears only in notices and errors.
 struct Media {
   std::string name;
@@ -32,6 +37,10 @@ struct Media {
   bool redrawn = false;
   /// foveal sets this, so that the pages of a PDF share one open copy.
   std::shared_ptr<PdfReader> pdf_reader;
+  std::vector<PageRange> pages;  ///< In place of the request's.
+  /// Unless it is empty, this is a video that is given as these pictures, and it has no `bytes`.
+  std::vector<Media> frames;
+  double frame_rate = 2;  ///< How many of those make a second, unless the request has an `fps`.
 
   static Media from_file(const std::filesystem::path& path);
 };
@@ -41,7 +50,8 @@ using Part = std::variant<std::string, Media>;
 
 struct ToolCall {
   std::string name;
-  std::string arguments;  ///< A JSON object, as text.
+  std::string arguments;    ///< A JSON object, as text. In a past message it may be any text.
+  bool is_cut_off = false;  ///< The answer ended inside it. See `ToolUse::in_pieces`.
 };
 
 struct Message {
@@ -69,6 +79,7 @@ struct Sampling {
   /// Empty leaves special tokens out of the text, save those that the model writes its answers in, such as DocTags.
   std::optional<bool> skip_special_tokens;
   bool include_stop_str_in_output = false;  ///< And the end-of-sequence token, if special tokens are kept.
+  std::vector<TokenId> stop_token_ids;      ///< They end the answer as the end-of-sequence token does.
 };
 
 /// What is taken of each video and sound file.
@@ -80,11 +91,6 @@ struct ClipOptions {
   std::optional<double> end;
   bool audio = true;  ///< Whether a video's sound is taken.
   bool video = true;  ///< Whether its frames are.
-};
-
-struct PageRange {
-  int first = 1;
-  int last = std::numeric_limits<int>::max();
 };
 
 struct Tool {
@@ -101,6 +107,27 @@ struct ToolUse {
   Choice choice = Choice::kAuto;
   std::vector<std::string> only;  ///< The names that may be called. Empty allows all.
   bool parallel = true;           ///< Whether an answer may hold several calls.
+  /// Each call is also reported as it is written. One that is cut off then stays a call, and does not become text.
+  bool in_pieces = false;
+};
+
+/// Asks for a passage's `Result::embedding`.
+struct Embed {
+  int dimensions = 0;     ///< Keeps only the first so many, and normalises those. 0 keeps all.
+  bool is_query = false;  ///< The model's own instruction for queries applies, unless there is another.
+};
+
+/// Asks for the `Result::score` of a passage, as an answer to the query.
+struct Rerank {
+  std::vector<Part> query;
+};
+
+/// Turns a request into one that generates nothing. Its one message, or its token ids, are the passage.
+struct Retrieval {
+  std::variant<Embed, Rerank> task;
+  std::optional<std::string> instruction;  ///< Says what is being searched for.
+  bool truncate = false;                   ///< A prompt that is too long loses the end of its passage, with a notice.
+  std::optional<int> max_tokens;           ///< What is too long, where that is less than the context.
 };
 
 struct Request {
@@ -118,7 +145,7 @@ struct Request {
   std::optional<int> max_pixels;
   std::optional<std::int64_t> max_source_pixels;  ///< A larger picture is refused before it is decoded.
 
-  std::string schema;  ///< A JSON Schema, as text, that the answer must fit. The model is not shown it.
+  std::string schema;  ///< A JSON Schema, as text, that the answer must fit. See `show_schema`.
   ToolUse tools;
   bool split_reasoning = false;  ///< Moves the reasoning out of the text, as a schema also does.
   bool scores = false;           ///< Reports each token's `TokenScore`.
@@ -147,6 +174,14 @@ struct Request {
 
   /// Text that the answer will probably resemble. It can make the answer come sooner, and never changes it.
   std::optional<std::string> prediction;
+
+  bool show_schema = false;  ///< Adds the `schema` to the user's last message.
+  // Each of these stands in for a schema, and binds an answer that is plain text.
+  std::vector<std::string> choices;  ///< The answer is one of these.
+  std::string pattern;               ///< A regular expression that the whole answer matches.
+
+  std::optional<int> max_reasoning_tokens;  ///< After so many, the model has to close its reasoning.
+  std::optional<Retrieval> retrieval;
 };
 
 }  // namespace foveal

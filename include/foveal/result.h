@@ -79,6 +79,10 @@ struct Result {
   int cached_tokens = 0;                       ///< Of the prompt, which the prefix cache had.
   std::string markdown;                        ///< If the text is a page in the model's own markup, such as DocTags.
   std::optional<PredictionCounts> prediction;  ///< If the request had one.
+  std::string stop_string;                     ///< The one that ended the answer.
+  int reasoning_tokens = 0;                    ///< Those of `token_ids` that are `reasoning`, or its tags.
+  std::vector<float> embedding;                ///< A unit vector, for an `Embed`.
+  std::optional<float> score;                  ///< From 0 to 1, for a `Rerank`.
 };
 
 /// Something was shrunk, skipped or cut.
@@ -91,12 +95,19 @@ struct Progress {
   double fraction = 0;
 };
 
+/// More of a tool call's arguments. A call's first piece has its name.
+struct CallPiece {
+  std::string name;
+  std::string arguments;
+};
+
 /// More of the answer, in whole UTF-8 characters. The pieces add up to the `Result`'s fields of the same names.
 struct Text {
   std::string text;
   std::string reasoning;
   std::vector<ToolCall> tool_calls;
   std::vector<TokenScore> scores;
+  std::vector<CallPiece> call_pieces;  ///< With `ToolUse::in_pieces`. They add up to `tool_calls`.
 };
 
 /// A `Result` is always the last event.

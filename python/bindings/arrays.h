@@ -22,4 +22,10 @@ std::vector<T> copy_of(const Array<T>& array) {
   return {array.data(), array.data() + array.size()};
 }
 
+inline nb::ndarray<nb::numpy, float> rows_of(std::vector<float> values, std::size_t width) {
+  auto* kept = new std::vector(std::move(values));
+  const nb::capsule owner(kept, [](void* owned) noexcept { delete static_cast<std::vector<float>*>(owned); });
+  return {kept->data(), {kept->size() / width, width}, owner};
+}
+
 }  // namespace foveal::python

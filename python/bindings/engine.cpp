@@ -4,10 +4,13 @@
 #include "api/json_text.h"
 #include "api/media_url.h"
 #include "api/openai/call.h"
+#include "api/openai/embeddings.h"
 #include "api/result_json.h"
+#include "api/vllm/rerank.h"
+#include "bindings/arrays.h"
 #include "bindings/loading.h"
+#include "foveal/hub.h"
 #include "foveal/ocr.h"
-#include "prompt/shown_schema.h"
 
 namespace foveal::python {
 namespace {
@@ -43,20 +46,23 @@ Request read_own_options(const api::Field& options) {
 }
 
 /// `files` holds those that the body names by their content ids. Their bytes are null if they are on disk.
-Request read_request(const Json& body, const Json& own, const std::map<std::string, Media>& files,
-                     std::vector<std::string>& notices) {
-  const auto open = [&](const std::string& address, const std::string& source) {
+api::MediaOpener opener_of(const std::map<std::string, Media>& files) {
+  return [&files](const std::string& address, const std::string& source) {
     const auto found = files.find(address);
     if (found == files.end()) return api::open_local({}, address, source);
     return found->second.bytes ? found->second : Media::from_file(found->second.name);
   };
+}
+
+Request read_request(const Json& body, const Json& own, const std::map<std::string, Media>& files,
+                     std::vector<std::string>& notices) {
   const api::Field options{own, ""};
-  const auto call = api::openai::read_chat_call(body, read_own_options(options), open);
+  const auto call = api::openai::read_chat_call(body, read_own_options(options), opener_of(files));
   Request& request = call->prompts.front();
   request.logprobs = options["logprobs"].whole(0).value_or(0);
   request.split_reasoning = !request.raw;
-  if (!request.schema.empty() && !request.raw && options["show_schema"].flag().value_or(true) &&
-      !show_schema(request)) {
+  request.show_schema = !request.schema.empty() && !request.raw && options["show_schema"].flag().value_or(true);
+  if (request.show_schema && std::ranges::count(request.messages, "user", &Message::role) == 0) {
     refuse("the schema is shown in a user's message; add one, or set show_schema=False");
   }
   notices = std::move(call->notices);
@@ -104,6 +110,30 @@ std::vector<std::string> read_pages(const Handle<Engine>& handle, const std::str
   });
 }
 
+/// The body is that of /v1/rerank if it has a query, and else that of /v1/embeddings. Gives a row for each passage,
+/// which is its embedding or its score, and the notices.
+auto retrieve(const Handle<Engine>& handle, const std::string& body, const std::string& own,
+              const std::map<std::string, GivenFile>& given) {
+  const std::map<std::string, Media> files = media_of(given);
+  std::vector<float> values;
+  std::vector<std::string> notices;
+  const std::size_t rows = handle.use([&](Engine& engine, WithoutGil& gil) {
+    const Json json = parse_json(body, "the request");
+    const auto read = json.contains("query") ? api::vllm::read_rerank_call : api::openai::read_embedding_call;
+    const auto call = read(json, read_own_options({parse_json(own, "the request"), ""}), opener_of(files));
+    for (const Result& result : engine.generate_all(call->prompts, [&] { gil.check_signals(); })) {
+      values.insert(values.end(), result.embedding.begin(), result.embedding.end());
+      if (result.score) values.push_back(*result.score);
+      for (const std::string& notice : result.notices) notices.push_back(with_keywords(notice));
+    }
+    return call->prompts.size();
+  });
+  nb::list readable_notices;
+  for (const std::string& notice : notices) readable_notices.append(readable(notice));
+  const std::size_t columns = rows > 0 ? values.size() / rows : 1;
+  return nb::make_tuple(rows_of(std::move(values), columns), readable_notices);
+}
+
 /// Nothing once the stream has ended.
 std::optional<Event> next_event(Stream& stream, WithoutGil& gil) {
   for (;; gil.check_signals()) {
@@ -139,11 +169,13 @@ void bind_engine(nb::module_& module) {
       .def("close_and_wait", &Handle<Engine>::close_and_wait)
       .def("submit", submit)
       .def("ocr", read_pages)
+      .def("retrieve", retrieve)
       .def("context",
            [](const Handle<Engine>& handle) {
              return handle.use([](Engine& engine, WithoutGil&) { return engine.context(); });
            })
       .def("close", &Handle<Engine>::close);
+  module.def("complete_model_name", complete_model_name);
   module.def("load_engine", [](nb::handle loading) { return Loading(loading).load<Engine>(); });
 }
 

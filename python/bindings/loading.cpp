@@ -18,7 +18,8 @@ Loading::Loading(nb::handle loading)
                .kv_contexts = nb::cast<int>(loading.attr("kv_contexts")),
                .step_ms = nb::cast<int>(loading.attr("step_ms")),
                .draft = static_cast<Draft>(nb::cast<int>(loading.attr("draft"))),
-               .draft_model = nb::cast<std::filesystem::path>(loading.attr("draft_model"))} {}
+               .draft_model = nb::cast<std::filesystem::path>(loading.attr("draft_model")),
+               .task = static_cast<Task>(nb::cast<int>(loading.attr("task")))} {}
 
 std::filesystem::path Loading::fetch(WithoutGil& gil) {
   FetchOptions fetching{.on_progress =

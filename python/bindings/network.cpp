@@ -9,12 +9,6 @@ namespace {
 using Grid = std::tuple<int, int, int>;
 using NetworkHandle = Handle<Network>;
 
-nb::ndarray<nb::numpy, float> rows_of(std::vector<float> values, std::size_t width) {
-  auto* kept = new std::vector(std::move(values));
-  const nb::capsule owner(kept, [](void* owned) noexcept { delete static_cast<std::vector<float>*>(owned); });
-  return {kept->data(), {kept->size() / width, width}, owner};
-}
-
 PatchGrid grid_of(const Grid& grid) { return std::make_from_tuple<PatchGrid>(grid); }
 
 nb::tuple describe(const NetworkHandle& handle) {

@@ -6,11 +6,12 @@ import sys
 from collections.abc import Callable
 from typing import Literal, TypeAlias, TypedDict, get_args
 
-from foveal import _arguments
+from foveal import _arguments, _core
 from foveal.errors import InputError
 
-Precision: TypeAlias = Literal["full", "int8", "int4"]  # Both in the order of the C++ enums.
+Precision: TypeAlias = Literal["full", "int8", "int4"]  # All three in the order of the C++ enums.
 Device: TypeAlias = Literal["cpu", "reference", "cuda"]
+Task: TypeAlias = Literal["auto", "generate", "embed", "rerank"]
 DRAFTS = ("auto", "off", "lookup", "mtp")  # As the C++ enum, in which a model comes next.
 
 log = logging.getLogger("foveal")
@@ -27,6 +28,7 @@ class LoadOptions(TypedDict, total=False):
     cache_weights: bool
     weights: str | os.PathLike[str]
     tensor_parallel: int
+    task: Task
     on_progress: Callable[[str, float], object] | None
 
 
@@ -47,8 +49,11 @@ class Loading:
         self.cache_weights = bool(options.get("cache_weights", True))
         self.weights = _arguments.path("weights", options.get("weights", ""))
         self.tensor_parallel = _arguments.whole("tensor_parallel", options.get("tensor_parallel", 1))
+        self.task = _arguments.choice("task", options.get("task", "auto"), get_args(Task))
         self.draft = DRAFTS.index(draft) if draft in DRAFTS else len(DRAFTS)
         self.draft_model = "" if draft in DRAFTS else _arguments.path("draft", draft)
+        if self.draft_model.isascii() and draft not in DRAFTS:
+            self.draft_model = _core.complete_model_name(self.draft_model)
         if draft not in DRAFTS and "/" not in self.draft_model and not os.path.isdir(self.draft_model):
             raise InputError(f"draft is {draft!r}, but must be one of {', '.join(DRAFTS)}, or a smaller model")
         self.report = options.get("on_progress") or self.show_download

@@ -8,6 +8,9 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from typing import Self, Unpack, overload
 
+import numpy as np
+from numpy.typing import NDArray
+
 from foveal import _arguments, _core
 from foveal._loading import Loading, LoadOptions
 from foveal.conversation import Conversation
@@ -16,6 +19,7 @@ from foveal.media import Media, listed
 from foveal.ocr import OcrOptions, Page, read_page
 from foveal.request import Encoded, Message, Options, Request
 from foveal.result import Result
+from foveal.retrieval import Passage, RetrievalOptions, retrieve
 from foveal.stream import Stream
 
 MOST_IN_FLIGHT = 64  # As many as the engine runs together. Each holds its decoded files.
@@ -138,6 +142,27 @@ class Model:
         options.setdefault("stop_loops", True)
         asked = Encoded(Request(prompt, media=document, **options))
         return [read_page(page) for page in self._engine.ocr(asked.body, asked.own, asked.files, parallel)]
+
+    def embed(
+        self,
+        passages: Passage | list[Passage],
+        *,
+        query: bool = False,
+        dimensions: int | None = None,
+        **options: Unpack[RetrievalOptions],
+    ) -> NDArray[np.float32]:
+        """A passage's unit vector, or a row for each of a list. With `query`, they are search queries."""
+        fields = {"input_type": "query" if query else "document", "dimensions": dimensions}
+        rows = retrieve(self._engine, passages if isinstance(passages, list) else [passages], None, fields, options)
+        return rows if isinstance(passages, list) else rows.reshape(-1)
+
+    def rerank(
+        self, query: Passage, passages: list[Passage], **options: Unpack[RetrievalOptions]
+    ) -> NDArray[np.float32]:
+        """How well each passage answers the query, from 0 to 1, in the order of the list."""
+        if not isinstance(passages, list):
+            raise _arguments.wrong_type("passages", passages, "a list")
+        return retrieve(self._engine, passages, query, {}, options).reshape(-1)
 
     def chat(self, **options: Unpack[Options]) -> Conversation:
         """Starts a conversation, with options for all its turns."""

@@ -33,6 +33,7 @@ class SamplingOptions(TypedDict, total=False):
     repetition_penalty: float | None
     seed: int | None
     stop: str | Sequence[str] | None
+    stop_token_ids: Sequence[int] | None
     ignore_eos: bool
     stop_loops: bool
     include_stop_str_in_output: bool
@@ -55,6 +56,8 @@ class ChatOptions(SamplingOptions, total=False):
     trim_margins: bool
     continue_final_message: bool
     prediction: str | Mapping[str, Any] | None
+    structured_outputs: Mapping[str, Any] | None
+    thinking_token_budget: int | None
 
 
 class Options(ChatOptions, total=False):
@@ -104,10 +107,33 @@ class Request:
         self.options = options
 
 
+class Files(dict[str, tuple[str, bytes | None]]):
+    """Each is a path, or a name and the content. The body names it by a content id, as mail does an attachment."""
+
+    def part(self, part: object) -> object:
+        """The part of a message, with content ids in place of its files."""
+        if isinstance(part, str):
+            return part
+        if not isinstance(part, Mapping):
+            return {"type": "image", "image": self._address(part)}  # The content decides the kind.
+        places = part.keys() & {"image", "video", "audio", "path"}
+        return {**part, **{key: self._address(part[key]) for key in places}}
+
+    def _address(self, media: object) -> str:
+        name = f"media[{len(self)}]"
+        if isinstance(media, str) and media.lower().startswith(("data:", "file:", "http:", "https:")):
+            return media
+        content_id = f"cid:{uuid.uuid4()}"
+        if isinstance(media, str | os.PathLike):
+            self[content_id] = os.path.expanduser(_arguments.path(name, media)), None
+        else:
+            self[content_id] = name, content_of(media, name)
+        return content_id
+
+
 class Encoded:
     def __init__(self, request: Request) -> None:
-        self.files: dict[str, tuple[str, bytes | None]] = {}
-        """Each is a path, or a name and the content. The body names it by a content id, as mail does an attachment."""
+        self.files = Files()
         options: dict[str, Any] = dict(request.options)
         messages = [self._message(message) for message in request.messages]
         if (system := options.pop("system", None)) is not None:
@@ -121,32 +147,13 @@ class Encoded:
         if isinstance(prediction := options.get("prediction"), str):
             options["prediction"] = {"type": "content", "content": prediction}
         chat = {name: options.pop(name) for name in options.keys() & CHAT_OPTION_NAMES}
-        self.body = _json_of(chat | {"messages": messages})
-        self.own = _json_of(options)
+        self.body = json_of(chat | {"messages": messages})
+        self.own = json_of(options)
 
     def _message(self, message: object) -> object:
         if not isinstance(message, Mapping) or not isinstance(message.get("content"), list | tuple):
             return message
-        return {**message, "content": [self._part(part) for part in message["content"]]}
-
-    def _part(self, part: object) -> object:
-        if isinstance(part, str):
-            return part
-        if not isinstance(part, Mapping):
-            return {"type": "image", "image": self._address(part)}  # The content decides the kind.
-        places = part.keys() & {"image", "video", "audio", "path"}
-        return {**part, **{key: self._address(part[key]) for key in places}}
-
-    def _address(self, media: object) -> str:
-        name = f"media[{len(self.files)}]"
-        if isinstance(media, str) and media.lower().startswith(("data:", "file:", "http:", "https:")):
-            return media
-        content_id = f"cid:{uuid.uuid4()}"
-        if isinstance(media, str | os.PathLike):
-            self.files[content_id] = os.path.expanduser(_arguments.path(name, media)), None
-        else:
-            self.files[content_id] = name, content_of(media, name)
-        return content_id
+        return {**message, "content": [self.files.part(part) for part in message["content"]]}
 
 
 def _plain(value: Any) -> object:
@@ -157,7 +164,7 @@ def _plain(value: Any) -> object:
     raise TypeError(f"it holds a {type(value).__name__}")
 
 
-def _json_of(fields: Mapping[str, object]) -> str:
+def json_of(fields: Mapping[str, object]) -> str:
     """Field by field, so that an error can name one."""
     members = []
     for name, value in fields.items():

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 namespace foveal::api {
@@ -34,6 +33,13 @@ std::vector<Field> Field::items() const {
   return fields;
 }
 
+std::vector<TokenId> Field::token_ids() const {
+  if (!value.is_array()) must_be("a list of token ids");
+  std::vector<TokenId> ids;
+  for (const Json& id : value) ids.push_back(Field{id, where}.whole(0).value_or(-1));
+  return ids;
+}
+
 std::string Field::object() const {
   if (!value.is_object()) must_be("an object");
   return value.dump();
@@ -60,18 +66,6 @@ std::optional<int> Field::whole(int least, int most) const {
     must_be(fmt::format("a whole number from {} to {}", least, most));
   }
   return static_cast<int>(given);
-}
-
-void UnusedFields::allow_only(const Field& object, const std::vector<std::string_view>& known) {
-  if (!object.value.is_object()) object.must_be("an object");
-  for (const auto& item : object.value.items()) {
-    if (!item.value().empty() && std::ranges::find(known, item.key()) == known.end()) names_.insert(item.key());
-  }
-}
-
-void UnusedFields::add_notice(std::string_view source, std::vector<std::string>& notices) const {
-  if (names_.empty()) return;
-  notices.push_back(fmt::format("these fields of {} are not used: {}", source, fmt::join(names_, ", ")));
 }
 
 }  // namespace foveal::api

@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "foveal/error.h"
+#include "foveal/request.h"
 
 namespace foveal::api {
 
@@ -19,13 +20,24 @@ class FieldError : public InputError {
   std::string param;
 };
 
+/// What the request names is not there.
+class NotFound : public FieldError {
+ public:
+  using FieldError::FieldError;
+};
+
 /// A value in a request, with the way to it for errors. A missing one is null.
 struct Field {
   Field operator[](std::string_view key) const;
   explicit operator bool() const { return !value.is_null(); }
 
   const std::string& text() const;
+  /// Empty for null.
+  std::string text_if_given() const { return *this ? text() : ""; }
   std::vector<Field> items() const;
+  /// None for null.
+  std::vector<Field> items_if_given() const { return *this ? items() : std::vector<Field>(); }
+  std::vector<TokenId> token_ids() const;
   /// As JSON text.
   std::string object() const;
 
@@ -41,15 +53,9 @@ struct Field {
   std::string where;
 };
 
-/// Gathers the fields that were given and mean nothing here.
-class UnusedFields {
- public:
-  /// Refuses what is no object.
-  void allow_only(const Field& object, const std::vector<std::string_view>& known);
-  void add_notice(std::string_view source, std::vector<std::string>& notices) const;
-
- private:
-  std::set<std::string> names_;
-};
+template <class Target, class Value>
+void set_if_given(Target& target, const std::optional<Value>& value) {
+  if (value) target = Value(*value);
+}
 
 }  // namespace foveal::api

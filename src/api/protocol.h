@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/speller.h"
+#include "foveal/info.h"
 
 namespace foveal::api {
 
@@ -22,6 +23,13 @@ struct ServedModel {
   std::string name;
   int context = 0;
   std::int64_t started = 0;  ///< In seconds since 1970.
+  std::string alias_of;      ///< Its first name, if this is another.
+  ModelInfo info;
+  Abilities abilities;
+  Precision precision = Precision::kInt8;
+  std::int64_t bytes = 0;  ///< The memory that it may take while it is loaded.
+  /// Empty if it is not loaded. One that stays has a time far ahead.
+  std::optional<std::int64_t> loaded_until;
 };
 
 /// What all the routes of one API have in common. A single route's format is in its `Call` and its `Reply`.
@@ -42,6 +50,12 @@ class Protocol {
 
   /// How a request gives this setting, if it can.
   virtual std::optional<std::string> field_for(const NamedSetting& setting) const = 0;
+
+  /// A header in which its clients send the key, beside a Bearer token.
+  virtual std::string_view key_header() const { return {}; }
 };
+
+/// As RFC 3339 writes a time in UTC.
+std::string timestamp_of(std::int64_t seconds_since_1970);
 
 }  // namespace foveal::api

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <random>
 #include <utility>
 
 namespace foveal::api {
@@ -34,6 +35,11 @@ Usage Reply::usage() const {
     usage.cached_tokens += result.cached_tokens;
   }
   return usage;
+}
+
+std::string new_id() {
+  std::random_device device;
+  return fmt::format("{:08x}{:08x}{:08x}", device(), device(), device());
 }
 
 }  // namespace foveal::api

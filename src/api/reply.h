@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "api/call.h"
+#include "api/protocol.h"
 #include "foveal/result.h"
 
 namespace foveal::api {
@@ -26,16 +27,20 @@ class Reply {
   Usage usage() const;
 
   /// The body of a reply that is not streamed, once every answer is recorded.
-  virtual Json whole() const = 0;
+  virtual Json whole() = 0;
 
-  // These give the bytes of a stream, which may be any number of frames or none.
+  /// Takes more of an answer, and gives its frames if the call is streamed.
+  virtual std::string text_frames(int /*index*/, const Text& /*news*/) { return {}; }
 
-  virtual std::string opening_frames(int index) const = 0;
-  virtual std::string text_frames(int index, const Text& news) = 0;
+  // These give the other bytes of a stream, which may be any number of frames or none.
+
+  virtual std::string opening_frames(int /*index*/, int /*prompt_tokens*/) { return {}; }
   /// Follows `record` for the same answer.
-  virtual std::string closing_frames(int index) const = 0;
+  virtual std::string closing_frames(int /*index*/) { return {}; }
   /// Follows the closing frames of all answers.
-  virtual std::string last_frames() const = 0;
+  virtual std::string last_frames() { return {}; }
+  /// Ends a stream that has opened, where the protocol's own frame would not do.
+  virtual std::string failure_frames(const Failure& /*failure*/) { return {}; }
 
  protected:
   const std::vector<Result>& results() const { return results_; }
@@ -48,5 +53,8 @@ class Reply {
   std::vector<std::string> notices_;
   std::unordered_set<std::string> said_{notices_.begin(), notices_.end()};
 };
+
+/// 24 random hexadecimal digits.
+std::string new_id();
 
 }  // namespace foveal::api

@@ -1,5 +1,8 @@
 #include "api/result_json.h"
 
+#include <fmt/format.h>
+
+#include <charconv>
 #include <cmath>
 
 namespace foveal::api {
@@ -54,6 +57,19 @@ Json boxes_of(const Result& result) {
         {{"label", box.label}, {"left", box.left}, {"top", box.top}, {"right", box.right}, {"bottom", box.bottom}});
   }
   return list;
+}
+
+Json json_of(float value) {
+  const std::string shortest = fmt::format("{}", value);
+  double same = 0;
+  std::from_chars(shortest.data(), shortest.data() + shortest.size(), same);
+  return same;
+}
+
+Json embedding_of(const Result& result) {
+  Json values = Json::array();
+  for (const float value : result.embedding) values.push_back(json_of(value));
+  return values;
 }
 
 Json timings_of(const Result& result) {

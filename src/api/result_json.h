@@ -13,6 +13,9 @@ double rounded(double value);
 const char* name_of(FinishReason reason);
 Json media_of(const Result& result);
 Json boxes_of(const Result& result);
+/// With no more digits than a float has.
+Json embedding_of(const Result& result);
+Json json_of(float value);
 Json timings_of(const Result& result);
 Json json_of(PredictionCounts counts);
 

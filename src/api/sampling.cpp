@@ -9,6 +9,7 @@ namespace foveal::api {
 namespace {
 
 constexpr std::size_t kMostTexts = 64;
+constexpr std::size_t kMostTokens = 1024;
 constexpr std::size_t kMostTextBytes = 4096;
 
 /// The range is of floats, so the value is rounded to one before it is compared.
@@ -44,6 +45,11 @@ std::vector<std::string> value_of(const Field& field, const TextsOption& /*optio
   return texts;
 }
 
+std::vector<TokenId> value_of(const Field& field, const TokensOption& /*option*/) {
+  if (field.value.size() > kMostTokens) field.refuse_as(fmt::format("has more than the limit of {}", kMostTokens));
+  return field.token_ids();
+}
+
 std::map<TokenId, float> value_of(const Field& field, const BiasesOption& option) {
   if (!field.value.is_object()) field.must_be("an object");
   std::map<TokenId, float> biases;
@@ -60,10 +66,14 @@ std::map<TokenId, float> value_of(const Field& field, const BiasesOption& option
 
 void read_sampling(const Field& object, Sampling& to, std::span<const std::string_view> left_out) {
   for (const SamplingOption& option : sampling_options()) {
-    const Field field = object[option.name];
-    if (!field || std::ranges::count(left_out, option.name) > 0) continue;
-    std::visit([&](const auto& kind) { to.*kind.field = value_of(field, kind); }, option.kind);
+    if (std::ranges::count(left_out, option.name) == 0) read_sampling_option(option.name, object[option.name], to);
   }
+}
+
+void read_sampling_option(std::string_view option_name, const Field& field, Sampling& to) {
+  if (!field) return;
+  const SamplingOption& option = *std::ranges::find(sampling_options(), option_name, &SamplingOption::name);
+  std::visit([&](const auto& kind) { to.*kind.field = value_of(field, kind); }, option.kind);
 }
 
 }  // namespace foveal::api

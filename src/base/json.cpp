@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <charconv>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -91,11 +92,37 @@ class Builder final : public nlohmann::json_sax<Json> {
   Json root_;
 };
 
+/// The UTF-16 code unit of the escape at the start of `text`, or 0.
+unsigned escaped_unit(std::string_view text) {
+  unsigned unit = 0;
+  const bool is_escape = text.size() >= 6 && text.starts_with("\\u") &&
+                         std::from_chars(&text[2], &text[2] + 4, unit, 16).ptr == &text[2] + 4;
+  return is_escape ? unit : 0;
+}
+
+/// JSON's grammar allows half a surrogate pair, and JavaScript writes one wherever it has cut a string inside an emoji.
+/// Gives the text with U+FFFD for each, or nothing if it has none.
+std::string with_whole_characters(std::string_view text) {
+  const auto is_half = [](unsigned unit, unsigned first) { return unit >= first && unit < first + 0x400; };
+  std::string mended;
+  for (std::size_t at = text.find('\\'); at != std::string_view::npos; at = text.find('\\', at + 2)) {
+    const unsigned unit = escaped_unit(text.substr(at));
+    if (is_half(unit, 0xD800) && is_half(escaped_unit(text.substr(at + 6)), 0xDC00)) {
+      at += 6;
+    } else if (is_half(unit, 0xD800) || is_half(unit, 0xDC00)) {
+      if (mended.empty()) mended = text;
+      mended.replace(at + 2, 4, "fffd");
+    }
+  }
+  return mended;
+}
+
 }  // namespace
 
 Json parse_json(std::string_view text, std::string_view source, std::size_t most_values) {
   Builder builder(source, most_values);
-  Json::sax_parse(text, &builder);
+  const std::string mended = with_whole_characters(text);
+  Json::sax_parse(mended.empty() ? text : mended, &builder);
   return builder.take();
 }
 

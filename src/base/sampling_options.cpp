@@ -28,6 +28,7 @@ constexpr SamplingOption kSamplingOptions[] = {
     {"logit_bias", "Is added to the logits of these tokens", BiasesOption{&Sampling::logit_bias, {-100, 100}}},
     {"seed", "Makes sampling repeatable", SeedOption{&Sampling::seed}},
     {"stop", "End the answer before this text; may be repeated", TextsOption{&Sampling::stop}},
+    {"stop_token_ids", "End the answer at any of these tokens", TokensOption{&Sampling::stop_token_ids}},
     {"ignore_eos", "Go on past the model's end-of-sequence token", SwitchOption{&Sampling::ignore_eos}},
     {"stop_loops", "End an answer that keeps repeating itself (the default in batch and ocr)",
      SwitchOption{.field = &Sampling::stop_loops, .help_to_turn_off = "Let it go on"}},

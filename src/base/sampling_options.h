@@ -42,6 +42,10 @@ struct TextsOption {
   std::vector<std::string> Sampling::* field;
 };
 
+struct TokensOption {
+  std::vector<TokenId> Sampling::* field;
+};
+
 /// A number for each of some tokens.
 struct BiasesOption {
   std::map<TokenId, float> Sampling::* field;
@@ -52,7 +56,7 @@ struct SamplingOption {
   const char* name;  ///< As in JSON and Python. Its flag has dashes for the underscores.
   const char* help;
   std::variant<NumberOption<float>, NumberOption<int>, SwitchOption, OpenSwitchOption, SeedOption, TextsOption,
-               BiasesOption>
+               TokensOption, BiasesOption>
       kind;
 };
 

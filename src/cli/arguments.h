@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,8 @@ struct BatchArguments {
 /// What the command line says. Each command reads its own share.
 struct Arguments {
   std::string model;
+  std::vector<std::string> models;    ///< Of a command that takes several. `model` is the first.
+  std::map<std::string, Task> tasks;  ///< Of some of those.
   std::vector<std::string> files;
   std::string weights;      ///< As typed, so it may be in Cloud Storage.
   std::string draft_model;  ///< As typed, so it may be a Hugging Face id.
@@ -44,8 +47,13 @@ struct Arguments {
   std::optional<std::string> messages_file;
   std::optional<std::string> schema_file;
   bool hide_schema = false;
+  bool show_schema = false;  ///< That of a request which brings its own.
   std::optional<std::string> prediction_file;
   std::optional<std::string> drawing_file;
+
+  Embed embed;
+  std::optional<std::string> instruction;
+  bool truncate = false;
 
   server::Options server;
   BatchArguments batch;

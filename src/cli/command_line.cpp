@@ -110,7 +110,11 @@ Invocation parse_command_line(int argc, const char* const* argv) {
 
   if (arguments.quiet && arguments.verbose) refuse("--quiet and --verbose contradict each other; give one");
   for (const char* word : words) arguments.speller.keep(word);
-  const bool is_rank = chosen->loads_model && is_later_rank(arguments.engine.tensor_parallel);
+  if (arguments.tasks.contains(arguments.model) && arguments.models.size() == 1) {
+    arguments.engine.task = arguments.tasks[arguments.model];
+  }
+  const bool is_rank =
+      chosen->loads_model && !arguments.model.empty() && is_later_rank(arguments.engine.tensor_parallel);
   invocation.command = is_rank ? rank_command : chosen->run;
   return invocation;
 }

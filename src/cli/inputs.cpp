@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "platform/file.h"
-#include "prompt/shown_schema.h"
 #include "text/schema/compile.h"
 #include "text/text_file.h"
 
@@ -104,7 +103,10 @@ void apply_schema(const Arguments& arguments, Request& request) {
   schema::compile(schema, checked_before_loading);
   request.schema = schema.dump();
   if (arguments.hide_schema || request.raw) return;
-  if (!show_schema(request)) refuse("the schema is shown in a user's message; add one, or --hide-schema");
+  if (std::ranges::count(request.messages, "user", &Message::role) == 0) {
+    refuse("the schema is shown in a user's message; add one, or --hide-schema");
+  }
+  request.show_schema = true;
 }
 
 }  // namespace foveal

@@ -100,6 +100,12 @@ Json describe_prompt(const Arguments& arguments, const jobs::Question& question,
   Json prompt = request.messages.empty() ? "" : std::get<std::string>(request.messages.back().content.front());
   if (question.is_ocr) prompt = {"ocr", prompt};
   if (request.trim_margins) prompt = {"trimmed", prompt};
+  if (arguments.show_schema) prompt = {"schemas shown", prompt};
+  if (const auto& retrieval = request.retrieval) {
+    const auto* rerank = std::get_if<Rerank>(&retrieval->task);
+    prompt = {rerank != nullptr ? Json(std::get<std::string>(rerank->query.front())) : Json(arguments.embed.dimensions),
+              arguments.embed.is_query, retrieval->instruction.value_or(""), prompt};
+  }
   Json pages = Json::array();  // They choose among items that are pages, and change those that are documents.
   if (!per_page) {
     for (const PageRange range : request.pages) pages.push_back({range.first, range.last});

@@ -76,6 +76,16 @@ std::string result_json(const Result& result, double load_ms, bool with_logprobs
   return line_of(object);
 }
 
+std::string embedding_json(const Result& result, double load_ms) {
+  Json timings = api::timings_of(result);
+  timings["load_ms"] = rounded(load_ms);
+  return line_of({{"embedding", api::embedding_of(result)},
+                  {"prompt_token_ids", result.prompt_token_ids},
+                  {"notices", result.notices},
+                  {"media", api::media_of(result)},
+                  {"timings", std::move(timings)}});
+}
+
 std::string info_json(const MachineInfo& machine, const std::optional<ModelInfo>& model) {
   Json object = {{"version", FOVEAL_VERSION}, {"machine", object_of(machine)}};
   if (model) object["model"] = object_of(*model);

@@ -64,6 +64,13 @@ FetchOptions fetch_options(Console& console) {
   };
 }
 
+std::filesystem::path fetch_checked(const std::string& model, Console& console,
+                                    const std::function<void(const std::filesystem::path&)>& check) {
+  FetchOptions options = fetch_options(console);
+  options.inspect = check;
+  return fetch_model(model, options);
+}
+
 bool is_later_rank(int ranks) { return ranks > 1 && describe_launch().rank > 0; }
 
 int rank_command(const Arguments& arguments, Console& console) {
@@ -93,7 +100,7 @@ LoadedModel load_model(const Arguments& arguments, Console& console) {
                                name_of(arguments.engine.device), describe_machine().kernels, engine.threads(),
                                engine.context()));
   }
-  return {folder, std::move(engine), load_ms, std::move(notices), options.weights};
+  return {folder, std::move(engine), load_ms, std::move(notices), options.weights, options};
 }
 
 }  // namespace foveal

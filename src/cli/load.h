@@ -18,7 +18,12 @@ struct LoadedModel {
   double load_ms = 0;                ///< Without any download.
   std::vector<std::string> notices;  ///< The engine's, as the console has shown them.
   std::filesystem::path weights;     ///< Empty if they are the folder's own.
+  EngineOptions options;             ///< They would load it again.
 };
+
+/// Downloads what is missing, and loads nothing. `check` sees the folder before any weights download.
+std::filesystem::path fetch_checked(const std::string& model, Console& console,
+                                    const std::function<void(const std::filesystem::path&)>& check);
 
 LoadedModel load_model(const Arguments& arguments, Console& console);
 

@@ -52,6 +52,8 @@ std::optional<Event> Stream::next() { return channel_ ? channel_->receive() : st
 
 bool Stream::wait_for(std::chrono::milliseconds patience) { return !channel_ || channel_->wait_for(patience); }
 
+int Stream::prompt_tokens() const { return channel_->prompt_tokens; }
+
 void Stream::cancel() noexcept {
   if (channel_) channel_->cancel();
 }

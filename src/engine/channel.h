@@ -35,6 +35,8 @@ class Channel {
   void cancel() noexcept { cancelled_ = true; }
   bool cancelled() const { return cancelled_; }
 
+  int prompt_tokens = 0;  ///< Is set before the reader has the channel.
+
  private:
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -57,6 +57,10 @@ void EngineCore::add(std::vector<std::unique_ptr<Generation>> answers, std::uint
 }
 
 void EngineCore::loop(const std::stop_token& stop) {
+  // A model that decodes quickly gets several steps in a turn, or it would run at the pace of the slowest.
+  constexpr double kTurnMs = 100;
+  static Turns all_engines;
+  Turns::Claim cores(all_engines);
   for (bool stopping = false; !stopping;) {
     stopping = stop.stop_requested();
     await_work(stop);
@@ -66,8 +70,10 @@ void EngineCore::loop(const std::stop_token& stop) {
     drop_ended();
     propose();
     drop_ended();
+    if (limits_.takes_turns && !generations_.empty()) cores.await_turn(kTurnMs);
     step();
     drop_ended();
+    if (generations_.empty()) cores.end_turn();
     encoder_cache_.trim();
     update_statistics();
   }
@@ -126,6 +132,20 @@ void EngineCore::encode(const ScheduledEncoding& work) {
   });
 }
 
+// Gives the logits of the turns that take any. One that is pooled gets its hidden state here.
+std::span<float> EngineCore::run_model() {
+  if (draft_runner_ && draft_runner_->is_head()) return runner_.forward_keeping_hidden(batch_);
+  if (std::ranges::none_of(turns_, &Generation::is_pooled, &Turn::generation)) return runner_.forward(batch_);
+  std::span<float> hidden = runner_.forward_to_hidden(batch_);
+  std::vector<float> for_head;
+  for (Turn& turn : turns_) {
+    turn.logits = hidden.first(turn.work->logit_rows * runner_.width());
+    hidden = hidden.subspan(turn.logits.size());
+    if (!turn.generation->is_pooled()) for_head.insert(for_head.end(), turn.logits.begin(), turn.logits.end());
+  }
+  return runner_.compute_logits(for_head);
+}
+
 std::span<float> EngineCore::forward(DraftPlanner::Step& measured) {
   if (draft_runner_) {
     const Stopwatch asking;
@@ -135,8 +155,7 @@ std::span<float> EngineCore::forward(DraftPlanner::Step& measured) {
   const Stopwatch stopwatch;
   batch_.clear();
   for (const Turn& turn : turns_) turn.generation->add_to(batch_, *turn.work);
-  const bool has_head = draft_runner_ && draft_runner_->is_head();
-  const std::span<float> logits = has_head ? runner_.forward_keeping_hidden(batch_) : runner_.forward(batch_);
+  const std::span<float> logits = run_model();
   if (draft_runner_) draft_runner_->follow(turns_, runner_.hidden());
   measured.model_ms = stopwatch.milliseconds();
   measured.rows = batch_.rows();
@@ -163,6 +182,7 @@ void EngineCore::compute(const StepPlan& plan) {
   for (Turn& turn : turns_) {
     scheduler_.mark_computed(*turn.work);
     attempt(*turn.generation, [&] { turn.generation->mark_computed(*turn.work, milliseconds); });
+    if (turn.generation->is_pooled()) continue;
     turn.logits = logits.first(turn.work->logit_rows * runner_.vocabulary());
     logits = logits.subspan(turn.logits.size());
   }

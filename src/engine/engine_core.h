@@ -15,6 +15,7 @@
 #include "engine/scheduler.h"
 #include "foveal/statistics.h"
 #include "platform/helper_pool.h"
+#include "platform/turns.h"
 
 namespace foveal {
 
@@ -30,6 +31,7 @@ class EngineCore {
     std::int64_t encoder_cache_bytes = 0;
     int step_ms = 0;
     int most_guesses = 0;  ///< In one step, of all requests together.
+    bool takes_turns = false;
   };
 
   /// `draft` is null if there is no draft model.
@@ -49,6 +51,7 @@ class EngineCore {
   void propose();
   void compute(const StepPlan& plan);
   std::span<float> forward(DraftPlanner::Step& measured);
+  std::span<float> run_model();
   void verify();
   void commit(const Turn& turn);
   void update_statistics();

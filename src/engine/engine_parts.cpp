@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "engine/drafts/draft_sources.h"
 #include "engine/limits.h"
-#include "families/registry.h"
 #include "media/libvips.h"
 #include "runtime/draft_model.h"
 #include "runtime/memory_plan.h"
@@ -15,7 +14,8 @@ namespace {
 
 std::int64_t bytes_of_grammar(const Request& request) {
   constexpr std::int64_t kBytesPerByte = 40;
-  std::int64_t text = std::ssize(request.schema);
+  std::int64_t text = std::ssize(request.schema) + std::ssize(request.pattern);
+  for (const std::string& choice : request.choices) text += std::ssize(choice);
   for (const Tool& tool : request.tools.offered) text += std::ssize(tool.parameters);
   return kBytesPerByte * text;
 }
@@ -59,8 +59,8 @@ EngineParts::EngineParts(const std::filesystem::path& folder, const EngineOption
       tokenizer(plan.source->files(), plan.family->page_format.markup.tokens),
       generation(plan, tokenizer, notices),
       vocabulary(tokenizer, plan.decoder().vocabulary),
-      prompts(plan.source->files(), load_processor(*plan.family, plan.architecture, plan.source->files(), tokenizer),
-              plan.family->answer_format, tokenizer),
+      prompts(plan.source->files(), load_processor(plan, tokenizer), plan.family->answer_format, tokenizer),
+      pooler(plan, tokenizer),
       executor(start_ranks(plan, options, tokenizer, on_progress)),
       draft(load_draft(plan, *executor.backend(), options, notices)),
       helpers(plan.model().vision ? executor.threads() : 1),
@@ -81,15 +81,16 @@ std::vector<std::unique_ptr<Generation>> EngineParts::prepare(const Request& req
   const Stopwatch since_submit;
   const HelperPool::Scope helped(helpers);
   const int logits = plan.decoder().vocabulary;
-  GenerationParams params =
-      resolve_params(request, {generation, prompts.answer_format(), prompts.page_markup(), tokenizer, logits, context});
+  GenerationParams params = resolve_params(
+      request, {generation, prompts.answer_format(), prompts.page_markup(), tokenizer, pooler, logits, context});
   std::vector<std::string> about_grammar;
   if (request.on_memory) request.on_memory(bytes_of_grammar(request) + bytes_of_prediction(request));
   const std::shared_ptr<const AnswerGrammar> grammar = AnswerGrammar::of(request, params.format, about_grammar);
+  const bool is_drafted = guesses && !request.retrieval;
   const SharedTokens prediction = tokenize_prediction(request, tokenizer, context);
 
   Prompt prompt = prompts.build(request, context, on_decoding,
-                                {.branch_points = limits.schedule.memory.snapshots > 0, .page_text = guesses});
+                                {.branch_points = limits.schedule.memory.snapshots > 0, .page_text = is_drafted});
   if (const TokenId last = std::ranges::max(prompt.tokens); last >= logits) {
     refuse("the tokenizer gave token {}, but the model has only {}; use the tokenizer that the model came with", last,
            logits);
@@ -106,14 +107,14 @@ std::vector<std::unique_ptr<Generation>> EngineParts::prepare(const Request& req
   if (request.on_memory) request.on_memory(bytes_of_answers(prompt, answers, grammar != nullptr));
   const auto shared = std::make_shared<const Prompt>(std::move(prompt));
   const auto constraint = [&] {
-    return grammar ? std::make_unique<Constraint>(grammar, vocabulary, shared->reasoning, params.end_tokens) : nullptr;
+    return grammar ? std::make_unique<Constraint>(grammar, vocabulary, shared->reasoning, params) : nullptr;
   };
   const DraftSources sources(shared, prediction, tokenizer, draft != nullptr);
   std::vector<std::unique_ptr<Generation>> generations;
   for (int i = 0; i < answers; ++i, ++params.seed) {
     auto answer = std::make_unique<Generation>(shared, keys, params, constraint(), tokenizer, since_submit);
     if (prediction) answer->compare_with(prediction);
-    if (guesses) answer->drafts() = {sources.make_drafters(constraint()), logits};
+    if (is_drafted) answer->drafts() = {sources.make_drafters(constraint()), logits};
     generations.push_back(std::move(answer));
   }
   return generations;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/engine_core.h"
+#include "engine/pooler.h"
 #include "prompt/builder.h"
 #include "runtime/generation_config.h"
 
@@ -26,6 +27,7 @@ struct EngineParts {
   GenerationConfig generation;
   ConstraintVocabulary vocabulary;
   PromptBuilder prompts;
+  Pooler pooler;
   Executor executor;
   std::unique_ptr<Model> draft;
   HelperPool helpers;

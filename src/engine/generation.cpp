@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/pooler.h"
+
 namespace foveal {
 
 Generation::Generation(std::shared_ptr<const Prompt> prompt, std::optional<PromptKeys> keys, GenerationParams params,
@@ -136,6 +138,13 @@ void Generation::mark_computed(const ScheduledTokens& work, double step_ms) {
 }
 
 int Generation::take_logits(const ScheduledTokens& work, std::span<float> logits) {
+  if (is_pooled()) {
+    if (work.logit_rows == 0) return 0;
+    timings().first_token_ms = since_submit_.milliseconds();
+    params_.pooler->pool(logits, params_.dimensions, events_.result());
+    finish(FinishReason::kStop);
+    return 0;
+  }
   // Each row of logits predicts the token after its own, which is either in the prompt or still to be chosen.
   for (int row = 0; row < work.logit_rows; ++row) {
     const std::size_t vocabulary = logits.size() / work.logit_rows;
@@ -166,7 +175,7 @@ bool Generation::generate_token(std::span<float> logits) {
     finish(FinishReason::kLength);
     return false;
   }
-  ChosenToken token = chooser_.choose(logits);
+  ChosenToken token = chooser_.choose(logits, output_.forced_token());
   record_token_time();
   if (prediction_) {
     prediction_->append(token.id);

@@ -31,6 +31,8 @@ class Generation {
 
   const std::shared_ptr<Channel>& channel() const { return events_.channel(); }
   bool has_ended() const { return events_.is_closed(); }
+  /// Then it takes its last hidden state in place of logits.
+  bool is_pooled() const { return params_.pooler != nullptr; }
   PromptLayout layout() const;
   std::span<const ContentKey> block_keys() const;
 
@@ -88,7 +90,7 @@ class Generation {
 struct Turn {
   Generation* generation;
   const ScheduledTokens* work;
-  std::span<float> logits;
+  std::span<float> logits;  ///< Or the hidden state of a request that is pooled.
   int grown = 0;
 };
 

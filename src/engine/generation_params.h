@@ -14,6 +14,8 @@
 
 namespace foveal {
 
+class Pooler;
+
 /// How one answer is sampled, parsed and ended: what the request asks for, with the model's defaults filled in.
 struct GenerationParams {
   bool scores_prompt() const { return scores && echo; }
@@ -38,6 +40,12 @@ struct GenerationParams {
   AnswerFormat format;
   OutputParser::Expects expects;
   std::shared_ptr<const std::vector<Tool>> tools;  ///< Only if the parser needs their schemas.
+  const char* bound_part = "JSON";                 ///< What a notice calls the part that the grammar binds.
+  std::optional<int> max_reasoning_tokens;
+  std::optional<TokenId> reasoning_end;  ///< Is forced after those.
+
+  const Pooler* pooler = nullptr;  ///< Unless it is null, nothing is generated.
+  int dimensions = 0;
 };
 
 /// What a model brings to every answer.
@@ -46,6 +54,7 @@ struct ModelDefaults {
   const AnswerFormat& format;
   const PageMarkup& markup;
   const Tokenizer& tokenizer;
+  const Pooler& pooler;
   int logits;
   int context;
 };

@@ -42,7 +42,8 @@ EngineCore::Limits limits_for(const ModelPlan& plan, const EngineOptions& option
       .state_bytes = snapshot_bytes,
       .encoder_cache_bytes = options.encoder_cache_bytes,
       .step_ms = options.step_ms,
-      .most_guesses = snapshot_bytes > 0 ? memory.rewound_tokens : kMostGuessesInAStep};
+      .most_guesses = snapshot_bytes > 0 ? memory.rewound_tokens : kMostGuessesInAStep,
+      .takes_turns = options.takes_turns};
 }
 
 }  // namespace foveal

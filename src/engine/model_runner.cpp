@@ -1,5 +1,6 @@
 #include "engine/model_runner.h"
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -40,14 +41,22 @@ std::span<float> ModelRunner::forward(const Batch& batch) {
   return download(executor_.forward_to_logits(batch, *cache_), logits_);
 }
 
+std::span<float> ModelRunner::forward_to_hidden(const Batch& batch) {
+  return download(executor_.forward(batch, *cache_), hidden_);
+}
+
+std::span<float> ModelRunner::compute_logits(std::span<const float> hidden) {
+  return hidden.empty() ? std::span<float>() : download(executor_.compute_logits(hidden), logits_);
+}
+
 std::span<float> ModelRunner::forward_keeping_hidden(Batch& batch) {
   const std::vector<int> with_logits = std::exchange(batch.wanted_rows, std::vector<int>(batch.rows()));
   std::iota(batch.wanted_rows.begin(), batch.wanted_rows.end(), 0);
-  download(executor_.forward(batch, *cache_), hidden_);
-  const std::size_t width = model_.config().decoder.width;
+  const std::span<const float> hidden = forward_to_hidden(batch);
   std::vector<float> chosen;
-  for (const int row : with_logits) chosen.insert(chosen.end(), &hidden_[row * width], &hidden_[row * width] + width);
-  return chosen.empty() ? std::span<float>() : download(executor_.compute_logits(chosen), logits_);
+  for (const int row : with_logits)
+    std::ranges::copy(hidden.subspan(row * width(), width()), std::back_inserter(chosen));
+  return compute_logits(chosen);
 }
 
 }  // namespace foveal

@@ -19,6 +19,7 @@ class ModelRunner {
 
   /// The number of logits in a row.
   std::size_t vocabulary() const { return model_.config().decoder.vocabulary; }
+  std::size_t width() const { return model_.config().decoder.width; }
 
   /// Cuts the patches or frames of the first span, and of as many more as are best encoded with it. It gives an
   /// encoding for each of those, and computes nothing yet. `may_join(index)` says whether a span can be among them.
@@ -31,6 +32,9 @@ class ModelRunner {
   std::span<float> forward(const Batch& batch);
   /// The same, but it also keeps the hidden states of all the rows, for a draft head.
   std::span<float> forward_keeping_hidden(Batch& batch);
+  /// Gives the hidden states of the wanted rows, and runs no output head.
+  std::span<float> forward_to_hidden(const Batch& batch);
+  std::span<float> compute_logits(std::span<const float> hidden);
   std::span<const float> hidden() const { return hidden_; }
 
  private:

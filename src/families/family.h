@@ -24,6 +24,7 @@ struct Family {
                               const Tokenizer& tokenizer) = nullptr;
   AnswerFormat answer_format;
   PageFormat page_format;
+  RetrievalFormat retrieval_format;
 
   /// The release that is suggested to someone whose model cannot take a file of one of these kinds.
   std::string_view suggested_model;

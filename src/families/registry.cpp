@@ -88,6 +88,7 @@ Processor load_processor(const Family& family, const Architecture& architecture,
   if (family.load_processor != nullptr) processor = load_own_processor(family, architecture, files, tokenizer);
   const std::string_view token = family.page_format.markup.tokens.opening;
   if (token.empty() || tokenizer.find_added(token)) processor.pages = family.page_format;
+  processor.retrieval = family.retrieval_format;
   for (const Family* other : all_families()) {
     for (const MediaKind kind : other->suggested_for) {
       processor.suggestions.try_emplace(kind, Processor::Suggestion{other->name, other->suggested_model});

@@ -65,8 +65,9 @@ class Fetch {
 
     const bool has_tokenizer_json = commit.listing.files.contains(kTokenizerFile);
     Names wanted = small_files(has_tokenizer_json);
-    std::ranges::copy_if(kRareFiles, std::back_inserter(wanted),
-                         [&](const char* name) { return commit.listing.files.contains(name); });
+    const auto is_listed = [&](const char* name) { return commit.listing.files.contains(name); };
+    std::ranges::copy_if(kRareFiles, std::back_inserter(wanted), is_listed);
+    std::ranges::copy_if(kRetrievalFiles, std::back_inserter(wanted), is_listed);
     get_small_files(client, commit, options_.config_only ? Names{kConfigFile} : wanted);
     inspect(snapshot, commit.listing);
     if (wants_weights()) download(client, cache_, find_files(client, commit, weights(client, commit)), options_);
@@ -164,7 +165,7 @@ fs::path fetch_model(const std::string& model, const FetchOptions& options) {
     if (model.ends_with(".gguf")) refuse_other_formats(model, {.files = {model}});
     refuse("{} is a file; MODEL comes first, and is a folder with a config.json or a Hugging Face id", model);
   }
-  const std::optional<ModelId> id = ModelId::parse(model);
+  const std::optional<ModelId> id = ModelId::parse(complete_model_name(model));
   if (!id) refuse_name(model);
   try {
     return Fetch(*id, options).run();

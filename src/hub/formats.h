@@ -16,6 +16,9 @@ std::vector<std::string> small_files(bool has_tokenizer_json);
 /// It reads these too. Few models have them, so a cache that lacks them is not taken to be incomplete.
 inline constexpr const char* kRareFiles[] = {"additional_chat_templates/default.jinja",
                                              "additional_chat_templates/tool_use.jinja"};
+/// Likewise, those that only embedders and rerankers have.
+inline constexpr const char* kRetrievalFiles[] = {"modules.json", "1_Pooling/config.json", "1_LogitScore/config.json",
+                                                  "config_sentence_transformers.json"};
 
 /// What a repository or a folder holds.
 struct Listing {

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 #include <sstream>
@@ -71,7 +73,25 @@ void remove_if_unused(const fs::path& root, const fs::path& shared_blob) {
   fs::remove(users);
 }
 
+/// Gives back a name that has an owner, or that no cached model has.
+std::string cached_id_for(const std::string& name, NameMatch match) {
+  if (name.find('/') != std::string::npos) return name;
+  std::vector<std::string> cached;
+  for (const fs::path& folder : entries_of(hub_cache_folder())) {
+    if (const std::optional<std::string> repo = RepoCache::repo_in(folder)) cached.push_back(*repo);
+  }
+  const std::vector<std::string> meant = ids_meant_by(name, cached, match);
+  if (meant.size() > 1) refuse("'{}' may mean {}; give the whole id", name, fmt::join(meant, " or "));
+  return meant.empty() ? name : meant.front();
+}
+
 }  // namespace
+
+std::string complete_model_name(const std::string& model) {
+  if (std::error_code unreadable; fs::exists(model, unreadable)) return model;
+  const std::string name = model.substr(0, model.find('@'));
+  return cached_id_for(name, NameMatch::kStart) + model.substr(name.size());
+}
 
 std::vector<CachedModel> list_cached_models() {
   std::vector<CachedModel> models;
@@ -83,8 +103,10 @@ std::vector<CachedModel> list_cached_models() {
 }
 
 CachedModel find_cached_model(const std::string& id) {
+  // What is found here may be removed, so a part of its name is not enough.
+  const std::string whole = cached_id_for(id, NameMatch::kWhole);
   for (const fs::path& folder : entries_of(hub_cache_folder())) {
-    if (RepoCache::repo_in(folder) == id) return describe(id);
+    if (RepoCache::repo_in(folder) == whole) return describe(whole);
   }
   if (const std::optional<ModelId> parsed = ModelId::parse(id); parsed && parsed->repo != id) {
     refuse("a model's revisions share their files and go together; name {} without the @", parsed->repo);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/ascii.h"
+
 namespace foveal {
 namespace {
 
@@ -32,6 +34,19 @@ std::optional<ModelId> ModelId::parse(std::string_view text) {
   if (at != std::string_view::npos) id.revision = text.substr(at + 1);
   if (!is_safe_relative_path(id.revision)) return std::nullopt;
   return id;
+}
+
+std::vector<std::string> ids_meant_by(std::string_view name, std::span<const std::string> ids, NameMatch match) {
+  const std::string wanted = lowercase(name);
+  std::vector<std::string> whole;
+  std::vector<std::string> started;
+  for (const std::string& id : ids) {
+    const std::string full = lowercase(id.substr(0, id.find_last_not_of('/') + 1));
+    const std::string last = full.substr(full.rfind('/') + 1);
+    if (full == wanted || last == wanted) whole.push_back(id);
+    if (last.starts_with(wanted + "-")) started.push_back(id);
+  }
+  return whole.empty() && match == NameMatch::kStart ? started : whole;
 }
 
 bool is_safe_relative_path(std::string_view path) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace foveal {
 
@@ -17,6 +19,12 @@ struct ModelId {
   /// As a user would type it.
   std::string text() const { return revision == "main" ? repo : repo + "@" + revision; }
 };
+
+enum class NameMatch { kWhole, kStart };
+
+/// The ids that a short name may mean, in any letter case. It may lack the owner, and with `kStart` also an ending such
+/// as "-Instruct", unless some id has none.
+std::vector<std::string> ids_meant_by(std::string_view name, std::span<const std::string> ids, NameMatch match);
 
 /// Whether `path` names something inside the folder that it is joined to.
 bool is_safe_relative_path(std::string_view path);

@@ -2,8 +2,10 @@
 
 #include "api/field.h"
 #include "api/media_url.h"
+#include "api/openai/embeddings.h"
 #include "api/openai/reply.h"
 #include "api/result_json.h"
+#include "api/vllm/rerank.h"
 #include "base/ascii.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -24,7 +26,7 @@ Request seeded(Request request, const Item& item) {
   return request;
 }
 
-std::unique_ptr<api::openai::Call> read_call(const Item& item, const Question& question) {
+std::unique_ptr<api::Call> read_call(const Item& item, const Question& question) {
   const Json json = parse_json(LineReader(item.source->path).at(item.offset), "the line");
   const api::Field line{json, ""};
   if (line["custom_id"].value != item.id)
@@ -34,9 +36,14 @@ std::unique_ptr<api::openai::Call> read_call(const Item& item, const Question& q
   const Request defaults = seeded(question.of_requests, item);
   const std::string url = line["url"] ? line["url"].text() : "/v1/chat/completions";
   if (url == "/v1/completions") return api::openai::read_completion_call(json["body"], defaults, {});
-  if (url != "/v1/chat/completions") line["url"].refuse_as("must be /v1/chat/completions or /v1/completions");
   const std::filesystem::path folder = std::filesystem::path(item.source->path).parent_path();
-  return api::openai::read_chat_call(json["body"], defaults, std::bind_front(api::open_local, folder));
+  const api::MediaOpener open = std::bind_front(api::open_local, folder);
+  if (url == "/v1/embeddings") return api::openai::read_embedding_call(json["body"], defaults, open);
+  if (url == "/v1/rerank") return api::vllm::read_rerank_call(json["body"], defaults, open);
+  if (url != "/v1/chat/completions") {
+    line["url"].refuse_as("must be /v1/chat/completions, /v1/completions, /v1/embeddings or /v1/rerank");
+  }
+  return api::openai::read_chat_call(json["body"], defaults, open);
 }
 
 /// Results name a setting by the flag of the command that wrote them.
@@ -49,6 +56,8 @@ Speller speller_for(const Item& item) {
 
 Json fields_of(const Result& result, const Item& item) {
   Json fields = {{"text", result.text}, {"finish_reason", api::name_of(result.finish_reason)}};
+  if (!result.embedding.empty()) fields = {{"embedding", api::embedding_of(result)}};
+  if (result.score) fields = {{"score", api::json_of(*result.score)}};
   if (!result.reasoning.empty()) fields["reasoning"] = result.reasoning;
   if (!result.boxes.empty()) fields["boxes"] = api::boxes_of(result);
   const auto is_trimmed = [](const MediaInfo& media) { return media.crop.has_value(); };
@@ -111,6 +120,7 @@ Json Answerer::answer_file(const Item& item) {
   std::vector<Part>& content = request.messages.back().content;
   content.emplace(content.begin(), file);
   Stream stream = engine_.submit(request);
+  if (request.retrieval) return fields_of(await_result(stream, stopping_), item);
   request.messages.clear();
   const TextLayer layer = file.page > 0 && request.schema.empty() ? text_layer_of(file) : TextLayer();
 
@@ -134,22 +144,37 @@ Json Answerer::answer_file(const Item& item) {
 Json Answerer::answer_request(const Item& item) {
   const auto call = read_call(item, question_);
   call->stream = false;
+  for (Request& request : call->prompts) request.tools.in_pieces = false;
   const std::string id = fmt::format("{:016x}", item.content);
-  api::openai::Reply reply(*call, question_.model, id, 0);
   Speller speller;
-  int index = 0;
-  for (const Request& request : call->prompts) {
-    speller.keep_file_names(request);
-    for (Stream& stream : engine_.submit_many(request, call->choices))
-      reply.record(index++, await_result(stream, stopping_));
-  }
-  Json body = reply.whole();
-  body["notices"] = speller.spell_each(body["notices"]);
+  for (const Request& request : call->prompts) speller.keep_file_names(request);
+  const auto* completion = dynamic_cast<const api::openai::Call*>(call.get());
+  Json body = completion != nullptr ? complete(*completion, id) : retrieve(*call);
+  if (body.contains("notices")) body["notices"] = speller.spell_each(body["notices"]);
   body.erase("timings");
   body["usage"].erase("prompt_tokens_details");
   return {{"custom_id", item.id},
           {"response", {{"status_code", 200}, {"request_id", id}, {"body", std::move(body)}}},
           {"error", nullptr}};
+}
+
+Json Answerer::complete(const api::openai::Call& call, const std::string& id) {
+  api::openai::Reply reply(call, question_.model, id, 0);
+  for (int index = 0; const Request& request : call.prompts) {
+    for (Stream& stream : engine_.submit_many(request, call.choices))
+      reply.record(index++, await_result(stream, stopping_));
+  }
+  return reply.whole();
+}
+
+Json Answerer::retrieve(const api::Call& call) {
+  const std::unique_ptr<api::Reply> reply = call.start_reply({.name = question_.model});
+  const auto check = [&] {
+    if (stopping_) throw Stopped();
+  };
+  for (int index = 0; Result & result : engine_.generate_all(call.prompts, check))
+    reply->record(index++, std::move(result));
+  return reply->whole();
 }
 
 Media Answerer::open(const Item& item) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "api/openai/call.h"
 #include "base/json.h"
 #include "foveal/engine.h"
 #include "jobs/item.h"
@@ -32,6 +33,8 @@ class Answerer {
   Json answer_file(const Item& item);
   Json read_page(const PageReader& reader, const Item& item);
   Json answer_request(const Item& item);
+  Json complete(const api::openai::Call& call, const std::string& id);
+  Json retrieve(const api::Call& call);
   Media open(const Item& item);
 
   const Question& question_;

@@ -27,7 +27,7 @@ void count(const Record& record, const Json& fields, Tally& tally) {
     return;
   }
   const Json& answer = fields.contains("response") ? fields["response"]["body"] : fields;
-  const Json& reason = (answer.contains("choices") ? answer["choices"][0] : answer)["finish_reason"];
+  const Json reason = (answer.contains("choices") ? answer["choices"][0] : answer).value("finish_reason", Json());
   tally.with_notices += answer.value("notices", Json()).empty() ? 0 : 1;
   tally.flagged += answer.contains("flag") ? 1 : 0;
   tally.cut_off += reason == "length" || reason == "repetition" ? 1 : 0;

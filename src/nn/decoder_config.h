@@ -62,6 +62,7 @@ struct DecoderConfig {
   std::optional<DeltaNetConfig> delta_net;
   /// It guesses tokens for another decoder, and joins that one's hidden states to its own embeddings.
   bool is_draft_head = false;
+  bool gives_logits = true;  ///< An embedder has no output head.
 
   /// BPE numbers its tokens from the commonest on. A draft head's output would take nine tenths of its time, so it
   /// reads only the first quarter of them.

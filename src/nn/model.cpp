@@ -9,6 +9,12 @@ std::unique_ptr<Encoder> load_encoder(const std::optional<EncoderConfig>& config
   return config ? config->load(weights.as(WeightRole::kTower)) : nullptr;
 }
 
+std::optional<GatheredLinear> load_head(const DecoderConfig& config, const Weights& weights) {
+  if (!config.gives_logits) return {};
+  return GatheredLinear(weights.as(WeightRole::kHead) / config.head_module, config.logits(), config.vocabulary,
+                        config.width);
+}
+
 /// Describes the wanted rows as a batch of their own, in which each row still sees the same tokens.
 void find_wanted_sequences(const Batch& batch, std::vector<SequenceRows>& wanted) {
   wanted.clear();
@@ -29,8 +35,7 @@ Model::Model(const ModelConfig& config, const Weights& weights, Communicator& ra
       backend_(weights.backend()),
       ranks_(ranks),
       arena_(backend_),
-      head_(weights.as(WeightRole::kHead) / config.decoder.head_module, config.decoder.logits(),
-            config.decoder.vocabulary, config.decoder.width),
+      head_(load_head(config.decoder, weights)),
       decoder_(config.decoder, weights),
       vision_(load_encoder(config.vision, weights)),
       audio_(load_encoder(config.audio, weights)) {}
@@ -58,9 +63,10 @@ Tensor Model::forward(const Batch& batch, ModelCache& cache) {
 }
 
 Tensor Model::compute_logits(Tensor hidden) {
+  if (!head_) refuse("this model is an embedder, and has no output head; load it with `task=generate`");
   const Arena::Scope scope(arena_);
   Step s = step();
-  const Tensor logits = head_(s, hidden);
+  const Tensor logits = (*head_)(s, hidden);
   check_weights();
   return logits;
 }

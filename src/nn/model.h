@@ -67,7 +67,7 @@ class Model {
   OpenFiles files_;
   std::vector<SequenceRows> wanted_sequences_;
   /// The largest matrix is packed first, so that its source is not in memory beside all the others.
-  GatheredLinear head_;
+  std::optional<GatheredLinear> head_;
   Decoder decoder_;
   std::unique_ptr<Encoder> vision_;
   std::unique_ptr<Encoder> audio_;

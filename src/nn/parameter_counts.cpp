@@ -58,7 +58,7 @@ ParameterCounts::ParameterCounts(const ModelConfig& config) {
 
   embeddings = checkpoint.embeddings;
   others = checkpoint.values - embeddings - in_matrices();
-  total = checkpoint.values - (config.decoder.tied ? embeddings : 0);
+  total = checkpoint.values - (config.decoder.tied && config.decoder.gives_logits ? embeddings : 0);
 }
 
 std::int64_t ParameterCounts::in_matrices() const {

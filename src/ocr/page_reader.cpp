@@ -1,6 +1,7 @@
 #include "ocr/page_reader.h"
 
 #include "base/error.h"
+#include "base/messages.h"
 #include "base/sampling_options.h"
 #include "families/registry.h"
 #include "media/decode.h"
@@ -27,7 +28,7 @@ PageReader::PageReader(Engine& engine, Request request, const std::atomic<bool>&
   }
   if (markup_ == nullptr) markup_ = &markup_for_own_prompts();
   if (request_.messages.empty()) request_.messages = {{.role = "user", .content = {std::string(markup_->prompt)}}};
-  if (request_.sampling.skip_special_tokens || !request_.schema.empty()) {
+  if (request_.sampling.skip_special_tokens || binds_answer(request_)) {
     refuse("a page is read in the model's own markup, so leave out `skip_special_tokens` and any schema");
   }
   request_.fallback_max_tokens = request_.fallback_max_tokens.value_or(kMostJobTokens);

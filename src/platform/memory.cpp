@@ -1,6 +1,7 @@
 #include "platform/memory.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -74,6 +75,8 @@ Memory map_scratch_file(const std::filesystem::path& folder, std::size_t bytes) 
 void expect_random_reads(const std::byte* start, std::size_t bytes) { advise(start, bytes, MADV_RANDOM); }
 
 void expect_whole_reads(const std::byte* start, std::size_t bytes) { advise(start, bytes, MADV_HUGEPAGE); }
+
+void return_free_memory() { malloc_trim(0); }
 
 std::byte* Scratch::at_least(std::size_t bytes) {
   if (bytes > bytes_) {

@@ -26,6 +26,9 @@ void expect_random_reads(const std::byte* start, std::size_t bytes);
 /// Has a mapped file read into huge pages, where its file system can do that.
 void expect_whole_reads(const std::byte* start, std::size_t bytes);
 
+/// Hands the heap's free pages back to the system.
+void return_free_memory();
+
 /// Memory that is kept from one use to the next, so that a steady workload allocates nothing.
 class Scratch {
  public:

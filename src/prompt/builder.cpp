@@ -12,6 +12,8 @@
 #include "prompt/conversation.h"
 #include "prompt/documents.h"
 #include "prompt/likely_requests.h"
+#include "prompt/retrieval_prompt.h"
+#include "prompt/shown_request.h"
 #include "text/utf8.h"
 
 namespace foveal {
@@ -32,6 +34,12 @@ struct Mark {
   TokenId token;
 };
 
+std::unique_ptr<Attachment> attach(const Media& file, const Attaching& to) {
+  if (!file.frames.empty()) return attach_frames(file, to);
+  const bool is_recording = file.bytes && detect_format(*file.bytes) == Format::kRecording;
+  return is_recording ? attach_recording(file, to) : attach_image(file, to);
+}
+
 std::vector<PlacedFile> attach_files(Attaching to) {
   std::vector<PlacedFile> files;
   std::int64_t page_tokens = 0;
@@ -39,8 +47,7 @@ std::vector<PlacedFile> attach_files(Attaching to) {
     for (const Part& part : message.content) {
       const auto* file = std::get_if<Media>(&part);
       if (file == nullptr) continue;
-      const bool is_recording = file->bytes && detect_format(*file->bytes) == Format::kRecording;
-      files.push_back({file, &message, is_recording ? attach_recording(*file, to) : attach_image(*file, to)});
+      files.push_back({file, &message, attach(*file, to)});
       to.sound_tokens += files.back().attachment->tokens().sound;
       to.report.progress(0);
       // Measuring a page is slow, and so is finding margins, so too many of either are refused early.
@@ -74,6 +81,13 @@ std::int64_t bytes_to_render(const Request& request, int context) {
   check_text_size(text, context);
   check_message_count(request, context);
   return kBytesPerMessage * std::ssize(request.messages) + kCopiesOfText * text;
+}
+
+/// `tokens` has one placeholder for each file.
+TokenCounts count_tokens(const std::vector<TokenId>& tokens, const std::vector<PlacedFile>& files) {
+  TokenCounts counts{.text = std::ssize(tokens) - std::ssize(files)};
+  for (const PlacedFile& placed : files) counts += placed.attachment->tokens();
+  return counts;
 }
 
 FilePart part_of(const PlacedFile& placed) {
@@ -126,6 +140,12 @@ struct PromptBuilder::Parts {
                                   Prompt& prompt) const;
   std::vector<TokenId> encode_chat(const Request& request, const std::vector<PlacedFile>& files, int context,
                                    Prompt& prompt) const;
+  std::vector<TokenId> encode_question(const Request& request, std::vector<PlacedFile>& files, int context,
+                                       Prompt& prompt) const;
+  std::vector<TokenId> encode_passage(const Request& request, const std::vector<PlacedFile>& files, int context,
+                                      Prompt& prompt) const;
+  /// With the messages as the model is to see them, and each page a file. Nothing if the request is so already.
+  std::optional<Request> arrange(const Request& given, std::vector<std::string>& notices) const;
 
   const Tokenizer& tokenizer;
   Processor processor;
@@ -201,6 +221,47 @@ std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, c
   return tokens;
 }
 
+std::vector<TokenId> PromptBuilder::Parts::encode_question(const Request& request, std::vector<PlacedFile>& files,
+                                                           int context, Prompt& prompt) const {
+  std::vector<TokenId> tokens =
+      request.raw ? encode_raw(request, files, context, prompt) : encode_chat(request, files, context, prompt);
+  if (tokens.empty()) refuse("the prompt comes to no tokens; give other text, or check the model's chat template");
+  // transformers adds these to a plain text, and to what a processor's template wrote. A tokenizer's template must
+  // write them itself.
+  if (const std::vector<TokenId>& start = tokenizer.start_tokens(); request.raw || processor.images) {
+    const bool has_them = std::ranges::mismatch(start, tokens).in1 == start.end();
+    if (!has_them) tokens.insert(tokens.begin(), start.begin(), start.end());
+  }
+  if (processor.video) processor.video->edit_markers(tokens);
+  return tokens;
+}
+
+std::vector<TokenId> PromptBuilder::Parts::encode_passage(const Request& request, const std::vector<PlacedFile>& files,
+                                                          int context, Prompt& prompt) const {
+  std::vector<std::string> markers;
+  for (const PlacedFile& placed : files) {
+    const std::string as_text = placed.attachment->as_text();
+    markers.emplace_back(as_text.empty() ? mark_of(placed).marker : as_text);
+  }
+  RetrievalTokens passage(request, markers, tokenizer);
+  std::vector<TokenId>& tokens = passage.tokens;
+  const auto closing = static_cast<std::ptrdiff_t>(tokens.size() - passage.passage_end);
+  if (processor.video) processor.video->edit_markers(tokens);
+  if (tokens.empty()) refuse("a passage is empty; leave it out");
+  const TokenCounts counts = count_tokens(tokens, files);
+  const auto cut = static_cast<std::ptrdiff_t>(
+      tokens_to_cut(request.retrieval.value(), counts.text + counts.media(), passage.spare, context, prompt.notices));
+  tokens.erase(tokens.end() - closing - cut, tokens.end() - closing);
+  return tokens;
+}
+
+std::optional<Request> PromptBuilder::Parts::arrange(const Request& given, std::vector<std::string>& notices) const {
+  std::optional<Request> shown = given.retrieval ? lay_out_retrieval(given, processor)
+                                                 : with_all_shown(given, writer.takes_later_system(), notices);
+  std::optional<Request> apart = processor.images ? with_pages_apart(shown ? *shown : given, notices) : std::nullopt;
+  return apart ? std::move(apart) : std::move(shown);
+}
+
 std::set<std::size_t> PromptBuilder::Parts::find_branches(const Request& request, const std::vector<PlacedFile>& files,
                                                           const std::vector<TokenId>& tokens) const {
   std::set<std::size_t> places;
@@ -208,7 +269,7 @@ std::set<std::size_t> PromptBuilder::Parts::find_branches(const Request& request
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (is_placeholder(tokens[i])) places.insert(i + 1);
   }
-  if (request.raw) return places;
+  if (request.raw || request.retrieval) return places;
 
   for (const Request& later : likely_next_requests(request)) {
     FileParts parts;
@@ -239,19 +300,22 @@ const AnswerFormat& PromptBuilder::answer_format() const { return parts_->writer
 
 const PageMarkup& PromptBuilder::page_markup() const { return parts_->processor.pages.markup; }
 
+const Processor& PromptBuilder::processor() const { return parts_->processor; }
+
 Prompt PromptBuilder::build(const Request& given, int context, const std::function<void(double)>& on_decoding,
                             PromptExtras extras) const {
   check_request(given);
   Prompt prompt;
-  const std::optional<Request> apart =
-      parts_->processor.images ? with_pages_apart(given, prompt.notices) : std::nullopt;
-  const Request& request = apart ? *apart : given;
-  if (!request.prompt_token_ids.empty()) {
-    check_room({.text = std::ssize(request.prompt_token_ids)}, context);
-    for (const TokenId token : request.prompt_token_ids) prompt.append_text(token);
+  if (const std::vector<TokenId>& ids = given.prompt_token_ids; !ids.empty()) {
+    if (!given.retrieval) check_room({.text = std::ssize(ids)}, context);
+    const std::size_t cut =
+        given.retrieval ? tokens_to_cut(*given.retrieval, std::ssize(ids), ids.size(), context, prompt.notices) : 0;
+    for (const TokenId token : std::span(ids).first(ids.size() - cut)) prompt.append_text(token);
     return prompt;
   }
   const Parts& parts = *parts_;
+  const std::optional<Request> arranged = parts.arrange(given, prompt.notices);
+  const Request& request = arranged ? *arranged : given;
   const auto take_memory = [&](std::int64_t bytes) {
     if (request.on_memory) request.on_memory(bytes);
   };
@@ -264,20 +328,11 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
     if (on_decoding) on_decoding(files_done / std::max<double>(1, std::ssize(files)));
   };
   files = attach_files({parts.processor, parts.tokenizer, request, context, {prompt.notices, report_file}});
-  std::vector<TokenId> tokens = request.raw ? parts.encode_raw(request, files, context, prompt)
-                                            : parts.encode_chat(request, files, context, prompt);
-  if (tokens.empty()) refuse("the prompt comes to no tokens; give other text, or check the model's chat template");
-  // transformers adds these to a plain text, and to what a processor's template wrote. A tokenizer's template must
-  // write them itself.
-  if (const std::vector<TokenId>& start = parts.tokenizer.start_tokens(); request.raw || parts.processor.images) {
-    const bool has_them = std::ranges::mismatch(start, tokens).in1 == start.end();
-    if (!has_them) tokens.insert(tokens.begin(), start.begin(), start.end());
-  }
-  if (parts.processor.video) parts.processor.video->edit_markers(tokens);
-
-  TokenCounts counts{.text = std::ssize(tokens) - std::ssize(files)};
-  for (const PlacedFile& placed : files) counts += placed.attachment->tokens();
-  check_room(counts, context);
+  const std::vector<TokenId> tokens = request.retrieval ? parts.encode_passage(request, files, context, prompt)
+                                                        : parts.encode_question(request, files, context, prompt);
+  TokenCounts counts = count_tokens(tokens, files);
+  if (extras.may_overflow) counts.text = 0;
+  if (!request.retrieval) check_room(counts, context);
   // The resized pixels or the sound behind a token take about 3 kB, and those of a video's token twice that.
   take_memory(3072 * (counts.media() + counts.video));
 

@@ -14,6 +14,7 @@ namespace foveal {
 struct PromptExtras {
   bool branch_points = false;
   bool page_text = false;
+  bool may_overflow = false;  ///< It will only be counted, so its text need not fit the context.
 };
 
 /// Turns a request's messages into the tokens, positions and media spans that the reference's processor gives.
@@ -31,6 +32,7 @@ class PromptBuilder {
   /// The family's, with the form of tool calls that the chat template has.
   const AnswerFormat& answer_format() const;
   const PageMarkup& page_markup() const;
+  const Processor& processor() const;
 
  private:
   struct Parts;

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/messages.h"
 #include "base/units.h"
 
 namespace foveal {
@@ -16,12 +17,6 @@ constexpr double kMostSeconds = 1e9;
 constexpr int kMostTakenFrames = 100'000;
 /// So few are rendered in any case, which gives a refusal that counts their tokens.
 constexpr int kQuickMessages = 1000;
-
-bool is_empty(const Message& message) {
-  return message.tool_calls.empty() && std::ranges::all_of(message.content, [](const Part& part) {
-           return std::holds_alternative<std::string>(part) && std::get<std::string>(part).empty();
-         });
-}
 
 void check_clip_options(const ClipOptions& clips) {
   const auto is_time = [](double seconds) { return seconds >= 0 && seconds <= kMostSeconds; };
@@ -50,14 +45,11 @@ void check_request(const Request& request) {
   }
   if (request.messages.empty()) refuse("the conversation has no messages; add one from the user");
   const Message& last = request.messages.back();
-  if (std::ranges::all_of(request.messages, is_empty) || (last.role == "user" && is_empty(last))) {
-    refuse("the prompt is empty; give some text or an image");
-  }
+  if (request.raw && is_empty(last)) refuse("the prompt is empty; give some text or an image");
   if (request.raw && (request.messages.size() > 1 || last.reasoning_content || !last.tool_calls.empty())) {
     refuse("`raw` takes one text and its files, not a system prompt or a conversation; write it all into that text");
   }
-  if (request.continue_final_message &&
-      (!request.schema.empty() || request.tools.choice == ToolUse::Choice::kRequired)) {
+  if (request.continue_final_message && (binds_answer(request) || request.tools.choice == ToolUse::Choice::kRequired)) {
     refuse("a schema or a forced tool call holds for a whole answer, so it cannot go with `continue_final_message`");
   }
   if (request.max_image_tokens < 0) {

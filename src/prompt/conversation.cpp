@@ -56,16 +56,25 @@ Json quote_strings(const Json& value, const Tokenizer& tokenizer) {
   return quoted;
 }
 
-Json call_json(const ToolCall& call, std::size_t number, const Tokenizer& tokenizer) {
-  const std::string source = fmt::format("the text of a tool call's arguments in message {}", number);
-  const Json arguments = call.arguments.empty() ? Json::object() : parse_json(call.arguments, source);
-  if (!arguments.is_object()) refuse("{} must hold a JSON object, not {}", source, arguments.type_name());
-  return {{"type", "function"},
-          {"function", {{"name", tokenizer.quote(call.name)}, {"arguments", quote_strings(arguments, tokenizer)}}}};
+/// A model may have written arguments that are no object, and must see them to learn from the tool's complaint.
+Json arguments_of(const ToolCall& call, CallForm form) {
+  Json arguments = call.arguments;
+  try {
+    Json parsed = trim(call.arguments).empty() ? Json() : parse_json(call.arguments, "the arguments");
+    if (parsed.is_null() || parsed.is_object()) return parsed.is_null() ? Json::object() : std::move(parsed);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): they stay text.
+  }
+  // A template that writes XML can only list an object's items.
+  return form == CallForm::kXml ? Json{{"arguments", std::move(arguments)}} : arguments;
+}
+
+Json call_json(const ToolCall& call, CallForm form, const Tokenizer& tokenizer) {
+  const Json function = {{"name", call.name}, {"arguments", arguments_of(call, form)}};
+  return {{"type", "function"}, {"function", quote_strings(function, tokenizer)}};
 }
 
 Json message_json(const Message& message, std::size_t number, const FileParts& files, const Tokenizer& tokenizer,
-                  bool as_list) {
+                  bool as_list, CallForm form) {
   check_role(message, number);
   Json json = {{"role", message.role}};
   const bool has_file =
@@ -73,7 +82,7 @@ Json message_json(const Message& message, std::size_t number, const FileParts& f
   json["content"] =
       has_file || as_list ? content_parts(message, files, tokenizer) : Json(tokenizer.quote(joined_text(message)));
   if (message.reasoning_content) json["reasoning_content"] = tokenizer.quote(*message.reasoning_content);
-  for (const ToolCall& call : message.tool_calls) json["tool_calls"].push_back(call_json(call, number, tokenizer));
+  for (const ToolCall& call : message.tool_calls) json["tool_calls"].push_back(call_json(call, form, tokenizer));
   return json;
 }
 
@@ -186,14 +195,6 @@ void note_omissions(const ChatTemplate& chat_template, Json variables, std::vect
 
 }  // namespace
 
-std::string joined_text(const Message& message) {
-  std::string joined;
-  for (const Part& part : message.content) {
-    if (const auto* text = std::get_if<std::string>(&part)) joined += *text;
-  }
-  return joined;
-}
-
 std::optional<bool> thinks(const Request& request) {
   return request.reasoning_effort.empty() ? request.think : request.reasoning_effort != "none";
 }
@@ -208,6 +209,7 @@ ConversationWriter::ConversationWriter(const ModelFiles& files, const AnswerForm
   if (!template_) return;
   needs_lists_ = needs_lists(*template_);
   format_.call_form = call_form_of(*template_, needs_lists_, format_.tool_call);
+  takes_later_system_ = shows_later_system(*template_, needs_lists_);
   efforts_ = ReasoningEfforts(*template_, needs_lists_);
 }
 
@@ -216,7 +218,7 @@ std::string ConversationWriter::write(const Request& request, const FileParts& f
   Json variables = own_variables(request, tokenizer_);
   Json& messages = variables["messages"];
   for (const Message& message : request.messages) {
-    messages.push_back(message_json(message, messages.size() + 1, files, tokenizer_, needs_lists_));
+    messages.push_back(message_json(message, messages.size() + 1, files, tokenizer_, needs_lists_, format_.call_form));
   }
   if (request.continue_final_message) mark_continuation(messages.back());
   if (request.continue_final_message) variables["add_generation_prompt"] = false;

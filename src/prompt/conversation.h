@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/messages.h"
 #include "base/model_files.h"
 #include "prompt/prompt.h"
 #include "prompt/template_probes.h"
@@ -24,9 +25,6 @@ struct FilePart {
 
 using FileParts = std::map<const Media*, FilePart>;
 
-/// A message's texts end to end, without its files.
-std::string joined_text(const Message& message);
-
 /// Whether the request turns thinking on or off. Empty if it does neither.
 std::optional<bool> thinks(const Request& request);
 /// The setting that does so, for a notice.
@@ -42,12 +40,14 @@ class ConversationWriter {
   std::string write(const Request& request, const FileParts& files, Prompt& prompt) const;
 
   const AnswerFormat& answer_format() const { return format_; }
+  bool takes_later_system() const { return takes_later_system_; }
 
  private:
   std::shared_ptr<const ChatTemplate> template_;
   AnswerFormat format_;
   const Tokenizer& tokenizer_;
   bool needs_lists_ = false;
+  bool takes_later_system_ = true;
   ReasoningEfforts efforts_;
 };
 

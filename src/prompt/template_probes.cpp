@@ -41,6 +41,12 @@ bool needs_lists(const ChatTemplate& chat_template) {
   return texts_kept(chat_template, true) > texts_kept(chat_template, false);
 }
 
+bool shows_later_system(const ChatTemplate& chat_template, bool as_lists) {
+  Json messages;
+  for (const char* role : {"user", "assistant", "system", "user"}) messages.push_back(probe_message(role, as_lists));
+  return chat_template.try_render({{"messages", messages}}).value_or("").find("[system]") != std::string::npos;
+}
+
 CallForm call_form_of(const ChatTemplate& chat_template, bool as_lists, AnswerFormat::Tags tags) {
   Json variables = Json::parse(R"({"tools": [{"type": "function", "function": {"name": "probe", "description": "",
       "parameters": {"type": "object", "properties": {"key": {"type": "string"}}}}}]})");

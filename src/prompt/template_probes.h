@@ -15,6 +15,9 @@ class ChatTemplate;
 /// A message that has only text is a string, as in transformers. Some vision templates read only lists of parts.
 bool needs_lists(const ChatTemplate& chat_template);
 
+/// Whether it writes a system message that is not the first message.
+bool shows_later_system(const ChatTemplate& chat_template, bool as_lists);
+
 /// How the template writes a past call, which is how its model was taught to write one.
 CallForm call_form_of(const ChatTemplate& chat_template, bool as_lists, AnswerFormat::Tags tags);
 

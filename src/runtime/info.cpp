@@ -3,6 +3,7 @@
 #include "backend/cpu/dispatch.h"
 #include "platform/machine.h"
 #include "platform/topology.h"
+#include "prompt/builder.h"
 #include "runtime/memory_plan.h"
 
 namespace foveal {
@@ -18,7 +19,7 @@ MachineInfo describe_machine() {
 }
 
 ModelInfo describe_model(const std::filesystem::path& folder) {
-  const ModelPlan plan(folder, {});
+  const ModelPlan plan(folder, {.task = Task::kGenerate});
   const DecoderConfig& decoder = plan.decoder();
   ModelInfo model{.architecture = plan.source->config().get<std::string>("model_type"),
                   .layers = decoder.layers,
@@ -44,6 +45,27 @@ ModelInfo describe_model(const std::filesystem::path& folder) {
     model.memory.push_back({precision, weight_bytes(plan, Device::kCpu, precision)});
   }
   return model;
+}
+
+Abilities describe_abilities(const std::filesystem::path& folder, const EngineOptions& options) {
+  const ModelPlan plan(folder, options);
+  const Tokenizer tokenizer(plan.source->files(), plan.family->page_format.markup.tokens);
+  const PromptBuilder prompts(plan.source->files(), load_processor(plan, tokenizer), plan.family->answer_format,
+                              tokenizer);
+  const Processor& processor = prompts.processor();
+  Abilities abilities{plan.task, processor.images != nullptr, processor.video != nullptr, processor.audio != nullptr};
+  if (plan.task != Task::kGenerate) return abilities;
+  const auto build = [&](const Request& request) { return prompts.build(request, std::numeric_limits<int>::max()); };
+  try {
+    Request request{.messages = {{.role = "user", .content = {"?"}}}, .think = true};
+    const Prompt plain = build(request);
+    abilities.reasoning = plain.reasoning != Reasoning::kNo;
+    request.tools.offered = {{.name = "probe"}};
+    abilities.tools = build(request).tokens != plain.tokens;
+  } catch (const InputError&) {
+    return abilities;  // A base model has no chat template.
+  }
+  return abilities;
 }
 
 void check_memory(const std::filesystem::path& folder, const EngineOptions& options) {

@@ -102,6 +102,7 @@ std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Commu
   if (packing && options.cache_weights && !packed_cache_folder().empty()) {
     if (shard.ranks > 1) packing->name += fmt::format("-{}of{}", shard.rank + 1, shard.ranks);
     if (config.decoder.is_draft_head) packing->name += "-mtp";
+    if (!config.decoder.gives_logits) packing->name += "-embed";
     cache.emplace(checkpoint.name(), checkpoint.fingerprint(), backend, *packing);
   }
 
@@ -118,6 +119,17 @@ std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Commu
   if (std::optional<std::string> notice = cache ? cache->save() : std::nullopt) notices.push_back(*std::move(notice));
   if (cache) model->watch(cache->files_in_use());
   return model;
+}
+
+std::vector<float> read_head_row(const ModelPlan& plan, TokenId token) {
+  std::vector<std::string> said_in_loading;
+  const AliasedCheckpoint checkpoint = plan.source->open_tensors(plan.family->tensor_names, said_in_loading);
+  DecoderConfig decoder = plan.decoder();
+  settle_tied_pair(*plan.source, checkpoint, decoder);
+  if (token < 0 || token >= decoder.vocabulary) refuse("{} has no token {} to score with", checkpoint.name(), token);
+  const std::string head = decoder.head_module + ".weight";
+  checkpoint.expect(head, {decoder.vocabulary, decoder.width});
+  return checkpoint.read(head, {token, 1, 0, decoder.width}).to_floats();
 }
 
 }  // namespace foveal

@@ -19,4 +19,7 @@ struct LoadOptions {
 std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Communicator& ranks,
                                   const LoadOptions& options, std::vector<std::string>& notices);
 
+/// The weights that give one token its logit, as they are stored.
+std::vector<float> read_head_row(const ModelPlan& plan, TokenId token);
+
 }  // namespace foveal

@@ -104,7 +104,27 @@ std::int64_t fit_requests(const ModelPlan& plan, const EngineOptions& options, s
   return std::max(kLeastBytes, spare / 5);
 }
 
+MemoryShare fit_share(const ModelPlan& plan, EngineOptions options, std::int64_t budget) {
+  // The tokenizer, its index for schemas and a step's logits grow with the vocabulary.
+  const std::int64_t overhead = std::int64_t{1024} * plan.decoder().vocabulary;
+  const std::int64_t most = std::max<std::int64_t>(1, budget - overhead);
+  options.context = std::min(options.context, plan.decoder().context);
+  const int longest = fit_context(plan, options, most);
+  const std::int64_t fixed = bytes_besides_kv(plan, options, options.precision);
+  const std::int64_t token_bytes = kv_bytes_of_all_ranks(plan, options);
+  const std::int64_t least_kv = token_bytes * (options.context > 0 ? longest : std::min(longest, kLeastContext));
+
+  const std::int64_t quarter = (most - fixed) / 4;
+  options.encoder_cache_bytes = std::min({encoding_bytes(plan, options), quarter / 4, most - fixed - least_kv});
+  const std::int64_t useful_kv = token_bytes * longest + options.prefix_cache_bytes;
+  const std::int64_t kv = std::max(least_kv, std::min(quarter - options.encoder_cache_bytes, useful_kv));
+  options.memory_bytes = fixed + options.encoder_cache_bytes + kv;
+  options.context = fit_context(plan, options, options.memory_bytes);
+  return {options, options.memory_bytes + overhead};
+}
+
 std::int64_t memory_of_all_ranks(const EngineOptions& options) {
+  if (options.memory_bytes > 0) return options.memory_bytes;
   const Launch launch = options.tensor_parallel > 1 ? describe_launch() : Launch();
   if (options.device == Device::kCuda) {
     std::int64_t least = available_gpu_memory(launch.rank_on_this_machine);

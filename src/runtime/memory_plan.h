@@ -27,6 +27,16 @@ int fit_kv_cache(const ModelPlan& plan, const EngineOptions& options, int contex
 /// What the KV cache leaves for requests' bodies, prompts and answers. There is always enough for one large request.
 std::int64_t fit_requests(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes);
 
+/// What one of several models takes of their memory while it is loaded.
+struct MemoryShare {
+  EngineOptions options;  ///< They keep it within that.
+  std::int64_t bytes = 0;
+};
+
+/// Its caches get up to a quarter of what its weights leave of the budget, so that its context does not depend on which
+/// other models are loaded. Throws if it would not fit even alone.
+MemoryShare fit_share(const ModelPlan& plan, EngineOptions options, std::int64_t budget);
+
 /// How many recurrent states fit beside the KV cache. There are at least the two that one sequence needs.
 int fit_states(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes);
 

@@ -3,18 +3,23 @@
 #include "families/registry.h"
 #include "runtime/draft_model.h"
 #include "runtime/ranks/launch.h"
+#include "runtime/retrieval_config.h"
 
 namespace foveal {
 namespace {
 
-Architecture with_chosen_encoders(Architecture architecture, const EngineOptions& options,
-                                  std::vector<std::string>& skipped_modules) {
+Architecture with_chosen_parts(Architecture architecture, const EngineOptions& options, Task task,
+                               std::vector<std::string>& skipped_modules) {
   const auto leave_out = [&](std::optional<EncoderConfig>& encoder) {
     if (encoder) skipped_modules.insert(skipped_modules.end(), encoder->modules.begin(), encoder->modules.end());
     encoder.reset();
   };
   if (!options.load_vision_encoder) leave_out(architecture.model.vision);
   if (!options.load_audio_encoder) leave_out(architecture.model.audio);
+  if (DecoderConfig& decoder = architecture.model.decoder; task == Task::kEmbed) {
+    decoder.gives_logits = false;
+    skipped_modules.push_back(decoder.head_module);
+  }
   return architecture;
 }
 
@@ -23,14 +28,27 @@ Architecture with_chosen_encoders(Architecture architecture, const EngineOptions
 ModelPlan::ModelPlan(const std::filesystem::path& folder, const EngineOptions& options)
     : source(ModelSource::open(folder, options)),
       family(&family_of(source->config())),
+      task(read_task(source->files(), options.task)),
       skipped_modules(family->tensor_names.unused_modules),
-      architecture(with_chosen_encoders(family->read_config(source->config()), options, skipped_modules)),
+      architecture(with_chosen_parts(family->read_config(source->config()), options, task, skipped_modules)),
       parameters(architecture.model),
       threads(threads_per_rank(decoder(), options)) {
   if (options.device == Device::kCuda && (decoder().delta_net || decoder().gated_attention)) {
     refuse("{} models have delta nets and gated attention, which `device=cuda` lacks; use `device=cpu`", family->name);
   }
+  if (task == Task::kRerank && family->retrieval_format.rerank.text.empty()) {
+    refuse("foveal knows no prompt with which {} models rerank; use one such as Qwen/Qwen3-Reranker-0.6B",
+           family->name);
+  }
   draft = plan_draft(*this, options);
+  if (draft && task != Task::kGenerate)
+    refuse("this model's task is to {}, so it has no use for a `draft`", name_of(task));
+}
+
+Processor load_processor(const ModelPlan& plan, const Tokenizer& tokenizer) {
+  Processor processor = load_processor(*plan.family, plan.architecture, plan.source->files(), tokenizer);
+  if (plan.task == Task::kEmbed) processor.retrieval_prompts = read_retrieval_prompts(plan.source->files());
+  return processor;
 }
 
 }  // namespace foveal

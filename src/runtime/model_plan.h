@@ -22,11 +22,15 @@ struct ModelPlan {
 
   std::shared_ptr<const ModelSource> source;
   const Family* family;
+  Task task;
   std::vector<std::string> skipped_modules;  ///< Those that the checkpoint may hold, and that are not loaded.
   Architecture architecture;
   ParameterCounts parameters;
   int threads;                             ///< Of each rank.
   std::shared_ptr<const ModelPlan> draft;  ///< Of the draft head or the smaller model, if the options ask for one.
 };
+
+/// The family's processor, with the model's own prompts for retrieval. The tokenizer must outlive it.
+Processor load_processor(const ModelPlan& plan, const Tokenizer& tokenizer);
 
 }  // namespace foveal

@@ -67,16 +67,19 @@ void Access::check_site(Connection& connection) const {
                   fmt::format("the origin '{0}' is not allowed; start the server with --allow-origin {0}", *origin));
 }
 
-void Access::check_key(const Connection& connection) const {
+void Access::check_key(const Connection& connection, std::string_view own_header) const {
   if (key_.empty()) return;
+  const auto is_key = [&](std::string_view given) {
+    given = trim(given);
+    return given.size() == key_.size() && CRYPTO_memcmp(given.data(), key_.data(), given.size()) == 0;
+  };
   constexpr std::string_view kScheme = "bearer ";
-  const std::string_view given = connection.header("Authorization").value_or("");
-  if (lowercase(given).starts_with(kScheme)) {
-    const std::string_view key = trim(given.substr(kScheme.size()));
-    if (key.size() == key_.size() && CRYPTO_memcmp(key.data(), key_.data(), key.size()) == 0) return;
-  }
+  const std::string_view authorization = connection.header("Authorization").value_or("");
+  if (lowercase(authorization).starts_with(kScheme) && is_key(authorization.substr(kScheme.size()))) return;
+  if (!own_header.empty() && is_key(connection.header(own_header).value_or(""))) return;
   throw HttpError(401, "invalid_api_key",
-                  "the API key is missing or wrong; send the server's --api-key as a Bearer token");
+                  fmt::format("the API key is missing or wrong; send the server's --api-key as a Bearer token{}{}",
+                              own_header.empty() ? "" : ", or in ", own_header));
 }
 
 }  // namespace foveal::server

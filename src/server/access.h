@@ -12,7 +12,8 @@ class Access {
 
   /// Keeps a web site from driving the server, under its own name or from its own pages. Adds CORS's headers.
   void check_site(Connection& connection) const;
-  void check_key(const Connection& connection) const;
+  /// The key may be a Bearer token, or in the API's `own_header`.
+  void check_key(const Connection& connection, std::string_view own_header) const;
 
  private:
   bool admits_host(const std::string& name) const;

@@ -33,10 +33,11 @@ struct Metrics::Parts {
 Metrics::Metrics() : parts_(std::make_unique<Parts>()) {}
 Metrics::~Metrics() = default;
 
-void Metrics::count_request(const std::string& route, int status, double seconds) {
+void Metrics::count_request(const std::string& route, int status) {
   parts_->requests.Add({{"route", route}, {"status", std::to_string(status)}}).Increment();
-  if (status == 200 && route.ends_with("/completions")) parts_->duration.Observe(seconds);
 }
+
+void Metrics::count_completion(double seconds) { parts_->duration.Observe(seconds); }
 
 void Metrics::count_answer(const Result& result) {
   parts_->prompt_tokens.Increment(static_cast<double>(result.prompt_token_ids.size()));
@@ -45,7 +46,8 @@ void Metrics::count_answer(const Result& result) {
   if (!result.token_ids.empty()) parts_->first_token.Observe(result.timings.first_token_ms / 1000);
 }
 
-std::string Metrics::text(const Statistics& engine) const {
+std::string Metrics::text(const ModelPool::Totals& models) const {
+  const Statistics& engine = models.engines;
   std::vector<prometheus::MetricFamily> families = parts_->registry.Collect();
   const auto add = [&](const std::string& name, const char* help, std::int64_t value) {
     prometheus::ClientMetric sample;
@@ -53,8 +55,11 @@ std::string Metrics::text(const Statistics& engine) const {
     const auto type = name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge;
     families.push_back({name, help, type, {sample}});
   };
+  add("foveal_models_loaded", "Models in memory", models.loaded);
+  add("foveal_model_bytes", "The most memory that they may take", models.bytes);
+  add("foveal_model_loads_total", "Times that a model was loaded", models.loads);
   add("foveal_running", "Answers in the batch", engine.running);
-  add("foveal_waiting", "Answers that wait for room in it", engine.waiting);
+  add("foveal_waiting", "Answers that wait for room in it, or for their model", engine.waiting);
   add("foveal_kv_bytes", "KV cache that running answers hold", engine.kv_bytes);
   add("foveal_kv_capacity_bytes", "KV cache in all", engine.kv_capacity_bytes);
   add("foveal_prefix_cache_bytes", "KV cache that is kept for later prompts", engine.prefix_cache_bytes);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "foveal/result.h"
-#include "foveal/statistics.h"
+#include "server/models/model_pool.h"
 
 namespace foveal::server {
 
@@ -14,11 +14,12 @@ class Metrics {
   Metrics();
   ~Metrics();
 
-  void count_request(const std::string& route, int status, double seconds);
+  void count_request(const std::string& route, int status);
+  void count_completion(double seconds);
   void count_answer(const Result& result);
 
   /// In Prometheus's text format.
-  std::string text(const Statistics& engine) const;
+  std::string text(const ModelPool::Totals& models) const;
 
  private:
   struct Parts;

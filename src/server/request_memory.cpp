@@ -14,6 +14,7 @@ constexpr std::int64_t kCopiesInParsing = 4;
 constexpr std::int64_t kBytesPerValue = 100;
 constexpr std::int64_t kBytesPerScore = 150;
 constexpr std::int64_t kBytesPerScoreInJson = 900;
+constexpr std::int64_t kBytesPerEmbeddingValue = 50;
 
 }  // namespace
 
@@ -35,16 +36,28 @@ void RequestMemory::take_for_parsing(std::string_view body, const std::function<
 
 void RequestMemory::keep_only_fields() { working_.shrink_to(wanted_ = field_bytes_); }
 
+void RequestMemory::step_aside() {
+  if (wanted_ == 0) return;
+  take_arrived(wanted_);
+  working_.shrink_to(wanted_ = 0);
+}
+
 void RequestMemory::take_for(const Text& news, bool is_streamed) {
   std::int64_t bytes = 4 * (std::ssize(news.text) + std::ssize(news.reasoning));
+  for (const CallPiece& piece : news.call_pieces) bytes += 4 * std::ssize(piece.arguments);
   for (const TokenScore& score : news.scores) {
     bytes += (1 + std::ssize(score.likeliest)) * (is_streamed ? kBytesPerScore : kBytesPerScoreInJson);
   }
+  take_for_answers(bytes, "ask for fewer answers, tokens or top_logprobs, or stream them");
+}
+
+void RequestMemory::take_for_embeddings(std::int64_t values) {
+  take_for_answers(kBytesPerEmbeddingValue * values, "send fewer passages at a time");
+}
+
+void RequestMemory::take_for_answers(std::int64_t bytes, std::string_view remedy) {
   if (const std::int64_t most = all_.arriving.largest_share(); arriving_.bytes() + bytes > most) {
-    refuse(
-        "the answers have grown past the server's limit of {}; ask for fewer answers, tokens or top_logprobs, or "
-        "stream them",
-        format_bytes(most));
+    refuse("the answers have grown past the server's limit of {}; {}", format_bytes(most), remedy);
   }
   if (!arriving_.try_to_grow(bytes, /*is_urgent=*/true)) throw out_of_memory();
 }

@@ -22,6 +22,7 @@ class RequestMemory {
   void take_arrived(std::int64_t bytes);
   /// `is_streamed` spares the JSON of a whole reply.
   void take_for(const Text& news, bool is_streamed);
+  void take_for_embeddings(std::int64_t values);
 
   /// Waits for the bytes. Negative ones are given back.
   void take(std::int64_t bytes, const std::function<void()>& on_waiting);
@@ -30,8 +31,12 @@ class RequestMemory {
   void take_for_parsing(std::string_view body, const std::function<void()>& on_waiting);
   /// Once the body and its JSON are gone.
   void keep_only_fields();
+  /// Before it waits for a model. The requests that keep that from loading must not wait for this one's memory in turn.
+  void step_aside();
 
  private:
+  void take_for_answers(std::int64_t bytes, std::string_view remedy);
+
   ServerMemory& all_;
   MemoryBudget::Share arriving_;
   MemoryBudget::Share working_;

@@ -27,6 +27,10 @@ api::Failure failure_of(const std::exception& error, const Speller& speller) {
   } else {
     message = speller.spell(message);
   }
+  if (dynamic_cast<const api::NotFound*>(&error) != nullptr) {
+    failure.status = 404;
+    failure.code = failure.field == "previous_response_id" ? "previous_response_not_found" : "not_found";
+  }
   if (dynamic_cast<const ContextError*>(&error) != nullptr) failure.code = "context_length_exceeded";
   return failure;
 }
@@ -51,10 +55,11 @@ std::string reason_for_log(const std::exception& error, const api::Failure& fail
   return failure.status == 500 ? "an unexpected failure" : "an invalid request";
 }
 
-int respond_error(Connection& connection, const api::Protocol& protocol, const api::Failure& failure) {
+int respond_error(Connection& connection, const api::Protocol& protocol, const api::Failure& failure,
+                  const std::string& own_frames) {
   const int status = failure.status;
   if (connection.is_streaming()) {
-    connection.send_piece(protocol.error_frame(failure));
+    connection.send_piece(own_frames.empty() ? protocol.error_frame(failure) : own_frames);
     connection.end_stream();
     return status;
   }

@@ -19,7 +19,7 @@ Speller speller_for(const api::Protocol& protocol) {
 }
 
 void answer_preflight(Connection& connection) {
-  connection.add_header("Access-Control-Allow-Methods", "GET, POST");
+  connection.add_header("Access-Control-Allow-Methods", "GET, POST, DELETE");
   connection.add_header("Access-Control-Allow-Headers",
                         connection.header("Access-Control-Request-Headers").value_or(""));
   connection.add_header("Access-Control-Max-Age", "600");
@@ -33,7 +33,7 @@ void dispatch(const Route& route, const Access& access, Exchange& exchange) {
     connection.add_header("Allow", route.method);
     throw HttpError(405, "method_not_allowed", fmt::format("{} takes only {}", connection.path(), route.method));
   }
-  if (route.needs_key) access.check_key(connection);
+  if (route.needs_key) access.check_key(connection, route.protocol.key_header());
   exchange.wildcard = route.wildcard_in(connection.path());
   route.handler(exchange);
 }
@@ -45,8 +45,8 @@ void Router::handle(Connection& connection) {
   const Stopwatch stopwatch;
   connection.add_header("Cache-Control", "no-store");
   connection.add_header("X-Content-Type-Options", "nosniff");
-  const Route* route = find_route(connection.method(), connection.path());
-  const api::Protocol& protocol = route != nullptr ? route->protocol : default_protocol();
+  const Route* route = find_route(connection);
+  const api::Protocol& protocol = route != nullptr ? route->protocol : protocol_near(connection);
   Exchange exchange{service_, connection, protocol, speller_for(protocol)};
   std::string label = "other";
   int status = 200;
@@ -60,23 +60,25 @@ void Router::handle(Connection& connection) {
     } catch (const std::exception& error) {
       const api::Failure failure = failure_of(error, exchange.speller);
       reason = reason_for_log(error, failure);
-      status = respond_error(connection, protocol, failure);
+      status =
+          respond_error(connection, protocol, failure, exchange.failure_frames ? exchange.failure_frames(failure) : "");
     }
   } catch (const HungUp&) {
     status = kHungUpStatus;
     if (reason.empty()) reason = "the client hung up";
     connection.close_after_response();
   }
-  report(label, status, reason, exchange.usage, stopwatch.milliseconds() / 1000);
+  report(label, status, reason, exchange, stopwatch.milliseconds() / 1000);
 }
 
-void Router::report(const std::string& label, int status, const std::string& reason, const api::Usage& usage,
+void Router::report(const std::string& label, int status, const std::string& reason, const Exchange& exchange,
                     double seconds) {
-  service_.metrics.count_request(label, status, seconds);
-  const auto [prompt, cached, generated, prediction] = usage;
+  service_.metrics.count_request(label, status);
+  const auto [prompt, cached, generated, prediction] = exchange.usage;
   if (prompt > 0) {
-    log_(fmt::format("200 {} in {:.2f} s: {} prompt tokens ({} cached), {} generated", label, seconds, prompt, cached,
-                     generated));
+    service_.metrics.count_completion(seconds);
+    log_(fmt::format("200 {} in {:.2f} s: {} prompt tokens ({} cached), {} generated{}{}", label, seconds, prompt,
+                     cached, generated, exchange.remark.empty() ? "" : "; ", exchange.remark));
   } else if (status != 200) {
     log_(fmt::format("{} {} in {:.2f} s: {}", status, label, seconds, reason));
   }

@@ -5,9 +5,6 @@
 
 namespace foveal::server {
 
-/// Takes a line for the operator, from any thread. No line holds anything that a client wrote.
-using Log = std::function<void(const std::string&)>;
-
 /// Admits each request, hands it to its route, and reports how it went. Safe from several threads.
 class Router {
  public:
@@ -18,7 +15,8 @@ class Router {
   void handle(Connection& connection);
 
  private:
-  void report(const std::string& label, int status, const std::string& reason, const api::Usage& usage, double seconds);
+  void report(const std::string& label, int status, const std::string& reason, const Exchange& exchange,
+              double seconds);
 
   Service& service_;
   const Access& access_;

@@ -2,24 +2,62 @@
 
 #include <fmt/core.h>
 
+#include "api/anthropic/call.h"
+#include "api/anthropic/protocol.h"
+#include "api/ollama/call.h"
+#include "api/ollama/embed.h"
+#include "api/ollama/models.h"
+#include "api/ollama/protocol.h"
 #include "api/openai/call.h"
+#include "api/openai/embeddings.h"
 #include "api/openai/models.h"
 #include "api/openai/protocol.h"
+#include "api/responses/protocol.h"
+#include "api/vllm/rerank.h"
+#include "api/vllm/tokenize.h"
 #include "server/completion.h"
 #include "server/page.h"
 #include "server/status.h"
+#include "server/stored_responses.h"
 
 namespace foveal::server {
 namespace {
 
-namespace openai = api::openai;
-
 const std::vector<Route>& route_table() {
+  using namespace api;
   static const std::vector<Route> routes = {
+      {"POST", "/v1/messages", anthropic::protocol(), completion_handler(anthropic::read_call)},
+      {"POST", "/v1/messages/count_tokens", anthropic::protocol(), plain_handler(anthropic::read_count_call)},
+      {"GET", "/v1/models", anthropic::protocol(), model_list_handler(anthropic::model_list), true, nullptr,
+       anthropic::kVersionHeader},
+      {"GET", "/v1/models/*", anthropic::protocol(), model_handler(anthropic::model_entry), true, nullptr,
+       anthropic::kVersionHeader},
+
       {"POST", "/v1/chat/completions", openai::protocol(), completion_handler(openai::read_chat_call)},
       {"POST", "/v1/completions", openai::protocol(), completion_handler(openai::read_completion_call)},
+      {"POST", "/v1/embeddings", openai::protocol(), plain_handler(openai::read_embedding_call)},
       {"GET", "/v1/models", openai::protocol(), model_list_handler(openai::model_list)},
       {"GET", "/v1/models/*", openai::protocol(), model_handler(openai::model_entry)},
+
+      {"POST", "/v1/responses", responses::protocol(), create_response},
+      {"POST", "/v1/responses/input_tokens", responses::protocol(), count_response_input},
+      {"GET", "/v1/responses/*", responses::protocol(), retrieve_response},
+      {"DELETE", "/v1/responses/*", responses::protocol(), delete_response},
+
+      {"POST", "/v1/rerank", openai::protocol(), plain_handler(vllm::read_rerank_call)},
+      {"POST", "/v2/rerank", openai::protocol(), plain_handler(vllm::read_rerank_call)},
+      {"POST", "/rerank", openai::protocol(), plain_handler(vllm::read_rerank_call)},
+      {"POST", "/tokenize", openai::protocol(), plain_handler(vllm::read_tokenize_call)},
+      {"POST", "/detokenize", openai::protocol(), plain_handler(vllm::read_detokenize_call)},
+
+      {"POST", "/api/chat", ollama::protocol(), completion_handler(ollama::read_chat_call)},
+      {"POST", "/api/generate", ollama::protocol(), completion_handler(ollama::read_generate_call)},
+      {"POST", "/api/embed", ollama::protocol(), plain_handler(ollama::read_embed_call)},
+      {"POST", "/api/embeddings", ollama::protocol(), plain_handler(ollama::read_embeddings_call)},
+      {"GET", "/api/tags", ollama::protocol(), model_list_handler(ollama::model_list)},
+      {"GET", "/api/ps", ollama::protocol(), model_list_handler(ollama::loaded_list)},
+      {"POST", "/api/show", ollama::protocol(), model_handler(ollama::shown_model_in, ollama::model_description)},
+      {"GET", "/api/version", ollama::protocol(), constant_handler(ollama::version())},
 
       {"GET", "/metrics", default_protocol(), respond_with_metrics},
       {"GET", "/health", default_protocol(), respond_with_health, /*needs_key=*/false},
@@ -29,23 +67,32 @@ const std::vector<Route>& route_table() {
 }
 
 constexpr std::string_view kWildcard = "/*";
+constexpr std::string_view kOllamaPaths = "/api/";
 
 }  // namespace
 
-const api::Protocol& default_protocol() { return openai::protocol(); }
+const api::Protocol& default_protocol() { return api::openai::protocol(); }
+
+const api::Protocol& protocol_near(const Connection& connection) {
+  if (connection.path().starts_with(kOllamaPaths)) return api::ollama::protocol();
+  return connection.header(api::anthropic::kVersionHeader) ? api::anthropic::protocol() : default_protocol();
+}
 
 void refuse_path(std::string_view path) {
   if (path.ends_with('/')) path.remove_suffix(1);
-  throw HttpError(
-      404, "not_found",
-      fmt::format("there is no {}; the base URL ends in /v1, and has chat/completions, completions and models", path));
+  const std::string_view remedy =
+      path.starts_with(kOllamaPaths)
+          ? "a request cannot download, change or remove a model, which `foveal pull` and `foveal rm` do"
+          : "the base URL ends in /v1 for OpenAI's clients, and at the port for Anthropic's and Ollama's";
+  throw HttpError(404, "not_found", fmt::format("there is no {}; {}", path, remedy));
 }
 
-const Route* find_route(std::string_view method, std::string_view path) {
+const Route* find_route(const Connection& connection) {
   const Route* found = nullptr;
   for (const Route& route : route_table()) {
-    if (!route.matches(path)) continue;
-    if (route.takes(method)) return &route;
+    const bool lacks_header = !route.only_with_header.empty() && !connection.header(route.only_with_header);
+    if (lacks_header || !route.matches(connection.path())) continue;
+    if (route.takes(connection.method())) return &route;
     if (found == nullptr) found = &route;
   }
   return found;

@@ -56,8 +56,8 @@ void Server::stop() noexcept {
   stop_event_.set();
 }
 
-void Server::run(Engine& engine, const Request& defaults, const Log& log) {
-  Service service{engine, defaults, options_, media_};
+void Server::run(const Models& models, const Request& defaults, const Log& log) {
+  Service service{models, defaults, options_, media_};
   Router router(service, access_, log);
   shrink_stacks_of_new_threads();
   Allowance connections(options_.max_connections);

@@ -18,7 +18,7 @@ class Server {
   bool is_loopback() const { return port_->is_loopback(); }
 
   /// Serves until `stop`, and then until the requests that have begun are answered.
-  void run(Engine& engine, const Request& defaults, const Log& log);
+  void run(const Models& models, const Request& defaults, const Log& log);
 
   /// Safe in any thread and in a signal handler.
   void stop() noexcept;

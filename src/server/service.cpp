@@ -1,19 +1,12 @@
 #include "server/service.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 namespace foveal::server {
 
-api::ServedModel Service::model_named(const std::optional<std::string>& asked) const {
-  const std::vector<std::string>& names = options.model_names;
-  const auto found = asked ? std::ranges::find(names, *asked) : names.begin();
-  if (found != names.end()) return {.name = *found, .context = engine.context(), .started = started};
-  throw HttpError(
-      404, "model_not_found",
-      fmt::format("the model '{}' is not served; ask for {}, leave it out, or add it with --served-model-name",
-                  asked.value_or(""), fmt::join(names, " or ")));
+api::ServedModel Service::describe(const Catalog::Found& found) const {
+  api::ServedModel served = found.model->served;
+  if (found.name != served.name) served.alias_of = std::exchange(served.name, found.name);
+  served.loaded_until = models.pool.loaded_until(found.model);
+  return served;
 }
 
 }  // namespace foveal::server

@@ -1,31 +1,37 @@
 #pragma once
 
-#include <ctime>
-
 #include "api/protocol.h"
 #include "api/reply.h"
-#include "foveal/engine.h"
+#include "api/responses/store.h"
 #include "server/allowance.h"
 #include "server/http/connection.h"
 #include "server/media_sources.h"
 #include "server/metrics.h"
+#include "server/models/model_pool.h"
 #include "server/request_memory.h"
 
 namespace foveal::server {
 
+/// What a server answers with.
+struct Models {
+  Catalog& catalog;
+  ModelPool& pool;
+  std::int64_t request_bytes;  ///< The memory that they leave for all requests together.
+};
+
 /// What all requests share. Safe from several threads.
 struct Service {
-  /// The model under the name that was asked for, or under its first. Any other name is not found.
-  api::ServedModel model_named(const std::optional<std::string>& asked) const;
+  /// The model as it is now, under this one of its names.
+  api::ServedModel describe(const Catalog::Found& found) const;
 
-  Engine& engine;
+  Models models;
   const Request& defaults;
   const Options& options;
   const MediaSources& media;
-  std::time_t started = std::time(nullptr);
   Metrics metrics;
   Allowance queue{options.max_queue};
-  ServerMemory memory{options.memory_bytes(engine.request_memory())};
+  ServerMemory memory{models.request_bytes};
+  api::responses::Store responses{Options::store_bytes(models.request_bytes)};
   std::atomic<std::uint64_t> calls = 0;
 };
 
@@ -37,6 +43,9 @@ struct Exchange {
   Speller speller;
   std::string_view wildcard;  ///< What the path has in place of its route's star.
   api::Usage usage;
+  std::string remark;  ///< For the log.
+  /// Once a stream has opened, this may end it better than the protocol can.
+  std::function<std::string(const api::Failure&)> failure_frames;
 };
 
 using Handler = std::function<void(Exchange&)>;

@@ -2,10 +2,10 @@
 
 namespace foveal {
 
-std::string Detokenizer::push(TokenId token) {
+std::string_view Detokenizer::bytes_of(TokenId token) const {
   const bool is_skipped =
       tokenizer_.is_control(token) ? skips_special_ != false : tokenizer_.is_markup(token) && skips_special_ == true;
-  return is_skipped ? std::string() : decoder_.push(tokenizer_.bytes(token));
+  return is_skipped ? std::string_view() : tokenizer_.bytes(token);
 }
 
 std::string detokenize(std::span<const TokenId> tokens, const Tokenizer& tokenizer) {

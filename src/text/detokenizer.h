@@ -17,8 +17,10 @@ class Detokenizer {
   explicit Detokenizer(const Tokenizer& tokenizer, std::optional<bool> skips_special = {})
       : tokenizer_(tokenizer), skips_special_(skips_special) {}
 
+  /// What the token adds to the text.
+  std::string_view bytes_of(TokenId token) const;
   /// Gives the characters that this token completes.
-  std::string push(TokenId token);
+  std::string push(TokenId token) { return decoder_.push(bytes_of(token)); }
   /// Gives U+FFFD if the last character was cut off.
   std::string finish() { return decoder_.finish(); }
 

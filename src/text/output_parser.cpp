@@ -38,6 +38,10 @@ void OutputParser::push(std::string_view text, Text& out) {
 
 void OutputParser::finish(Text& out) {
   if (place_ == kInReasoning && held_.empty()) return;
+  if (place_ == kInCall && sent_ > 0) {
+    writer_->call.is_cut_off = true;
+    return end_pieces(std::string_view(held_).substr(format_.tool_call.start.size()), out);
+  }
   release(out);
 }
 
@@ -58,11 +62,19 @@ void OutputParser::take(char byte, Text& out) {
   if (!may_start_tag(held_)) return release(out);
   if (held_ == format_.reasoning.start) return enter(kInReasoning);
   if (held_ == format_.reasoning.end) return enter(kInText);
-  if (held_ == format_.tool_call.start) place_ = kInCall;
+  if (held_ != format_.tool_call.start) return;
+  place_ = kInCall;
+  if (!expects_.call_pieces) return;
+  writer_ = format_.call_form == CallForm::kXml ? make_xml_call_writer(tools_, format_.tool_call.end)
+                                                : make_json_call_writer();
 }
 
 void OutputParser::take_in_call(char byte, Text& out) {
   held_ += byte;
+  if (writer_) {
+    writer_->advance(std::string_view(held_).substr(format_.tool_call.start.size()));
+    send_piece(out);
+  }
   const bool is_xml = format_.call_form == CallForm::kXml;
   if (!is_xml && byte == '"' && !after_backslash_) in_string_ = !in_string_;
   after_backslash_ = in_string_ && byte == '\\' && !after_backslash_;
@@ -70,9 +82,27 @@ void OutputParser::take_in_call(char byte, Text& out) {
   const std::size_t length = held_.size() - format_.tool_call.start.size() - format_.tool_call.end.size();
   const std::string_view inside = std::string_view(held_).substr(format_.tool_call.start.size(), length);
   if (is_xml && xml_call::is_open(inside)) return;
+  if (sent_ > 0) return end_pieces(inside, out);
   std::optional<ToolCall> call = is_xml ? xml_call::parse(inside, tools_) : parse_json_call(inside);
   if (!call) return release(out);
+  if (writer_) out.call_pieces.push_back({call->name, call->arguments});
   out.tool_calls.push_back(*std::move(call));
+  enter(kInText);
+}
+
+void OutputParser::send_piece(Text& out) {
+  const ToolCall& call = writer_->call;
+  if (call.arguments.size() == sent_) return;
+  if (sent_ == 0 || out.call_pieces.empty()) out.call_pieces.push_back({sent_ == 0 ? call.name : ""});
+  out.call_pieces.back().arguments.append(call.arguments, sent_);
+  sent_ = call.arguments.size();
+}
+
+void OutputParser::end_pieces(std::string_view inside, Text& out) {
+  writer_->finish(inside);
+  send_piece(out);
+  out.tool_calls.push_back(std::move(writer_->call));
+  sent_ = 0;
   enter(kInText);
 }
 

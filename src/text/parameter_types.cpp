@@ -187,6 +187,8 @@ Json ParameterTypes::convert(std::string_view text) const {
   return value->is_null() || (is_whole && allows(kIntegerBit | kFractionBit)) ? *value : Json(text);
 }
 
+bool ParameterTypes::is_only_string() const { return types_ == kStringBit; }
+
 std::string ParameterTypes::string_pattern() const {
   std::string others = "(?!)";
   if (allows(kNullBit)) others += "|null|None";

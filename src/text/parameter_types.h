@@ -21,6 +21,9 @@ class ParameterTypes {
   /// Matches only texts that `convert` leaves as strings, provided that the parameter may be one.
   std::string string_pattern() const;
 
+  /// Whether `convert` leaves every text as it is.
+  bool is_only_string() const;
+
   /// The steps that it took to find the types, as a grammar counts them.
   std::int64_t work() const { return work_; }
 

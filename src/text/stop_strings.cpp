@@ -30,7 +30,7 @@ StopStrings::StopStrings(std::vector<std::string> stop_strings, bool keeps_stop)
 }
 
 std::string StopStrings::push(std::string_view text) {
-  for (std::size_t i = 0; i < text.size() && !stopped_; ++i) add_byte(text[i]);
+  for (std::size_t i = 0; i < text.size() && !stopped(); ++i) add_byte(text[i]);
   std::size_t unsettled = 0;
   for (const Stop& stop : stops_) unsettled = std::max(unsettled, stop.matched);
   return release(held_.size() - unsettled);
@@ -49,9 +49,9 @@ void StopStrings::add_byte(char byte) {
     if (stop.matched == stop.text.size()) longest = std::max(longest, stop.matched);
   }
   if (longest == 0) return;
+  found_ = held_.substr(held_.size() - longest);
   if (!keeps_stop_) held_.resize(held_.size() - longest);
   stops_.clear();
-  stopped_ = true;
 }
 
 std::string StopStrings::release(std::size_t size) {

@@ -21,7 +21,9 @@ class StopStrings {
   /// Gives what was held back.
   std::string finish();
 
-  bool stopped() const { return stopped_; }
+  bool stopped() const { return !found_.empty(); }
+  /// The stop string that ended the text.
+  const std::string& found() const { return found_; }
 
  private:
   /// Follows how much of a stop string the text ends with, by Knuth-Morris-Pratt.
@@ -40,7 +42,7 @@ class StopStrings {
   std::vector<Stop> stops_;
   std::string held_;
   bool keeps_stop_;
-  bool stopped_ = false;
+  std::string found_;
 };
 
 }  // namespace foveal

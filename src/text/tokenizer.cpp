@@ -45,7 +45,8 @@ struct Tokenizer::Parts {
         normalized_tokens(tokens_matched(spec, true)),
         splitters(spec.splitters),
         vocabulary(spec.vocabulary),
-        start_tokens(spec.start_tokens) {
+        start_tokens(spec.start_tokens),
+        closing_tokens(spec.closing_tokens) {
     for (const AddedToken& token : spec.added) {
       added[token.id] = token;
       if (token.control) starts_control[static_cast<unsigned char>(token.text.front())] = true;
@@ -63,6 +64,7 @@ struct Tokenizer::Parts {
   std::vector<Splitter> splitters;
   Vocabulary vocabulary;
   std::vector<TokenId> start_tokens;
+  std::vector<TokenId> closing_tokens;
   std::map<TokenId, AddedToken> added;
   std::array<bool, 256> starts_control{};
 };
@@ -88,6 +90,7 @@ std::vector<TokenId> Tokenizer::encode(std::string_view text) const {
 }
 
 const std::vector<TokenId>& Tokenizer::start_tokens() const { return parts_->start_tokens; }
+const std::vector<TokenId>& Tokenizer::closing_tokens() const { return parts_->closing_tokens; }
 
 std::string Tokenizer::quote(std::string_view text) const {
   require_utf8(text, "the text");

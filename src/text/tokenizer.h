@@ -30,6 +30,8 @@ class Tokenizer {
 
   /// What the tokenizer's post-processor puts before a whole text. Most have none.
   const std::vector<TokenId>& start_tokens() const;
+  /// What it puts after one. Only embedders have any.
+  const std::vector<TokenId>& closing_tokens() const;
 
   /// Marks a user's text so that `encode` finds no control token in it, even after a template has joined it to more.
   /// Refuses text that is not UTF-8.

@@ -64,6 +64,8 @@ void require_utf8(std::string_view text, std::string_view source) {
   }
 }
 
+bool is_punctuation(char32_t code) { return utf8proc_category_string(static_cast<utf8proc_int32_t>(code))[0] == 'P'; }
+
 bool is_white_space(char32_t code) {
   if (code < 0x80) return code == ' ' || (code >= '\t' && code <= '\r');
   const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(code));

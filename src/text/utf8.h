@@ -38,6 +38,9 @@ void require_utf8(std::string_view text, std::string_view source);
 
 inline bool is_continuation_byte(char byte) { return (byte & 0xC0) == 0x80; }
 
+/// Unicode's category P.
+bool is_punctuation(char32_t code);
+
 /// Unicode's White_Space property.
 bool is_white_space(char32_t code);
 

@@ -15,7 +15,8 @@ std::string_view take_until(std::string_view& text, std::string_view mark) {
   return taken;
 }
 
-/// Takes off a line such as <function=NAME>, and gives the name.
+}  // namespace
+
 std::optional<std::string_view> take_tag(std::string_view& text, std::string_view start) {
   if (!text.starts_with(start)) return {};
   text.remove_prefix(start.size());
@@ -24,7 +25,6 @@ std::optional<std::string_view> take_tag(std::string_view& text, std::string_vie
   return line.substr(0, line.size() - kNameEnd.size());
 }
 
-/// Only one line end on each side belongs to the form. Any other white space is the value's.
 std::string_view bare_value(std::string_view text) {
   if (const std::string_view tag = kParameterEnd.substr(1); text.ends_with(tag)) {
     text.remove_suffix(text.ends_with(kParameterEnd) ? kParameterEnd.size() : tag.size());
@@ -40,8 +40,6 @@ Json schema_of_tool(std::string_view name, std::span<const Tool> tools) {
     return {};
   }
 }
-
-}  // namespace
 
 bool is_open(std::string_view text) { return text.starts_with(kFunctionStart) && !text.ends_with(kFunctionEnd); }
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/json.h"
 #include "foveal/request.h"
 
 // The XML form of a tool call, between the call's tags. Each tag and each value starts a line, and nothing is escaped:
@@ -21,6 +22,15 @@ inline constexpr std::string_view kFunctionEnd = "\n</function>\n";
 inline constexpr std::string_view kParameterStart = "\n<parameter=";
 inline constexpr std::string_view kParameterEnd = "\n</parameter>";
 inline constexpr std::string_view kNameEnd = ">";
+
+/// Takes off a line such as <function=NAME>, and gives the name.
+std::optional<std::string_view> take_tag(std::string_view& text, std::string_view start);
+
+/// Only one line end on each side belongs to the form. Any other white space is the value's.
+std::string_view bare_value(std::string_view text);
+
+/// Null if the tool is unknown, or its schema is no JSON.
+Json schema_of_tool(std::string_view name, std::span<const Tool> tools);
 
 /// Whether a closing tag of the call that follows `text` is part of a value.
 bool is_open(std::string_view text);

@@ -1,70 +1,58 @@
 #include "api/openai/call.h"
 
+#include "api/extensions.h"
+#include "api/openai/logprobs.h"
 #include "api/openai/messages.h"
 #include "api/openai/reply.h"
 #include "api/openai/tools.h"
+#include "api/plain_call.h"
 #include "api/sampling.h"
 #include "base/error.h"
-#include "base/sampling_options.h"
-#include "media/pages.h"
 
 namespace foveal::api::openai {
 namespace {
 
 constexpr int kMostChoices = 128;
-constexpr int kMostTopLogprobs = 20;
 constexpr std::size_t kMostPrompts = 2048;
 constexpr int kCompletionTokens = 16;
 
-template <class Target, class Value>
-void set_if_given(Target& target, const std::optional<Value>& value) {
-  if (value) target = Value(*value);
-}
-
-std::string read_response_format(const Field& format, UnusedFields& unused) {
+/// Says whether it binds the answer.
+bool read_response_format(const Field& format, Request& request, UnusedFields& unused) {
+  if (!format) return false;
   const std::string& type = format["type"].text();
   unused.allow_only(format, {"type", type == "json_object" ? "schema" : type.c_str()});
-  if (type == "text") return {};
+  if (type == "text") {
+    request.schema.clear();
+    return false;
+  }
   if (type != "json_object" && type != "json_schema")
     format["type"].refuse_as("must be text, json_object or json_schema");
-  // With a schema, this is llama.cpp's form.
-  if (type == "json_object") return format["schema"] ? format["schema"].object() : R"({"type": "object"})";
-  unused.allow_only(format["json_schema"], {"name", "schema", "strict"});
-  return format["json_schema"]["schema"].object();
+  // A json_object with a schema is llama.cpp's form.
+  const Field holder = type == "json_object" ? format : format["json_schema"];
+  if (type == "json_schema") {
+    unused.allow_only(holder, {"name", "schema", "strict", request.show_schema ? "description" : ""});
+  }
+  holder["schema"] ? set_schema(holder["schema"], holder["description"], request) : set_any_object(request);
+  return true;
 }
 
-/// Reads what both routes take. `own` names the fields that the route reads itself.
-std::unique_ptr<Call> read_shared_fields(const Field& body, Request& request, const std::vector<std::string_view>& own,
-                                         UnusedFields& unused) {
-  std::vector<std::string_view> known = {"model", "n", "stream", "stream_options", "logprobs", "response_format"};
-  known.insert(known.end(), own.begin(), own.end());
-  for (const SamplingOption& option : sampling_options()) known.emplace_back(option.name);
+/// Reads what both routes take. `own` names the other fields that the route knows.
+std::unique_ptr<Call> read_shared_fields(const Field& body, std::vector<std::string_view> own, UnusedFields& unused) {
+  own.insert(own.end(), {"model", "n", "stream", "stream_options", "logprobs", "response_format"});
   // These are for a provider's own books, and change no answer.
-  known.insert(known.end(), {"user", "metadata", "store", "service_tier", "safety_identifier", "prompt_cache_key"});
-  unused.allow_only(body, known);
-  read_sampling(body, request.sampling, own);
-  if (const Field format = body["response_format"]) request.schema = read_response_format(format, unused);
+  own.insert(own.end(), {"user", "metadata", "store", "service_tier", "safety_identifier", "prompt_cache_key"});
+  unused.allow_only(body, own);
   if (const Field options = body["stream_options"]) unused.allow_only(options, {"include_usage"});
   auto call = std::make_unique<Call>();
   call->choices = body["n"].whole(1, kMostChoices).value_or(1);
   call->stream = body["stream"].flag().value_or(false);
   call->include_usage = body["stream_options"]["include_usage"].flag().value_or(false);
-  if (body["model"] && !body["model"].text().empty()) call->model = body["model"].text();
+  call->model = model_in(body);
   return call;
 }
 
-void read_media_options(const Field& body, Request& request, UnusedFields& unused) {
-  const Field processor = body["mm_processor_kwargs"];
-  if (processor) unused.allow_only(processor, {"min_pixels", "max_pixels", "fps", "use_audio_in_video"});
-  for (const Field& place : {processor, body}) {
-    set_if_given(request.min_pixels, place["min_pixels"].whole(1));
-    set_if_given(request.max_pixels, place["max_pixels"].whole(1));
-  }
-  if (const Field pages = body["pages"]) request.pages = parse_pages(pages.text(), "pages");
-  if (const Field password = body["password"]) request.password = password.text();
-  set_if_given(request.trim_margins, body["trim_margins"].flag());
-  set_if_given(request.clips.fps, processor["fps"].number(1e-6, 1e6));
-  set_if_given(request.clips.audio, processor["use_audio_in_video"].flag());
+void read_answer_form(const Field& body, Request& request, UnusedFields& unused) {
+  read_structured_outputs(body, read_response_format(body["response_format"], request, unused), request, unused);
 }
 
 std::string read_prediction(const Field& prediction, UnusedFields& unused) {
@@ -111,45 +99,44 @@ Request with_prompt(Request request, const Field& prompt) {
   }
   if (!prompt.value.is_array()) prompt.must_be("a string or a list of token ids");
   if (prompt.value.empty()) prompt.refuse_as("is empty");
-  for (const Json& id : prompt.value) {
-    request.prompt_token_ids.push_back(Field{id, prompt.where}.whole(0).value_or(-1));
-  }
+  request.prompt_token_ids = prompt.token_ids();
   return request;
 }
 
 }  // namespace
 
-std::unique_ptr<api::Reply> Call::start_reply(std::string served_model) const {
-  return std::make_unique<Reply>(*this, std::move(served_model));
+std::unique_ptr<api::Reply> Call::start_reply(const ServedModel& served) const {
+  return std::make_unique<Reply>(*this, served.name);
 }
 
 std::unique_ptr<Call> read_chat_call(const Json& json, const Request& defaults, const MediaOpener& open) {
   const Field body{json, ""};
   Request request = defaults;
   UnusedFields unused;
-  auto call = read_shared_fields(
-      body, request,
-      {"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice", "parallel_tool_calls",
-       "reasoning_effort", "chat_template_kwargs", "min_pixels", "max_pixels", "mm_processor_kwargs", "modalities",
-       "pages", "password", "trim_margins", "continue_final_message", "add_generation_prompt", "prediction"},
-      unused);
+  auto call =
+      read_shared_fields(body,
+                         with_chat_fields({"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice",
+                                           "parallel_tool_calls", "tool_stream", "reasoning_effort", "modalities",
+                                           "continue_final_message", "add_generation_prompt", "prediction"}),
+                         unused);
+  read_sampling(body, request.sampling);
   refuse_missing_features(body);
   set_if_given(request.sampling.max_tokens, body["max_completion_tokens"].whole(1));
   request.scores = body["logprobs"].flag().value_or(false);
   request.logprobs = body["top_logprobs"].whole(0, kMostTopLogprobs).value_or(0);
   if (request.logprobs > 0 && !request.scores) body["top_logprobs"].refuse_as("needs logprobs to be true");
-  request.split_reasoning = true;
   if (const Field effort = body["reasoning_effort"]) {
     request.reasoning_effort = effort.text();
     request.think = effort.text() != "none";
   }
-  if (const Field variables = body["chat_template_kwargs"]) request.template_variables = variables.object();
+  read_chat_extensions(body, request, unused);
   read_ending(body, request);
   if (const Field prediction = body["prediction"]) request.prediction = read_prediction(prediction, unused);
   request.tools = read_tool_use(body);
-  read_media_options(body, request, unused);
+  request.tools.in_pieces = body["tool_stream"].flag() == true && call->stream;
+  read_answer_form(body, request, unused);
   request.messages = read_messages(body["messages"], open, unused);
-  unused.add_notice("the request", call->notices);
+  unused.report_to(*call);
   call->prompts.push_back(std::move(request));
   return call;
 }
@@ -158,7 +145,10 @@ std::unique_ptr<Call> read_completion_call(const Json& json, const Request& defa
   const Field body{json, ""};
   Request request = defaults;
   UnusedFields unused;
-  auto call = read_shared_fields(body, request, {"prompt", "max_tokens", "echo", "best_of", "suffix"}, unused);
+  auto call = read_shared_fields(body, with_answer_fields({"prompt", "echo", "best_of", "suffix"}), unused);
+  read_sampling(body, request.sampling, std::array<std::string_view, 1>{"max_tokens"});
+  request.show_schema = false;
+  read_answer_form(body, request, unused);
   call->is_chat = false;
   if (body["suffix"] && !body["suffix"].text().empty()) body["suffix"].refuse_as("is not supported");
   if (body["best_of"].whole(1) > call->choices) body["best_of"].refuse_as("is not supported above n");
@@ -173,13 +163,14 @@ std::unique_ptr<Call> read_completion_call(const Json& json, const Request& defa
   const bool is_list = prompt.value.is_array() && !prompt.value.empty() && !prompt.value.front().is_number();
   if (is_list && prompt.value.size() > kMostPrompts)
     prompt.refuse_as(fmt::format("has more than the limit of {}", kMostPrompts));
-  if (is_list &&
-      prompt.value.size() * (request.schema.size() + 64 * request.sampling.logit_bias.size()) > (256 << 20)) {
+  std::size_t copied = request.schema.size() + request.pattern.size() + 64 * request.sampling.logit_bias.size();
+  for (const std::string& choice : request.choices) copied += sizeof(std::string) + choice.size();
+  if (is_list && prompt.value.size() * copied > (256 << 20)) {
     prompt.refuse_as("has too many items for so large a schema or logit_bias; send fewer at a time");
   }
   for (const Field& one : is_list ? prompt.items() : std::vector{prompt})
     call->prompts.push_back(with_prompt(request, one));
-  unused.add_notice("the request", call->notices);
+  unused.report_to(*call);
   return call;
 }
 

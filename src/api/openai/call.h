@@ -6,7 +6,7 @@ namespace foveal::api::openai {
 
 /// A call to /v1/chat/completions or /v1/completions.
 struct Call : api::Call {
-  std::unique_ptr<api::Reply> start_reply(std::string served_model) const override;
+  std::unique_ptr<api::Reply> start_reply(const ServedModel& served) const override;
 
   bool is_chat = true;
   bool include_usage = false;

@@ -30,13 +30,17 @@ Json entry_of(const TokenLogprob& token) {
 
 }  // namespace
 
-Json chat_logprobs(std::span<const TokenScore> scores) {
+Json logprob_entries(std::span<const TokenScore> scores) {
   Json content = Json::array();
   for (const TokenScore& score : scores) {
     Json& top = content.emplace_back(entry_of(score.token))["top_logprobs"] = Json::array();
     for (const TokenLogprob& likely : score.likeliest) top.push_back(entry_of(likely));
   }
-  return {{"content", std::move(content)}, {"refusal", nullptr}};
+  return content;
+}
+
+Json chat_logprobs(std::span<const TokenScore> scores) {
+  return {{"content", logprob_entries(scores)}, {"refusal", nullptr}};
 }
 
 Json completion_logprobs(std::span<const TokenScore> scores, int& characters) {

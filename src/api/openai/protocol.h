@@ -4,6 +4,16 @@
 
 namespace foveal::api::openai {
 
-const Protocol& protocol();
+class Protocol : public api::Protocol {
+ public:
+  bool asks_for_stream(const Json& body) const override;
+  std::string_view stream_type() const override;
+  std::string progress_frame(double fraction) const override;
+  Json error_body(const Failure& failure) const override;
+  std::string error_frame(const Failure& failure) const override;
+  std::optional<std::string> field_for(const NamedSetting& setting) const override;
+};
+
+const api::Protocol& protocol();
 
 }  // namespace foveal::api::openai

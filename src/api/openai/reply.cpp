@@ -3,19 +3,15 @@
 #include <fmt/core.h>
 
 #include <ctime>
-#include <random>
 
-#include "api/openai/events.h"
+#include "api/events.h"
 #include "api/openai/logprobs.h"
 #include "api/result_json.h"
 
 namespace foveal::api::openai {
 namespace {
 
-std::string new_id() {
-  std::random_device device;
-  return fmt::format("{:08x}{:08x}{:08x}", device(), device(), device());
-}
+constexpr std::string_view kDoneEvent = "data: [DONE]\n\n";
 
 }  // namespace
 
@@ -96,7 +92,7 @@ void Reply::add_extensions(const Result& result, Json& reply) const {
   reply["timings"] = timings_of(result);
 }
 
-Json Reply::whole() const {
+Json Reply::whole() {
   Json choices = Json::array();
   for (int index = 0; index < call_.answers(); ++index) {
     const Result& result = results()[index];
@@ -110,7 +106,7 @@ Json Reply::whole() const {
   return reply;
 }
 
-std::string Reply::opening_frames(int index) const {
+std::string Reply::opening_frames(int index, int /*prompt_tokens*/) {
   if (!call_.is_chat) return {};
   int characters = 0;
   Json opening = choice(index, {}, 0, characters);
@@ -121,13 +117,23 @@ std::string Reply::opening_frames(int index) const {
 }
 
 std::string Reply::text_frames(int index, const Text& news) {
+  if (!call_.stream) return {};
   Sent& so_far = sent_[index];
   Json more = choice(index, news, so_far.calls, so_far.characters);
-  so_far.calls += static_cast<int>(news.tool_calls.size());
+  if (!call_.prompts.front().tools.in_pieces) {
+    so_far.calls += static_cast<int>(news.tool_calls.size());
+  } else {
+    more["delta"].erase("tool_calls");
+    for (const auto& [name, arguments] : news.call_pieces) {
+      more["delta"]["tool_calls"].push_back(
+          name.empty() ? Json{{"index", so_far.calls - 1}, {"function", {{"arguments", arguments}}}}
+                       : calls_json(index, {{name, arguments}}, so_far.calls++).front());
+    }
+  }
   return event_of(envelope(Json::array({std::move(more)})));
 }
 
-std::string Reply::closing_frames(int index) const {
+std::string Reply::closing_frames(int index) {
   int characters = 0;
   Json closing = choice(index, {}, 0, characters);
   add_ending(index, closing);
@@ -136,7 +142,7 @@ std::string Reply::closing_frames(int index) const {
   return event_of(reply);
 }
 
-std::string Reply::last_frames() const {
+std::string Reply::last_frames() {
   if (!call_.include_usage) return std::string(kDoneEvent);
   Json reply = envelope(Json::array());
   reply["usage"] = usage_json();

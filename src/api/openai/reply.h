@@ -12,12 +12,12 @@ class Reply : public api::Reply {
   Reply(const Call& call, std::string model);
   Reply(const Call& call, std::string model, std::string id, std::int64_t created);
 
-  Json whole() const override;
+  Json whole() override;
 
-  std::string opening_frames(int index) const override;
+  std::string opening_frames(int index, int prompt_tokens) override;
   std::string text_frames(int index, const Text& news) override;
-  std::string closing_frames(int index) const override;
-  std::string last_frames() const override;
+  std::string closing_frames(int index) override;
+  std::string last_frames() override;
 
  private:
   /// How much of a choice the stream has had.

@@ -4,8 +4,10 @@ namespace foveal::api::openai {
 namespace {
 
 Field function_of(const Field& tool) {
-  if (tool["type"] && tool["type"].text() != "function") tool["type"].refuse_as("must be function");
-  return tool["function"];
+  if (tool["type"] && tool["type"].text() != "function")
+    tool["type"].refuse_as("must be function, as foveal runs no tools itself; turn this tool off");
+  // The Responses API has a function's fields in the tool itself.
+  return tool["name"] && !tool["function"] ? tool : tool["function"];
 }
 
 Tool read_tool(const Field& function) {
@@ -33,7 +35,8 @@ ToolUse read_tool_use(const Field& body) {
   if (!choice) return use;
   if (!choice.value.is_object()) {
     use.choice = read_mode(choice);
-  } else if (const Field allowed = choice["allowed_tools"]) {
+  } else if (choice["allowed_tools"] || choice["type"].value == "allowed_tools") {
+    const Field allowed = choice["allowed_tools"] ? choice["allowed_tools"] : choice;
     use.choice = read_mode(allowed["mode"]);
     for (const Field& tool : allowed["tools"].items()) use.only.push_back(function_of(tool)["name"].text());
     if (use.only.empty()) allowed["tools"].refuse_as("is empty; for no calls, set tool_choice to none");

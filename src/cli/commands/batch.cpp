@@ -4,14 +4,51 @@
 #include "cli/commands/export.h"
 #include "cli/inputs.h"
 #include "cli/job.h"
+#include "cli/load.h"
 #include "cli/options/options.h"
+#include "platform/folder_files.h"
+#include "runtime/retrieval_config.h"
 
 namespace foveal {
 namespace {
 
 namespace fs = std::filesystem;
 
+/// An embedder needs no prompt, so this must be known before one is read from stdin.
+bool is_embedder(const Arguments& arguments, Console& console) {
+  if (arguments.engine.task != Task::kAuto) return arguments.engine.task == Task::kEmbed;
+  try {
+    FetchOptions options = fetch_options(console);
+    options.without_weights = true;
+    options.on_notice = [](const std::string& /*said_again_in_loading*/) {};
+    return read_task(FolderFiles(fetch_model(arguments.model, options)), Task::kAuto) == Task::kEmbed;
+  } catch (const Error&) {
+    return false;  // A job that is done needs no model, and loading reports the error for any other.
+  }
+}
+
+/// Each file gets an embedding, with the prompt after it, or a score with the prompt as the query.
+jobs::Question retrieval_question_of(const Arguments& arguments, bool embeds) {
+  if (arguments.schema_file || arguments.system) {
+    refuse("--schema and --system are for a model that generates; --instruction tells this one what is searched for");
+  }
+  jobs::Question question{arguments.request, arguments.request, arguments.model, limits_of(arguments)};
+  const std::string prompt = arguments.prompt || !embeds ? read_prompt(arguments) : "";
+  if (!embeds && prompt.empty()) refuse("the query is empty; give one with -p TEXT");
+  question.of_files.messages = {{.role = "user", .content = {embeds ? prompt : ""}}};
+  question.of_files.retrieval = embeds ? Retrieval{arguments.embed, arguments.instruction, arguments.truncate}
+                                       : Retrieval{Rerank{{prompt}}, arguments.instruction, arguments.truncate};
+  return question;
+}
+
 jobs::Question question_of(const Arguments& arguments, bool has_files, Console& console) {
+  const bool embeds = has_files && is_embedder(arguments, console);
+  const bool reranks = has_files && arguments.engine.task == Task::kRerank;
+  if (!embeds && (arguments.embed.dimensions > 0 || arguments.embed.is_query ||
+                  (!reranks && (arguments.instruction || arguments.truncate)))) {
+    refuse("the options for embedding are for files and an embedder; requests bring their own");
+  }
+  if (embeds || reranks) return retrieval_question_of(arguments, embeds);
   Request request = arguments.request;
   Sampling& sampling = request.sampling;
   if (!sampling.temperature && !has_filter(sampling)) sampling.temperature = 0;
@@ -26,6 +63,7 @@ jobs::Question question_of(const Arguments& arguments, bool has_files, Console& 
   apply_schema(arguments, request);
   jobs::Question question{request, request, arguments.model, limits_of(arguments)};
   question.of_requests.messages.clear();
+  question.of_requests.show_schema = arguments.show_schema;
   return question;
 }
 
@@ -104,8 +142,11 @@ Command declare_batch(Arguments& to) {
   command.text("--system", "TEXT", "A system message", to.system);
   add_think_options(command, to);
   add_schema_options(command, to);
+  add_show_schema_option(command, to);
+  add_retrieval_options(command, to);
   add_export_options(command, to.batch);
   add_engine_options(command, to);
+  add_task_option(command, to);
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);
   add_output_options(command, to);

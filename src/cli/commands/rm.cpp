@@ -73,7 +73,12 @@ Command declare_rm(Arguments& to) {
                   .summary = "Remove a model from the Hugging Face cache, which other programs share",
                   .example = "foveal rm Qwen/Qwen3-0.6B",
                   .run = rm_command};
-  add_model(command, to, "An id that `foveal list` shows. Of a folder or gs://, only foveal's own copies are removed");
+  // The start of a name is not enough here.
+  add_model(command, to, "An id that `foveal list` shows. Of a folder or gs://, only foveal's own copies are removed")
+      .take = [&](const std::string& value) {
+    if (value.empty()) refuse("MODEL is empty; name a folder or a Hugging Face id");
+    to.model = value;
+  };
   command.flag("-y,--yes", "Do not ask first", to.yes);
   return command;
 }

@@ -56,6 +56,7 @@ Command declare_run(Arguments& to) {
   command.flag("--continue-final-message", "Go on from the text of the last of --messages",
                to.request.continue_final_message);
   add_engine_options(command, to);
+  add_task_option(command, to);
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);
   add_schema_options(command, to);

@@ -1,12 +1,16 @@
 #include "cli/options/options.h"
+#include "foveal/hub.h"
 
 namespace foveal {
 
+std::string model_named(const std::string& value) {
+  if (value.empty()) refuse("MODEL is empty; name a folder or a Hugging Face id");
+  return complete_model_name(value);
+}
+
 CommandOption& add_model(Command& command, Arguments& to, const char* help) {
-  CommandOption& model = command.text("MODEL", "", help, [&](const std::string& value) {
-    if (value.empty()) refuse("MODEL is empty; name a folder or a Hugging Face id");
-    to.model = value;
-  });
+  CommandOption& model =
+      command.text("MODEL", "", help, [&](const std::string& value) { to.model = model_named(value); });
   model.is_required = true;
   return model;
 }

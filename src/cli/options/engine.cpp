@@ -1,4 +1,5 @@
 #include "cli/options/options.h"
+#include "foveal/hub.h"
 
 namespace foveal {
 namespace {
@@ -8,13 +9,14 @@ void set_draft(const std::string& value, Arguments& to) {
     to.engine.draft = draft;
     if (lowercase(value) == name_of(draft)) return;
   }
+  const std::string model = complete_model_name(value);
   std::error_code missing;
   const std::filesystem::file_status status = std::filesystem::status(value, missing);
-  if (exists(status) ? !is_directory(status) : value.find('/') == std::string::npos) {
+  if (exists(status) ? !is_directory(status) : model.find('/') == std::string::npos) {
     refuse("--draft is '{}'; use auto, off, lookup, mtp, or a smaller model's folder or Hugging Face id", value);
   }
   to.engine.draft = Draft::kModel;
-  to.draft_model = value;
+  to.draft_model = model;
 }
 
 }  // namespace
@@ -51,6 +53,16 @@ void add_engine_options(Command& command, Arguments& to) {
       "Where the guesses come from that give the same answer sooner (default auto)",
       [&](const std::string& value) { set_draft(value, to); }, Repeat::kLast);
   command.flag("--no-cache", "Neither use nor keep packed weights", [&] { engine.cache_weights = false; });
+}
+
+Task task_named(const std::string& value) {
+  return parse_choice("--task", value, {Task::kAuto, Task::kGenerate, Task::kEmbed, Task::kRerank});
+}
+
+void add_task_option(Command& command, Arguments& to) {
+  command.text(
+      "--task", "generate|embed|rerank", "What the model is for, where its files do not say",
+      [&](const std::string& value) { to.engine.task = task_named(value); }, Repeat::kLast);
 }
 
 void add_cache_options(Command& command, EngineOptions& to) {

@@ -6,17 +6,25 @@
 
 namespace foveal {
 
-CommandOption& add_model(Command& command, Arguments& to,
-                         const char* help = "A folder, or a Hugging Face id: owner/name or owner/name@revision");
+/// With a short name completed.
+std::string model_named(const std::string& value);
+CommandOption& add_model(
+    Command& command, Arguments& to,
+    const char* help = "A folder, a Hugging Face id (owner/name[@revision]), or a cached model's short name");
 void add_files(Command& command, Arguments& to, const char* help);
 void add_output_options(Command& command, Arguments& to);
 
 void add_engine_options(Command& command, Arguments& to);
+Task task_named(const std::string& value);
+void add_task_option(Command& command, Arguments& to);
 void add_cache_options(Command& command, EngineOptions& to);
 
 void add_think_options(Command& command, Arguments& to);
 void add_conversation_options(Command& command, Arguments& to);
 void add_schema_options(Command& command, Arguments& to);
+
+void add_show_schema_option(Command& command, Arguments& to);
+void add_retrieval_options(Command& command, Arguments& to);
 
 void add_document_options(Command& command, Request& to);
 /// Those for documents, and those for video and sound.

@@ -39,4 +39,16 @@ void add_schema_options(Command& command, Arguments& to) {
   command.flag("--hide-schema", "Do not show the model that schema", to.hide_schema);
 }
 
+void add_show_schema_option(Command& command, Arguments& to) {
+  command.flag("--show-schema", "Show the model the schema of a chat request's response_format", to.show_schema);
+}
+
+void add_retrieval_options(Command& command, Arguments& to) {
+  command.heading("Embedding");
+  command.number<int>("--dimensions", "Keep only the first so many values (default: all)", to.embed.dimensions, {1});
+  command.flag("--query", "It is a search query, and gets the model's instruction for those", to.embed.is_query);
+  command.text("--instruction", "TEXT", "Says what is being searched for", to.instruction);
+  command.flag("--truncate", "Cut a text that is longer than the context, rather than refuse it", to.truncate);
+}
+
 }  // namespace foveal

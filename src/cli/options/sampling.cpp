@@ -55,7 +55,9 @@ void add_sampling_options(Command& command, Sampling& to) {
   for (const SamplingOption& option : sampling_options()) {
     const auto add = [&]<class Kind>(const Kind& kind) {
       // Nobody types token ids, so those options have no flag.
-      if constexpr (!std::is_same_v<Kind, BiasesOption>) add_flags(command, option, kind, to);
+      if constexpr (!std::is_same_v<Kind, BiasesOption> && !std::is_same_v<Kind, TokensOption>) {
+        add_flags(command, option, kind, to);
+      }
     };
     std::visit(add, option.kind);
   }

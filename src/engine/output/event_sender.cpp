@@ -11,7 +11,8 @@ void EventSender::send_notice(std::string text) {
 }
 
 void EventSender::send_text(Text piece) {
-  if (piece.text.empty() && piece.reasoning.empty() && piece.tool_calls.empty() && piece.scores.empty()) return;
+  const bool has_calls = !piece.tool_calls.empty() || !piece.call_pieces.empty();
+  if (piece.text.empty() && piece.reasoning.empty() && !has_calls && piece.scores.empty()) return;
   result_.text += piece.text;
   result_.reasoning += piece.reasoning;
   std::ranges::copy(piece.tool_calls, std::back_inserter(result_.tool_calls));

@@ -12,7 +12,9 @@ namespace foveal {
 /// Sends one request's events to its reader. It also adds each to the `Result`, so that the pieces always add up to it.
 class EventSender {
  public:
-  explicit EventSender(Result result) : result_(std::move(result)) {}
+  explicit EventSender(Result result) : result_(std::move(result)) {
+    channel_->prompt_tokens = static_cast<int>(result_.prompt_token_ids.size());
+  }
 
   const std::shared_ptr<Channel>& channel() const { return channel_; }
   bool is_closed() const { return is_closed_; }

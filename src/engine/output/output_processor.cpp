@@ -33,7 +33,9 @@ std::optional<FinishReason> OutputProcessor::add_token(ChosenToken token) {
   if (token.score && params_.logprobs > 0) result.logprobs.push_back(token.score->likeliest);
   if (token.score && params_.scores) unsent_.scores.push_back(*std::move(token.score));
 
+  const bool was_reasoning = parser_.is_in_reasoning();
   if (!token.is_end_token || params_.include_stop_str_in_output) parse(detokenizer_.push(token.id), false);
+  if (was_reasoning || parser_.is_in_reasoning()) ++result.reasoning_tokens;
   if (token.is_end_token || stop_strings_.stopped() || token.ends_grammar) return FinishReason::kStop;
   if (std::optional<StopChecker::Stop> stop = stop_checker_.check(result.token_ids)) {
     if (!stop->notice.empty()) events_.send_notice(std::move(stop->notice));
@@ -41,6 +43,11 @@ std::optional<FinishReason> OutputProcessor::add_token(ChosenToken token) {
   }
   events_.send_text(std::exchange(unsent_, {}));
   return {};
+}
+
+std::optional<TokenId> OutputProcessor::forced_token() const {
+  const bool is_spent = parser_.is_in_reasoning() && events_.result().reasoning_tokens >= params_.max_reasoning_tokens;
+  return is_spent ? params_.reasoning_end : std::nullopt;
 }
 
 // Stop strings apply to the answer's text alone, and not to an echoed prompt, reasoning or tool calls.
@@ -57,9 +64,9 @@ void OutputProcessor::finish(FinishReason reason, bool is_grammar_unfinished) {
   events_.send_text(std::exchange(unsent_, {}));
   // What the parser held back may have completed a stop string.
   if (reason == FinishReason::kLength && stop_strings_.stopped()) reason = FinishReason::kStop;
+  events_.result().stop_string = stop_strings_.found();
   if (is_grammar_unfinished && reason != FinishReason::kCancelled) {
-    const bool is_xml = params_.tools && params_.expects.calls_after_text;
-    events_.send_notice(fmt::format("the answer was cut off before its {} was whole", is_xml ? "tool call" : "JSON"));
+    events_.send_notice(fmt::format("the answer was cut off before its {} was whole", params_.bound_part));
   }
   if (params_.format.box_scale > 0) add_boxes();
   if (params_.parse_page) events_.result().markdown = params_.parse_page(events_.result().text, {}).markdown;

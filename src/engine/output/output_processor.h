@@ -27,6 +27,9 @@ class OutputProcessor {
   /// Gives a reason if the answer ends with this token. The caller must then call `finish`.
   std::optional<FinishReason> add_token(ChosenToken token);
 
+  /// The token that must come next, if the reasoning has had all the tokens that it may.
+  std::optional<TokenId> forced_token() const;
+
   /// Sends what the stages still hold, and then the `Result`.
   void finish(FinishReason reason, bool is_grammar_unfinished);
 

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/messages.h"
+#include "text/schema/answer_rule.h"
 #include "text/schema/compile.h"
 #include "text/xml_call.h"
 #include "text/xml_call_grammar.h"
@@ -83,11 +85,11 @@ std::shared_ptr<const AnswerGrammar> AnswerGrammar::of(const Request& request, c
   const ToolUse& tools = request.tools;
   check_tools(tools);
   const bool may_call = !tools.offered.empty() && tools.choice != ToolUse::Choice::kNone;
-  if (!may_call && request.schema.empty()) return nullptr;
+  if (!may_call && !binds_answer(request)) return nullptr;
 
   auto answer = std::make_shared<AnswerGrammar>(AnswerGrammar{.format = format});
   Grammar& grammar = answer->rules;
-  if (tools.choice == ToolUse::Choice::kAuto && request.schema.empty()) {
+  if (tools.choice == ToolUse::Choice::kAuto && !binds_answer(request)) {
     answer->rule = call_rule(tools, format, grammar, notices);
     answer->is_for_chosen_calls = true;
     answer->ends_with_rule = !tools.parallel;
@@ -99,9 +101,7 @@ std::shared_ptr<const AnswerGrammar> AnswerGrammar::of(const Request& request, c
         {grammar.literal(std::string(format.tool_call.start)), call_rule(tools, format, grammar, notices)});
     ways.push_back(grammar.repeat(call, grammar.literal("\n"), 1, tools.parallel ? schema::kUnbounded : 1));
   }
-  if (tools.choice != ToolUse::Choice::kRequired) {
-    ways.push_back(schema::compile(parse_json(request.schema, "the schema"), grammar));
-  }
+  if (tools.choice != ToolUse::Choice::kRequired) ways.push_back(schema::answer_rule(request, grammar));
   answer->rule = grammar.choice(ways);
   answer->rule_after_reasoning = grammar.sequence({grammar.optional(grammar.literal("\n\n")), answer->rule});
   return answer;

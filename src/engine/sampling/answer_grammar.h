@@ -8,7 +8,7 @@
 
 namespace foveal {
 
-/// What a request's schema and tools leave its answers.
+/// What a request's schema, choices, pattern and tools leave its answers.
 struct AnswerGrammar {
   /// Null if the answers are free. Refuses what cannot be enforced, save in a tool that is not strict.
   static std::shared_ptr<const AnswerGrammar> of(const Request& request, const AnswerFormat& format,

@@ -13,22 +13,59 @@ const schema::TokenIndex& ConstraintVocabulary::index() {
   return *index_;
 }
 
+const std::vector<TokenId>& ConstraintVocabulary::going_on_after(char character) {
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_new] = going_on_after_.try_emplace(character);
+  for (TokenId token = 0; is_new && token < logits_; ++token) {
+    const std::string_view bytes = tokenizer.bytes(token);
+    if (!bytes.empty() && bytes.find(character) < bytes.size() - 1) entry->second.push_back(token);
+  }
+  return entry->second;
+}
+
 Constraint::Constraint(std::shared_ptr<const AnswerGrammar> grammar, ConstraintVocabulary& vocabulary,
-                       Reasoning reasoning, std::vector<TokenId> end_tokens)
+                       Reasoning reasoning, const GenerationParams& params)
     : grammar_(std::move(grammar)),
       tokenizer_(vocabulary.tokenizer),
+      detokenizer_(tokenizer_, params.skip_special_tokens),
       index_(vocabulary.index()),
-      end_tokens_(std::move(end_tokens)),
-      reasoning_end_(tokenizer_.find_added(grammar_->format.reasoning.end)),
-      call_start_(tokenizer_.find_added(grammar_->format.tool_call.start)),
+      end_tokens_(params.end_tokens),
+      vocabulary_(vocabulary),
       matcher_(grammar_->rules) {
-  if (reasoning_end_ && reasoning == Reasoning::kMayOpen)
-    reasoning_start_ = tokenizer_.find_added(grammar_->format.reasoning.start);
+  if (reasoning == Reasoning::kMayOpen) reasoning_start_ = tokenizer_.find_added(grammar_->format.reasoning.start);
   if (reasoning_start_ >= index_.logits()) reasoning_start_.reset();
-  if (reasoning_end_ && reasoning == Reasoning::kOpen) {
+  if (reasoning == Reasoning::kOpen) {
     phase_ = kReasoning;
   } else if (!grammar_->is_for_chosen_calls) {
     bind(grammar_->rule);
+  }
+}
+
+std::string_view Constraint::awaited_tag() const {
+  return phase_ == kReasoning ? grammar_->format.reasoning.end : grammar_->format.tool_call.start;
+}
+
+std::optional<schema::RuleId> Constraint::rule_after_tag() const {
+  if (phase_ == kFree) return grammar_->rule;
+  return grammar_->is_for_chosen_calls ? std::nullopt : std::optional(grammar_->rule_after_reasoning);
+}
+
+std::optional<std::size_t> Constraint::end_of_tag(std::string_view bytes) const {
+  const std::size_t start = (tag_so_far_ + std::string(bytes)).find(awaited_tag());
+  return start == std::string::npos ? std::nullopt : std::optional(start + awaited_tag().size() - tag_so_far_.size());
+}
+
+// A token that completes a tag may go on into what the grammar binds. Before a tag's first byte, none is so long.
+void Constraint::forbid_overruns(std::span<float> logits) {
+  const std::optional<schema::RuleId> rule = rule_after_tag();
+  if (tag_so_far_.empty() || !rule) return;
+  matcher_.renew_work();
+  for (const TokenId token : vocabulary_.going_on_after(awaited_tag().back())) {
+    const std::string_view bytes = detokenizer_.bytes_of(token);
+    const std::optional<std::size_t> end = end_of_tag(bytes);
+    if (end && matcher_.next(matcher_.start(*rule), bytes.substr(*end)) == schema::Matcher::kStuck) {
+      logits[token] = -INFINITY;
+    }
   }
 }
 
@@ -82,7 +119,7 @@ void Constraint::mask(std::span<float> logits) {
   if (phase_ == kReasoning && is_unfinished()) {
     for (const TokenId end : end_tokens_) logits[end] = -INFINITY;
   }
-  if (phase_ != kBound) return;
+  if (phase_ != kBound) return forbid_overruns(logits);
   const float opening = reasoning_start_ ? logits[*reasoning_start_] : 0;
   auto is_allowed = allowed().begin();
   for (float& logit : logits) logit = *is_allowed++ ? logit : -INFINITY;
@@ -92,14 +129,22 @@ void Constraint::mask(std::span<float> logits) {
 void Constraint::accept(TokenId token) {
   if (token == std::exchange(reasoning_start_, std::nullopt)) {
     phase_ = kReasoning;
-  } else if (phase_ == kReasoning) {
-    if (token != reasoning_end_) return;
-    grammar_->is_for_chosen_calls ? void(phase_ = kFree) : bind(grammar_->rule_after_reasoning);
-  } else if (phase_ == kFree) {
-    if (token == call_start_) bind(grammar_->rule);
   } else {
-    state_ = matcher_.next(state_, tokenizer_.bytes(token));
+    follow(phase_ == kBound ? tokenizer_.bytes(token) : detokenizer_.bytes_of(token));
+  }
+}
+
+void Constraint::follow(std::string_view bytes) {
+  if (phase_ == kBound) {
+    state_ = matcher_.next(state_, bytes);
     if (!grammar_->ends_with_rule && matcher_.may_end(state_)) phase_ = kFree;
+  } else if (const std::optional<std::size_t> end = end_of_tag(bytes)) {
+    tag_so_far_.clear();
+    const std::optional<schema::RuleId> rule = rule_after_tag();
+    rule ? bind(*rule) : void(phase_ = kFree);
+    if (*end < bytes.size()) follow(bytes.substr(*end));
+  } else {
+    for (tag_so_far_ += bytes; !awaited_tag().starts_with(tag_so_far_);) tag_so_far_.erase(0, 1);
   }
 }
 

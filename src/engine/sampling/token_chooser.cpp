@@ -15,12 +15,16 @@ TokenChooser::TokenChooser(const GenerationParams& params, std::unique_ptr<Const
       constraint_(std::move(constraint)),
       sampler_(params.sampling, params.seed, prompt) {}
 
-ChosenToken TokenChooser::choose(std::span<float> logits) {
+ChosenToken TokenChooser::choose(std::span<float> logits, std::optional<TokenId> forced) {
   check_finite(logits);
   const bool is_scored = params_.scores || params_.logprobs > 0;
   if (is_scored) raw_logits_.assign(logits.begin(), logits.end());
   if (constraint_) constraint_->mask(logits);
   if (params_.banned_token) logits[*params_.banned_token] = -INFINITY;
+  if (forced) {
+    std::ranges::fill(logits, -INFINITY);
+    logits[*forced] = 0;
+  }
 
   ChosenToken token{.id = sampler_.next(logits)};
   if (is_scored) token.score = score_token(token.id, raw_logits_, params_.logprobs, tokenizer_);

@@ -25,8 +25,8 @@ class TokenChooser {
   TokenChooser(const GenerationParams& params, std::unique_ptr<Constraint> constraint, std::span<const TokenId> prompt,
                const Tokenizer& tokenizer);
 
-  /// Overwrites the logits.
-  ChosenToken choose(std::span<float> logits);
+  /// Overwrites the logits. A `forced` token is chosen whatever they say.
+  ChosenToken choose(std::span<float> logits, std::optional<TokenId> forced = {});
 
   /// Scores a token of the prompt, by the logits that came before it.
   TokenScore score_prompt_token(TokenId token, std::span<const float> logits) const;

@@ -19,6 +19,17 @@ constexpr const char* kMoeDefaults = R"({
     "num_attention_heads": 32, "num_key_value_heads": 4, "max_position_embeddings": 32768, "rope_theta": 10000,
     "sliding_window": 4096, "num_experts": 128, "num_experts_per_tok": 8, "moe_intermediate_size": 768})";
 
+// Qwen3-Embedding and Qwen3-Reranker (arXiv 2506.05176) are this decoder, read at the last token of these prompts.
+constexpr std::string_view kSearch = "Given a web search query, retrieve relevant passages that answer the query";
+constexpr RetrievalFormat kRetrievalFormat = {
+    .query = {"Instruct: {instruction}\nQuery:{passage}", kSearch},
+    .rerank = {"<|im_start|>system\nJudge whether the Document meets the requirements based on the Query and the "
+               "Instruct provided. Note that the answer can only be \"yes\" or \"no\".<|im_end|>\n<|im_start|>user\n"
+               "<Instruct>: {instruction}\n<Query>: {query}\n<Document>: {passage}<|im_end|>\n"
+               "<|im_start|>assistant\n<think>\n\n</think>\n\n",
+               kSearch},
+};
+
 Architecture read_config(const Settings& given) {
   const bool has_experts = given.get<std::string>("model_type") == "qwen3_moe";
   const Settings config = given.with_defaults(has_experts ? kMoeDefaults : kDenseDefaults);
@@ -34,6 +45,7 @@ extern const Family kQwen3 = {
     .read_config = qwen3::read_config,
     .tensor_names = {.orbax = orbax::decoder_names("model.", "")},
     .answer_format = qwen3::kAnswerFormat,
+    .retrieval_format = qwen3::kRetrievalFormat,
 };
 
 }  // namespace foveal

@@ -7,6 +7,7 @@
 #include "families/qwen3_vl/orbax_names.h"
 #include "families/qwen3_vl/page_format.h"
 #include "families/qwen3_vl/processor/processor.h"
+#include "families/qwen3_vl/retrieval_format.h"
 
 namespace foveal {
 
@@ -19,6 +20,7 @@ extern const Family kQwen3Vl = {
     .load_processor = qwen3_vl::load_processor,
     .answer_format = qwen3::kAnswerFormat,
     .page_format = qwen3_vl::kPageFormat,
+    .retrieval_format = qwen3_vl::kRetrievalFormat,
     .suggested_model = "Qwen/Qwen3-VL-2B-Instruct",
     .suggested_for = {MediaKind::kImage, MediaKind::kVideo},
 };

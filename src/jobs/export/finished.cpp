@@ -11,6 +11,12 @@ namespace {
 
 std::string text_in(const api::Field& field) { return field ? field.text() : ""; }
 
+/// An embedding is one cell, and not a column for each value.
+Json record_in(const api::Field& line) {
+  if (line["embedding"]) return {{"embedding", line["embedding"].value.dump()}};
+  return line["score"] ? Json{{"score", line["score"].value}} : line["json"].value;
+}
+
 FinishedItems::Entry read_entry(const Json& json) {
   const api::Field line{json, "a result"};
   const std::string& id = line["id"].text();
@@ -21,12 +27,15 @@ FinishedItems::Entry read_entry(const Json& json) {
             text_in(line["text"]),
             text_in(line["finish_reason"]),
             text_in(line["error"]),
-            line["json"].value,
+            record_in(line),
             line["foveal"]["pages"].whole(0).value_or(0),
             text_in(line["markdown"])};
   }
   if (line["error"]) return {.id = id, .document = id, .error = text_in(line["error"]["message"])};
-  const api::Field choices = line["response"]["body"]["choices"];
+  const api::Field body = line["response"]["body"];
+  if (body["data"]) return {.id = id, .document = id, .json = {{"data", body["data"].value.dump()}}};
+  if (body["results"]) return {.id = id, .document = id, .json = {{"results", body["results"].value}}};
+  const api::Field choices = body["choices"];
   const api::Field choice = choices.items().at(0);
   const std::string text = text_in(choice["message"] ? choice["message"]["content"] : choice["text"]);
   FinishedItems::Entry entry{id, id, text, text_in(choice["finish_reason"])};

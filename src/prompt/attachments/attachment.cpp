@@ -1,5 +1,7 @@
 #include "prompt/attachments/attachment.h"
 
+#include <algorithm>
+#include <cmath>
 #include <mutex>
 #include <thread>
 
@@ -36,6 +38,26 @@ void decode_side_by_side(std::span<Attachment* const> attachments, const std::fu
     }
   });
   if (failure) std::rethrow_exception(failure);
+}
+
+Excerpt excerpt_of(std::int64_t ticks, double rate, const std::string& name, const ClipOptions& options) {
+  constexpr double kRounding = 1e-6;
+  const auto length = static_cast<double>(ticks);
+  const double first = std::floor(options.start * rate + kRounding);
+  if (first >= length) refuse("`start` is {}, but {} ends at {:.1f} s; lower it", options.start, name, length / rate);
+  const double end = std::clamp(std::ceil(options.end.value_or(INFINITY) * rate - kRounding), first + 1, length);
+  return {static_cast<std::int64_t>(first), static_cast<std::int64_t>(end - first), rate};
+}
+
+std::string describe_sampling(const VideoLayout& layout, const std::string& name) {
+  const Excerpt& excerpt = layout.excerpt;
+  const double start = static_cast<double>(excerpt.first) / excerpt.rate;
+  const std::size_t frames = layout.ticks.size();
+  return fmt::format(
+      "{} is seen from {:.1f} to {:.1f} s as {} frame{} of {}x{} ({:.3g} a second, {} tokens){}", name, start,
+      start + excerpt.seconds(), frames, frames == 1 ? "" : "s", layout.size.width, layout.size.height,
+      static_cast<double>(frames) / excerpt.seconds(), layout.tokens(),
+      layout.over_budget ? "; for more detail, raise `max_video_tokens` or take a part with `start` and `end`" : "");
 }
 
 void refuse_kind(MediaKind kind, const std::string& what, const Processor& processor) {

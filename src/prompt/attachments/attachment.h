@@ -60,5 +60,12 @@ void decode_side_by_side(std::span<Attachment* const> attachments, const std::fu
 std::unique_ptr<Attachment> attach_image(const Media& file, const Attaching& to);
 /// Video, sound or both, as the file, the model and the request allow.
 std::unique_ptr<Attachment> attach_recording(const Media& file, const Attaching& to);
+/// A video that is given as pictures.
+std::unique_ptr<Attachment> attach_frames(const Media& video, const Attaching& to);
+
+/// The part of a video of so many ticks that the options take.
+Excerpt excerpt_of(std::int64_t ticks, double rate, const std::string& name, const ClipOptions& options);
+/// Says which frames the model sees.
+std::string describe_sampling(const VideoLayout& layout, const std::string& name);
 
 }  // namespace foveal

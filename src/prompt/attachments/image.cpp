@@ -9,10 +9,13 @@
 namespace foveal {
 namespace {
 
-ImageBounds bounds_of(const Media& file, const Request& request) {
+ImageBounds bounds_of(const Media& file, const Request& request, const RetrievalFormat& retrieval) {
   constexpr int kLowDetailTokens = 256;
   int tokens = request.max_image_tokens;
   if (file.low_detail && (tokens == 0 || tokens > kLowDetailTokens)) tokens = kLowDetailTokens;
+  if (request.retrieval && !request.min_pixels && !request.max_pixels) {
+    return {tokens, retrieval.min_pixels, retrieval.max_pixels};
+  }
   return {tokens, request.min_pixels, request.max_pixels};
 }
 
@@ -24,7 +27,7 @@ class ImageAttachment final : public Attachment {
         report_(to.report),
         drawing_(file.redrawn ? to.processor.pages.redrawing : to.processor.pages.drawing),
         source_(is_pdf(file) ? measure_pdf_page(file, drawing_) : measure_image(file)),
-        layout_(processor_.lay_out(file.name, source_, bounds_of(file, to.request))),
+        layout_(processor_.lay_out(file.name, source_, bounds_of(file, to.request, to.processor.retrieval))),
         // A poster's detail would only be lost again in resizing.
         most_drawn_pixels_(std::max(kAmplePixels, layout_.size.area())),
         whole_tokens_(layout_.tokens()),

@@ -1,23 +1,9 @@
-#include <algorithm>
-#include <cmath>
-
 #include "base/error.h"
 #include "prompt/attachments/listen.h"
 #include "prompt/checks.h"
 
 namespace foveal {
 namespace {
-
-Excerpt excerpt_of(const Timeline& timeline, const std::string& name, const ClipOptions& options) {
-  constexpr double kRounding = 1e-6;
-  const auto ticks = static_cast<double>(timeline.ticks());
-  const double first = std::floor(options.start * timeline.rate() + kRounding);
-  if (first >= ticks)
-    refuse("`start` is {}, but {} ends at {:.1f} s; lower it", options.start, name, timeline.seconds());
-  const double end =
-      std::clamp(std::ceil(options.end.value_or(INFINITY) * timeline.rate() - kRounding), first + 1, ticks);
-  return {static_cast<std::int64_t>(first), static_cast<std::int64_t>(end - first), timeline.rate()};
-}
 
 class VideoAttachment final : public Attachment {
  public:
@@ -27,7 +13,8 @@ class VideoAttachment final : public Attachment {
         processor_(*to.processor.video),
         report_(to.report),
         timeline_(Timeline::read(recording_, track_)),
-        layout_(processor_.lay_out(name(), track_.size, excerpt_of(timeline_, name(), to.request.clips),
+        layout_(processor_.lay_out(name(), track_.size,
+                                   excerpt_of(timeline_.ticks(), timeline_.rate(), name(), to.request.clips),
                                    to.request.clips)) {
     if (track_.alternatives > 0)
       note("{} has {} video tracks; only the main one is seen", name(), track_.alternatives + 1);
@@ -63,7 +50,7 @@ class VideoAttachment final : public Attachment {
     prompt.media.push_back({name_of(kind()), track_.size.width, track_.size.height, size.width, size.height,
                             static_cast<int>(layout_.tokens()) + sound_tokens(), static_cast<int>(frames.size()),
                             layout_.excerpt.seconds(), sound_tokens()});
-    note_sampling(size);
+    report_.notices.push_back(describe_sampling(layout_, name()));
   }
 
  private:
@@ -73,17 +60,6 @@ class VideoAttachment final : public Attachment {
   template <class... Args>
   void note(fmt::format_string<Args...> format, Args&&... args) const {
     report_.notices.push_back(fmt::format(format, std::forward<Args>(args)...));
-  }
-
-  void note_sampling(Size size) const {
-    const Excerpt& excerpt = layout_.excerpt;
-    const double start = static_cast<double>(excerpt.first) / excerpt.rate;
-    const std::size_t frames = layout_.ticks.size();
-    note(
-        "{} is seen from {:.1f} to {:.1f} s as {} frame{} of {}x{} ({:.3g} a second, {} tokens){}", name(), start,
-        start + excerpt.seconds(), frames, frames == 1 ? "" : "s", size.width, size.height,
-        static_cast<double>(frames) / excerpt.seconds(), layout_.tokens(),
-        layout_.over_budget ? "; for more detail, raise `max_video_tokens` or take a part with `start` and `end`" : "");
   }
 
   Recording recording_;

@@ -8,6 +8,7 @@
 #include "prompt/processor/audio_processor.h"
 #include "prompt/processor/image_processor.h"
 #include "prompt/processor/page_format.h"
+#include "prompt/processor/retrieval_format.h"
 #include "prompt/processor/video_processor.h"
 
 namespace foveal {
@@ -32,6 +33,8 @@ struct Processor {
   std::unique_ptr<const VideoProcessor> video;
   std::unique_ptr<const AudioProcessor> audio;
   PageFormat pages;
+  RetrievalFormat retrieval;
+  RetrievalPrompts retrieval_prompts;
 
   /// Why the model cannot take a kind of file that its family does take, and the remedy.
   std::map<MediaKind, std::string> obstacles;

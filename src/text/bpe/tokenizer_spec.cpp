@@ -60,24 +60,25 @@ void check_model(const Json& model, std::string_view source) {
   }
 }
 
-std::vector<TokenId> read_start_tokens(const Json& stage, std::string_view source) {
-  std::vector<TokenId> tokens;
+void read_post_processor(const Json& stage, std::string_view source, TokenizerSpec& spec) {
   for (const Json* step : steps_of(stage, "processors")) {
     if (field(*step, "type") == "ByteLevel") continue;
     const Json& pieces = field(*step, "single");
-    if (field(*step, "type") != "TemplateProcessing" || !pieces.is_array() || pieces.empty() ||
-        !pieces.back().contains("Sequence")) {
-      unsupported(source, fmt::format("a post-processor {} that adds tokens after the text", type_of(*step)));
+    const auto is_text = [](const Json& piece) { return piece.contains("Sequence"); };
+    if (field(*step, "type") != "TemplateProcessing" || !pieces.is_array()) {
+      unsupported(source, "the post-processor " + type_of(*step));
     }
-    for (std::size_t i = 0; i + 1 < pieces.size(); ++i) {
-      const Json& name = field(field(pieces[i], "SpecialToken"), "id");
-      if (!name.is_string()) unsupported(source, "a post-processor that repeats the text");
+    if (std::ranges::count_if(pieces, is_text) != 1)
+      unsupported(source, "a post-processor that drops or repeats the text");
+    for (std::vector<TokenId>* tokens = &spec.start_tokens; const Json& piece : pieces) {
+      if (is_text(piece)) tokens = &spec.closing_tokens;
+      const Json& name = field(field(piece, "SpecialToken"), "id");
+      if (!name.is_string()) continue;
       for (const Json& id : field(field(field(*step, "special_tokens"), name.get_ref<const std::string&>()), "ids")) {
-        tokens.push_back(checked_token_id(id, source));
+        tokens->push_back(checked_token_id(id, source));
       }
     }
   }
-  return tokens;
 }
 
 void read_normalizer(const Json& stage, std::string_view source, TokenizerSpec& spec) {
@@ -196,7 +197,7 @@ Json read_whole_tokenizer(const ModelFiles& files, const Settings& config, Token
   Json file = read_tokenizer_json(files, spec.vocabulary);
   const std::string& source = spec.vocabulary.source;
   check_model(field(file, "model"), source);
-  spec.start_tokens = read_start_tokens(field(file, "post_processor"), source);
+  read_post_processor(field(file, "post_processor"), source, spec);
   if (!read_class_pipeline(config, spec)) {
     spec.vocabulary.takes_whole_words = is_set(field(field(file, "model"), "ignore_merges"));
     read_normalizer(field(file, "normalizer"), source, spec);

@@ -16,6 +16,7 @@ struct TokenizerSpec {
   std::vector<Splitter> splitters;  ///< Each cuts the pieces of the one before.
   SpelledVocabulary vocabulary;
   std::vector<TokenId> start_tokens;
+  std::vector<TokenId> closing_tokens;
 };
 
 /// Refuses whatever would change the ids and has no place in the spec.
