@@ -44,9 +44,12 @@ class Server:
                 sys.exit(f"the server failed; see {self.log}")
             time.sleep(0.01)
         self.start_s = time.perf_counter() - began
-        # Its weights are paged in by a first request, which is not counted.
-        self.chat(Work("warming up", words=1, new_tokens=2))
+        self.warm_up()
         return self
+
+    def warm_up(self) -> None:
+        """Its weights are paged in by a first request, which is not counted."""
+        self.chat(Work("warming up", words=1, new_tokens=2))
 
     def __exit__(self, *_: object) -> None:
         self.process.terminate()

@@ -21,9 +21,11 @@ CHAT = "/v1/chat/completions"
 
 class Server:
     def __init__(self, user, model, *options, launcher=(), env=None):
-        self.model = str(model)
+        """`model` may be a list of any length."""
+        models = model if isinstance(model, list) else [model]
+        self.model = str(models[0]) if models else None
         self.log = user.home / f"server-{uuid.uuid4()}.log"
-        command = [*launcher, user.program, "serve", model, "--port", 0, *options]
+        command = [*launcher, user.program, "serve", *models, "--port", 0, *options]
         with self.log.open("w") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": log}
             self.process = subprocess.Popen(list(map(str, command)), env=user.environment | (env or {}), **streams)
@@ -61,6 +63,11 @@ class Server:
             response = connection.getresponse()
             response.text = response.read().decode()
         return response
+
+    def post(self, path, **body):
+        response = self.request("POST", path, body)
+        assert response.status == 200, response.text
+        return json.loads(response.text)
 
     def refusal(self, status, body, path=CHAT, method="POST", **headers):
         response = self.request(method, path, body, **headers)

@@ -180,10 +180,8 @@ def test_structured_output_fits_its_schema(text):
     ]:
         for choice in both_ways(text, **options, response_format=form, logit_bias=closing):
             jsonschema.validate(json.loads(choice.message.content), wanted, format_checker=jsonschema.FormatChecker())
-    with pytest.raises(openai.BadRequestError, match="#/uniqueItems"):
-        text.chat(
-            "Go", response_format={"type": "json_schema", "json_schema": {"name": "a", "schema": {"uniqueItems": True}}}
-        )
+    with pytest.raises(openai.BadRequestError, match="#/if"):
+        text.chat("Go", response_format={"type": "json_schema", "json_schema": {"name": "a", "schema": {"if": {}}}})
 
 
 def test_tool_choices(text, tiny_qwen3):

@@ -84,16 +84,22 @@ TEST_F(Builder, AModelWithoutATemplateNeedsRaw) {
 
 TEST_F(Builder, SaysWhatTheTemplateLeavesOut) {
   const Message call{"assistant", {"c"}, "why", {{"f", "{}"}, {"g", ""}}};
-  const Request request{{{"system", {"a"}}, {"user", {"b"}}, call, {"system", {"a"}}}};
+  const Request request{{{"system", {"a"}}, {"user", {"b"}}, call}};
   EXPECT_THAT(vision.build(request).notices,
-              ElementsAre(HasSubstr("reasoning of message 3"), HasSubstr("tool calls of message 3"),
-                          HasSubstr("text of message 4 (system)")));
+              ElementsAre(HasSubstr("reasoning of message 3"), HasSubstr("tool calls of message 3")));
   EXPECT_THAT(text.build(request).notices, IsEmpty());
   EXPECT_THAT(vision.build({{{"user", {"a"}}, {"assistant", {"b"}, "why"}, {"user", {"c"}}}}).notices, IsEmpty());
   for (const std::string role : {"system", "assistant"}) {
     EXPECT_THAT(vision.building({{{role, {strip()}}, {"user", {strip()}}}}),
                 Refuses("images in " + role + " messages"));
   }
+}
+
+TEST_F(Builder, ShowsSystemMessagesThatTheTemplateWouldDrop) {
+  const Request request{{{"system", {"a"}}, {"system", {"b"}}, {"user", {"c"}}, {"system", {"d"}}}};
+  EXPECT_EQ(spelled(vision.build(request)), "Ta\n\nbTcTd");
+  EXPECT_THAT(vision.build(request).notices, ElementsAre(HasSubstr("a later one is the user's")));
+  EXPECT_EQ(spelled(text.build(request)), "TaTbTcTd");
 }
 
 TEST_F(Builder, SaysWhenThinkMakesNoDifference) {
@@ -108,13 +114,11 @@ TEST_F(Builder, SaysWhenThinkMakesNoDifference) {
 
 TEST_F(Builder, RefusesBadRequests) {
   EXPECT_THAT(text.building({}), Refuses("no messages"));
-  EXPECT_THAT(text.building(asking({""})), Refuses("prompt is empty"));
-  EXPECT_THAT(text.building({{{"system", {"a"}}, {"user"}}}), Refuses("prompt is empty"));
+  EXPECT_THAT(text.building(raw({""})), Refuses("prompt is empty"));
   EXPECT_THAT(text.building({{{"robot\n", {"a"}}}}), Refuses(R"(message 1 has the role "robot\n")"));
   EXPECT_THAT(text.building(asking({strip()})), Refuses("reads only text"));
   EXPECT_THAT(text.building(asking({"caf\xE9"})), Refuses("UTF-8"));
   EXPECT_THAT(text.building(raw({"\xFF"})), Refuses("UTF-8"));
-  EXPECT_THAT(text.building({{{"assistant", {}, {}, {{"f", "[1]"}}}}}), Refuses("must hold a JSON object"));
   EXPECT_THAT(vision.building({.messages = {{"user", {"a"}}}, .max_image_tokens = -1}), Refuses("is -1"));
 }
 

@@ -80,7 +80,7 @@ TEST_F(TokenizerTest, RefusesByNameWhatItCannotFollow) {
       {R"({"pre_tokenizer": {"add_prefix_space": true}})", "add_prefix_space"},
       {R"({"pre_tokenizer": {"type": "Split", "behavior": "Removed"}})", "Removed"},
       {R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "("}}})", "Split pattern"},
-      {R"({"post_processor": {"type": "TemplateProcessing", "single": [{}, {}]}})", "adds tokens after"},
+      {R"({"post_processor": {"type": "TemplateProcessing", "single": [{}, {}]}})", "drops or repeats"},
       {R"({"added_tokens": [{"id": 9, "content": "x", "single_word": true}]})", "single_word"},
       {R"({"added_tokens": [{"id": 9}]})", "content"},
       {R"({"added_tokens": [{"id": 4000000000, "content": "x"}]})", "4000000000"},
