@@ -1,5 +1,7 @@
 // The server's own API, at addresses relative to the page so that a proxy may put it under any path.
 
+import { tabMemory } from "./memory.js";
+
 export class Refusal extends Error {
   constructor({ message, code }) {
     super(message);
@@ -8,29 +10,34 @@ export class Refusal extends Error {
 }
 
 export function setKey(key) {
-  sessionStorage.setItem("key", key);
+  tabMemory.set("key", key);
+}
+
+function failWith(message) {
+  return () => Promise.reject(new Error(message));
 }
 
 async function call(path, options = {}) {
-  const key = sessionStorage.getItem("key");
+  const key = tabMemory.get("key");
+  if (/[^ -~]/.test(key ?? "")) throw new Refusal({ code: "invalid_api_key" }); // No header can hold it.
   const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
-  const response = await fetch(path, { headers, ...options });
+  const response = await fetch(path, { headers, ...options }).catch(failWith("the server does not answer; check that it is running"));
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
   throw new Refusal(body.error ?? { message: `the server answered with status ${response.status}` });
 }
 
-export async function modelName() {
-  return (await (await call("v1/models")).json()).data[0].id;
+export async function listModels() {
+  return (await (await call("v1/models")).json()).data;
 }
 
 /** Yields each chunk of the answer, and `{progress}` while the prompt is read. */
-export async function* streamAnswer(messages, signal) {
-  const body = JSON.stringify({ messages, stream: true, stream_options: { include_usage: true } });
+export async function* streamAnswer(request, signal) {
+  const body = JSON.stringify({ ...request, stream: true, stream_options: { include_usage: true } });
   const response = await call("v1/chat/completions", { method: "POST", body, signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let unread = ""; ; ) {
-    const { value, done } = await reader.read();
+    const { value, done } = await reader.read().catch(() => ({ done: true }));
     if (done) throw new Error("the connection ended before the answer did");
     const events = (unread + value).split("\n\n");
     unread = events.pop();

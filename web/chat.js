@@ -1,178 +1,182 @@
-import { modelName, setKey, streamAnswer } from "./api.js";
-import { element } from "./dom.js";
-import { Reply } from "./reply.js";
+// Joins the parts of the page.
 
-const byId = (id) => document.getElementById(id);
-const question = byId("question");
+import { setKey } from "./api.js";
+import { drawList, showList } from "./chat_list.js";
+import { Composer } from "./composer.js";
+import { titleOf } from "./conversation.js";
+import { byId, on } from "./dom.js";
+import { invitation } from "./files.js";
+import { browserMemory, tabMemory } from "./memory.js";
+import { drawModels, modelFor, refreshModels, servedAs } from "./models.js";
+import { Sessions } from "./sessions.js";
+import { editSettings } from "./settings.js";
+import { Transcript } from "./transcript.js";
+import { inPlainWords } from "./wording.js";
 
-let turns = []; // Each is a role, a text and files.
-let attached = [];
-let reading = Promise.resolve(); // Of the attached files, in their order.
-let running = null;
+let frame = null;
+let serverProblem = null; // Why there are no models.
 
-function showProblem(error) {
-  byId("problem").textContent = error?.message ?? "";
-  if (error?.code !== "invalid_api_key") return;
-  byId("key-form").hidden = false;
-  byId("key").focus();
+const sessions = new Sessions(redraw);
+const transcript = new Transcript({
+  ask: (parent, message) => answer((session, model) => session.ask(parent, message, model)),
+  retry: (turn) => answer((session, model) => session.retry(turn, model)),
+});
+const composer = new Composer("Message", {
+  send,
+  stop: () => sessions.shown.stop(),
+  showProblem: (error, files) => sessions.shown.showProblem(error, files),
+});
+const listActions = {
+  open,
+  remove: (id) => sessions.delete(id).then(() => composer.focus(), () => sessions.shown.showProblem(new Error("the browser refuses to delete that chat"))),
+};
+
+/** Laying the page out for each token would fall behind a fast model. */
+function redraw() {
+  frame ??= requestAnimationFrame(draw);
 }
 
-function preview(file) {
-  const name = element("span", { className: "file" }, file.name);
-  if (!file.url.startsWith("data:image/")) return name;
-  const image = element("img", { src: file.url, alt: file.name, onerror: () => image.replaceWith(name) });
-  return image;
+function setText(id, text) {
+  // A screen reader would read it out again.
+  if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
-function setAttached(files) {
-  attached = files;
-  byId("attachments").replaceChildren(...files.map((file) => {
-    const onclick = () => {
-      setAttached(attached.filter((other) => other !== file));
-      question.focus();
-    };
-    return element("li", {}, preview(file), element("button", { ariaLabel: `Remove ${file.name}`, onclick }, "×"));
-  }));
+function drawProblems({ chat, problem: own, savingProblem }, model) {
+  const problem = own ?? serverProblem;
+  const needsKey = problem?.code === "invalid_api_key";
+  const names = problem?.files?.map(({ name }) => name);
+  setText("problem", needsKey ? "This server needs its API key." : problem ? inPlainWords(problem.message, names) : "");
+  const isReplaced = model && chat.turns.length > 0 && !servedAs(chat.model);
+  setText("warning", [isReplaced && `This server no longer has ${chat.model}, so ${model.id} answers from here on.`, savingProblem].filter(Boolean).join(" "));
+  if (byId("key-form").hidden !== needsKey) return;
+  byId("key-form").hidden = !needsKey;
+  (needsKey ? byId("key") : composer).focus();
 }
 
-function dataUrl(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result);
-    reader.onerror = () => reject(new Error(`cannot read ${file.name}`));
-    reader.readAsDataURL(file);
+function draw() {
+  cancelAnimationFrame(frame);
+  frame = null;
+  const session = sessions.shown;
+  const model = modelFor(session.chat);
+  const count = Object.keys(session.chat.settings).length;
+  document.title = session.chat.turns.length ? `${titleOf(session.chat)} – foveal` : "foveal";
+  setText("open-settings", count ? `Settings (${count})` : "Settings");
+  setText("welcome", model ? invitation(model.inputs) : "");
+  drawModels(model);
+  drawList(sessions, listActions);
+  if (composer.draft !== session.draft) composer.show(session.draft);
+  composer.draw(model, Boolean(session.running));
+  drawProblems(session, model);
+  transcript.draw(session, model);
+}
+
+async function findModels() {
+  serverProblem = await refreshModels().then(() => null, (error) => error);
+  redraw();
+}
+
+/** Gives whether an answer came. */
+async function answer(start) {
+  const session = sessions.shown;
+  if (!modelFor(session.chat)) await findModels();
+  const model = modelFor(session.chat);
+  if (!model || session.running) return false;
+  const answering = start(session, model);
+  draw();
+  transcript.showEnd();
+  composer.focus();
+  const isAnswered = await answering;
+  draw();
+  findModels(); // Models load and unload with the requests.
+  return isAnswered;
+}
+
+async function send(draft) {
+  await answer(async (session, model) => {
+    const message = { ...draft };
+    composer.show(Object.assign(draft, { text: "", files: [] }));
+    if (await session.ask(session.chat.last, message, model)) return;
+    // A message without an answer goes back to where it can be mended.
+    Object.assign(draft, { text: [message.text, draft.text].filter(Boolean).join("\n"), files: [...message.files, ...draft.files] });
+    if (composer.draft === draft) composer.show(draft);
   });
+}
+
+async function open(id) {
+  await sessions.go(id);
+  showList(false);
+  draw();
+  composer.focus();
 }
 
 function attach(files) {
-  for (const file of files) {
-    reading = reading.then(() => dataUrl(file)).then((url) => setAttached([...attached, { name: file.name, url }]), showProblem);
-  }
-  question.focus();
+  (transcript.editor ?? composer).attach([...files]);
 }
 
-// The server tells a file's kind by its content.
-function messageOf({ role, text, files }) {
-  return { role, content: [...files.map(({ url }) => ({ type: "image_url", image_url: { url } })), { type: "text", text }] };
-}
-
-/** The server names a file by its place in the request. */
-function withFileNames(text, conversation) {
-  return text.replace(/messages\[(\d+)\]\.content\[(\d+)\]\.image_url/g,
-                      (place, turn, part) => conversation[turn]?.files[part]?.name ?? place);
-}
-
-function keepingEndInView(change) {
-  const scroller = byId("scroller");
-  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
-  change();
-  if (wasAtEnd) scroller.scrollTop = scroller.scrollHeight;
-}
-
-function setRunning(controller) {
-  running = controller;
-  byId("send").hidden = Boolean(controller);
-  byId("stop").hidden = !controller;
-  question.focus();
-}
-
-async function send() {
-  await reading;
-  if (running || (!question.value.trim() && !attached.length)) return;
-  const turn = { role: "user", text: question.value, files: attached };
-  const conversation = [...turns, turn];
-  const asked = element("div", { className: "question" }, ...turn.files.map(preview), turn.text);
-  const reply = new Reply();
-  byId("turns").append(asked, reply.node);
-  reply.node.scrollIntoView();
-  question.value = "";
-  setAttached([]);
-  showProblem(null);
-  setRunning(new AbortController());
-
-  let isAnswered = true;
-  let frame = null;
-  try {
-    for await (const chunk of streamAnswer(conversation.map(messageOf), running.signal)) {
-      chunk.notices &&= chunk.notices.map((notice) => withFileNames(notice, conversation));
-      reply.take(chunk);
-      // Laying the page out for each token would fall behind a fast model.
-      frame ??= requestAnimationFrame(() => {
-        frame = null;
-        keepingEndInView(() => reply.draw());
-      });
-    }
-    keepingEndInView(() => reply.finish(conversation.flatMap(({ files }) => files)));
-  } catch (error) {
-    if (!running.signal.aborted) showProblem({ code: error.code, message: withFileNames(error.message, conversation) });
-    reply.end("Stopped");
-    isAnswered = Boolean(reply.text);
-  }
-  setRunning(null);
-  if (!byId("key-form").hidden) byId("key").focus();
-  if (!asked.isConnected) return; // A new chat has begun.
-  if (isAnswered) {
-    turns = [...conversation, { role: "assistant", text: reply.text, files: [] }];
-    return;
-  }
-  // A message without an answer goes back to where it can be mended.
-  asked.remove();
-  reply.node.remove();
-  question.value = turn.text + question.value;
-  setAttached([...turn.files, ...attached]);
-}
-
-async function showModel() {
-  try {
-    byId("model").textContent = await modelName();
-    byId("key-form").hidden = true;
-    showProblem(null);
-    question.focus();
-  } catch (error) {
-    showProblem(error);
+function escape() {
+  if (byId("settings").open) return;
+  if (document.body.classList.contains("listing")) {
+    showList(false);
+    byId("menu").focus();
+  } else if (sessions.shown.running) {
+    sessions.shown.stop();
+  } else if (transcript.editor?.node.contains(document.activeElement)) {
+    transcript.cancelEdit();
   }
 }
 
-function on(target, type, handle) {
-  target.addEventListener(type, (event) => {
+on(byId("new-chat"), "click", () => open());
+on(byId("menu"), "click", () => {
+  showList(true);
+  byId("new-chat").focus();
+});
+on(byId("shade"), "click", () => showList(false));
+on(byId("model"), "change", ({ target: { value: model } }) => {
+  browserMemory.set("model", model);
+  sessions.shown.problem = null;
+  sessions.shown.change({ model });
+  draw();
+});
+on(byId("open-settings"), "click", () => {
+  const session = sessions.shown;
+  editSettings(session.chat.settings, modelFor(session.chat), (settings) => {
+    browserMemory.set("settings", settings);
+    session.change({ settings });
+  });
+});
+on(byId("key-form"), "submit", async () => {
+  setKey(byId("key").value.trim());
+  sessions.shown.problem = null;
+  await findModels();
+  byId("key").select();
+});
+
+// A dragged text is left to the browser, which can drop it into a field.
+const hasFiles = ({ dataTransfer }) => dataTransfer.types.includes("Files");
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    if (!hasFiles(event)) return;
     event.preventDefault();
-    handle(event);
+    document.body.classList.toggle("dropping", type === "dragover");
+    if (type === "drop") attach(event.dataTransfer.files);
   });
 }
-
-on(byId("composer"), "submit", send);
-on(byId("stop"), "click", () => running?.abort());
-on(byId("attach"), "click", () => byId("files").click());
-on(byId("files"), "change", ({ target }) => {
-  attach([...target.files]);
-  target.value = "";
-});
-on(byId("clear"), "click", () => {
-  running?.abort();
-  turns = [];
-  byId("turns").replaceChildren();
-  showProblem(null);
-  question.focus();
-});
-on(byId("key-form"), "submit", () => {
-  setKey(byId("key").value.trim());
-  showModel();
-});
-on(document, "dragover", () => document.body.classList.add("dropping"));
-on(document, "dragleave", () => document.body.classList.remove("dropping"));
-on(document, "drop", ({ dataTransfer }) => {
-  document.body.classList.remove("dropping");
-  attach([...dataTransfer.files]);
-});
 document.addEventListener("paste", (event) => {
-  if (!event.clipboardData.files.length) return;
+  const { files, types } = event.clipboardData;
+  // Office programs add a picture of the text that was copied.
+  if (!files.length || byId("settings").open || (types.includes("text/html") && types.includes("text/plain"))) return;
   event.preventDefault();
-  attach([...event.clipboardData.files]);
+  attach(files);
 });
-document.addEventListener("keydown", ({ key }) => key === "Escape" && running?.abort());
-question.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  send();
-});
-showModel();
+document.addEventListener("keydown", ({ key, isComposing }) => key === "Escape" && !isComposing && escape());
+addEventListener("beforeunload", (event) => sessions.isAhead && event.preventDefault());
+addEventListener("pagehide", () => tabMemory.set("draft", { address: location.hash, text: composer.draft.text }));
+
+byId("keys").before(composer.node);
+await sessions.openAddress();
+const draft = tabMemory.get("draft");
+if (draft?.address === location.hash) sessions.shown.draft.text = draft.text;
+draw();
+composer.show(sessions.shown.draft);
+composer.focus();
+await findModels();

@@ -1,6 +1,8 @@
 // The Markdown that models write, as DOM nodes. Images are shown as links, so an answer can make no request.
 
+import { copyButton } from "./clipboard.js";
 import { element } from "./dom.js";
+import { FORMULA_START, formulaAt, renderFormula } from "./formula.js";
 
 const MOST_DEPTH = 12;
 const FENCE = /^\s*(`{3,}|~{3,})[^`]*$/;
@@ -9,6 +11,7 @@ const RULE = /^ {0,3}([-*_])(?: *\1){2,} *$/;
 const QUOTE = /^ {0,3}> ?/;
 const ITEM = /^( *)([-*+]|\d{1,9}[.)]) +/;
 const TABLE_RULE = /^(?=.*\|)(?=.*-)[ |:-]+$/;
+const MOST_FORMULA_LINES = 100;
 const SPAN = new RegExp([
   /\\(?<escaped>[\\`*_~|[\]#>$:.+!=()-])/,
   /&(?<entity>amp|lt|gt|#\d{1,4});/,
@@ -18,7 +21,11 @@ const SPAN = new RegExp([
   /~~(?<del>\S.{0,2000}?)~~/,
   /(?<![\w*])(?<mark>[*_])(?<em>[^\s*_](?:.{0,2000}?\S)??)\k<mark>(?!\w)/,
   /!?\[(?<label>[^\]]{1,2000})\]\((?<href>https?:\/\/[^\s)]{1,2000})\)/,
-].map((part) => part.source).join("|"), "g");
+].map((part) => part.source).join("|"));
+const SPAN_OR_FORMULA = new RegExp(`${FORMULA_START.source}|${SPAN.source}`, "g");
+
+// Whether dollars alone mark formulas, in the text that is being rendered.
+let dollarsOnly = false;
 
 function span({ escaped, entity, picture, code, label, href, strong, del, em }) {
   if (escaped) return escaped;
@@ -29,12 +36,28 @@ function span({ escaped, entity, picture, code, label, href, strong, del, em }) 
   return element(strong ? "strong" : del ? "del" : "em", {}, ...spans(strong ?? del ?? em));
 }
 
+/** Yields the `start` and `end` of each span, with its `formula` or its `groups`. */
+function* findSpans(text) {
+  for (let from = 0; ; ) {
+    SPAN_OR_FORMULA.lastIndex = from;
+    const match = SPAN_OR_FORMULA.exec(text);
+    if (!match) return;
+    const { index: start, groups, 0: source } = match;
+    const formula = groups.opening && formulaAt(text, start, dollarsOnly);
+    from = start + (formula?.source ?? source).length;
+    if (formula || !groups.opening) yield { start, end: from, formula, groups };
+    else if (/^\\[[(]/.test(source)) yield { start, end: from, groups: { escaped: source[1] } };
+  }
+}
+
 function spans(text) {
   const nodes = [];
   let done = 0;
-  for (const match of text.matchAll(SPAN)) {
-    nodes.push(text.slice(done, match.index), span(match.groups));
-    done = match.index + match[0].length;
+  for (const { start, end, formula, groups } of findSpans(text)) {
+    const before = text.slice(done, start);
+    // A displayed formula has a line of its own anyway.
+    nodes.push(formula?.isDisplayed ? before.trimEnd() : before, formula ? renderFormula(formula) : span(groups));
+    done = end + (formula?.isDisplayed ? text.slice(end).search(/\S|$/) : 0);
   }
   return [...nodes, text.slice(done)];
 }
@@ -49,15 +72,21 @@ function code(lines) {
   const fence = lines.shift().match(FENCE)[1];
   const inside = takeWhile(lines, (line) => !line.trim().startsWith(fence));
   lines.shift();
-  return element("pre", { tabIndex: 0 }, element("code", {}, inside.join("\n")));
+  const text = inside.join("\n");
+  return element("div", { className: "code" }, copyButton(() => text, "Copy code"), element("pre", { tabIndex: 0 }, element("code", {}, text)));
+}
+
+/** A bar inside a formula, as in $|x|$, ends no cell. */
+function cellsOf(line) {
+  const row = line.trim().replace(/^\||(?<!\\)\|$/g, "");
+  const formulas = [...findSpans(row)].filter(({ formula }) => formula && !formula.source.includes(" | "));
+  const bars = [...row.matchAll(/(?<!\\)\|/g)].map(({ index }) => index).filter((bar) => !formulas.some(({ start, end }) => start < bar && bar < end));
+  return [-1, ...bars].map((bar, index) => row.slice(bar + 1, bars[index]));
 }
 
 function table(lines) {
   const [head, , ...rest] = takeWhile(lines, (line) => line.includes("|"));
-  const row = (line, tag) => {
-    const cells = line.trim().replace(/^\||(?<!\\)\|$/g, "").split(/(?<!\\)\|/);
-    return element("tr", {}, ...cells.map((cell) => element(tag, {}, ...spans(cell.trim()))));
-  };
+  const row = (line, tag) => element("tr", {}, ...cellsOf(line).map((cell) => element(tag, {}, ...spans(cell.trim()))));
   return element("table", {}, row(head, "th"), ...rest.map((line) => row(line, "td")));
 }
 
@@ -79,6 +108,26 @@ function startsTable(lines, index) {
   return lines[index].includes("|") && TABLE_RULE.test(lines[index + 1] ?? "");
 }
 
+/** How many lines after this one belong to a displayed formula that opens in it. They may look like a list. */
+function linesOfFormula(lines, index) {
+  if (!/\$\$|\\\[|\\begin/.test(lines[index])) return 0;
+  const text = lines.slice(index, index + MOST_FORMULA_LINES).join("\n");
+  for (const { start, end } of findSpans(text)) {
+    if (start >= lines[index].length) break;
+    if (end > lines[index].length) return text.slice(0, end).split("\n").length - 1;
+  }
+  return 0;
+}
+
+function paragraph(lines) {
+  const isPlain = (index) =>
+    lines[index].trim() && ![FENCE, RULE, HEADING, QUOTE, ITEM].some((kind) => kind.test(lines[index])) && !startsTable(lines, index);
+  let end = 0;
+  do end += 1 + linesOfFormula(lines, end);
+  while (end < lines.length && isPlain(end));
+  return element("p", { dir: "auto" }, ...spans(lines.splice(0, end).join("\n")));
+}
+
 function block(lines, depth) {
   const [line] = lines;
   if (FENCE.test(line)) return code(lines);
@@ -93,9 +142,7 @@ function block(lines, depth) {
   }
   if (depth < MOST_DEPTH && ITEM.test(line)) return list(lines, depth);
   if (startsTable(lines, 0)) return table(lines);
-  const isPlain = (next, index) =>
-    next.trim() && ![FENCE, RULE, HEADING, QUOTE, ITEM].some((kind) => kind.test(next)) && !startsTable(lines, index);
-  return element("p", {}, ...spans(takeWhile(lines, (next, index) => index === 0 || isPlain(next, index)).join("\n")));
+  return paragraph(lines);
 }
 
 function blocks(lines, depth) {
@@ -104,6 +151,7 @@ function blocks(lines, depth) {
   return nodes;
 }
 
-export function renderMarkdown(text) {
+export function renderMarkdown(text, options = {}) {
+  dollarsOnly = Boolean(options.dollarsOnly);
   return blocks(text.split(/\r?\n/), 0);
 }

@@ -1,7 +1,10 @@
-import { element } from "./dom.js";
+import { copyButton } from "./clipboard.js";
+import { filesOf } from "./conversation.js";
+import { button, element, setChildren } from "./dom.js";
 import { renderMarkdown } from "./markdown.js";
+import { inPlainWords, newNotices } from "./wording.js";
 
-function located(image, { source_width: width, source_height: height }, boxes) {
+function located({ file, width, height, boxes }, files) {
   const percent = (pixels, side) => `${(100 * pixels) / side}%`;
   const outlines = boxes.map(({ label, left, top, right, bottom }) => {
     const outline = element("div", { className: "box" }, element("span", {}, label));
@@ -13,58 +16,73 @@ function located(image, { source_width: width, source_height: height }, boxes) {
     });
     return outline;
   });
-  return element("figure", { className: "located" }, element("img", { src: image.url, alt: image.name }), ...outlines);
+  const { url, name } = files.find(({ id }) => id === file);
+  return element("figure", { className: "located" }, element("img", { src: url, alt: name }), ...outlines);
 }
 
-/** One answer on the page, as it streams in. */
+function drawMarkdown(parent, text, options) {
+  setChildren(parent, renderMarkdown(text, options), (old, node) => old.isEqualNode(node));
+}
+
+/** One answer on the page, which may still be streaming in. */
 export class Reply {
-  text = "";
-  #reasoningText = "";
-  #thoughts = element("div");
+  #turn;
+  #earlier;
+  #drawn;
+  #thoughts = element("div", { className: "prose" });
   #reasoning = element("details", { hidden: true }, element("summary", {}, "Reasoning"), this.#thoughts);
-  #answer = element("div", { className: "answer" });
-  #bar = element("progress", { ariaLabel: "Reading" });
-  #facts = element("p", { className: "facts" }, "Reading", this.#bar);
-  #ending = {};
-  #usage;
-  node = element("div", { className: "reply", ariaBusy: "true" }, this.#reasoning, this.#answer, this.#facts);
+  #answer = element("div", { className: "answer prose" });
+  #extras = element("div");
+  #bar = element("progress", { ariaLabel: "Progress" });
+  #facts = element("p", { className: "facts" });
+  #retry;
+  #actions;
 
-  take(chunk) {
-    if (chunk.progress) this.#bar.value = chunk.progress;
-    if (chunk.usage) this.#usage = chunk.usage;
-    if (chunk.timings) this.#ending = chunk;
-    const { content, reasoning_content: reasoning } = chunk.choices?.[0]?.delta ?? {};
-    this.#reasoningText += reasoning ?? "";
-    this.text += content ?? "";
-    if (reasoning || content) this.#facts.textContent = content ? "" : "Thinking";
+  /** `earlier` are the turns before it. */
+  constructor(turn, earlier, versions, onRetry) {
+    this.#turn = turn;
+    this.#earlier = earlier;
+    this.#retry = button("Retry", onRetry, { className: "quiet" });
+    this.#actions = element("div", { className: "actions" }, versions, copyButton(() => turn.markdown ?? turn.text), this.#retry);
+    this.#reasoning.ontoggle = () => this.#drawReasoning();
+    this.node = element("div", { className: "reply" }, this.#reasoning, this.#answer, this.#extras, this.#facts, this.#actions);
   }
 
-  draw() {
-    this.#reasoning.hidden = !this.#reasoningText;
-    this.#thoughts.textContent = this.#reasoningText;
-    this.#answer.replaceChildren(...renderMarkdown(this.#ending.choices?.[0].markdown ?? this.text));
+  draw({ running }, model) {
+    const { text, reasoning, markdown, facts } = this.#turn;
+    const isRunning = running?.answer === this.#turn;
+    this.#retry.disabled = Boolean(running);
+    const state = [text.length, reasoning.length, facts, model?.id, isRunning, isRunning && running.progress].join();
+    if (this.#drawn === (this.#drawn = state)) return;
+
+    this.node.ariaBusy = String(isRunning);
+    this.#actions.hidden = isRunning;
+    this.#drawReasoning();
+    // In a converted page, a backslash before a bracket is only an escape.
+    drawMarkdown(this.#answer, markdown ?? text, { dollarsOnly: Boolean(markdown) });
+    if (isRunning) return this.#drawProgress(running);
+    this.#drawExtras();
+    const author = model && model.id !== this.#turn.model ? [this.#turn.model] : [];
+    this.#facts.textContent = [...author, facts ?? "Not finished"].join(" · ");
   }
 
-  /** `files` are those of the whole conversation. */
-  finish(files) {
-    const { choices: [{ boxes, finish_reason: reason }], media, notices, timings } = this.#ending;
-    const last = media.findLastIndex(({ kind }) => kind === "image");
-    // A document has an entry for each page, and no picture here to draw on.
-    const file = files[media.slice(0, last).filter(({ page }) => !(page > 1)).length];
-    if (boxes && !media[last].page) this.#facts.before(located(file, media[last], boxes));
-    for (const notice of notices) this.#facts.before(element("p", { className: "notice" }, notice));
-    const { prompt_tokens: prompt, completion_tokens: generated, prompt_tokens_details: { cached_tokens: cached } } = this.#usage;
-    this.end([
-      `${prompt} prompt tokens${cached ? ` (${cached} cached)` : ""}`,
-      `first token in ${(timings.first_token_ms / 1000).toFixed(1)} s`,
-      `${generated} generated at ${timings.decode_tokens_per_s.toFixed(1)} tokens/s`,
-      ...(reason === "length" ? ["stopped at the token limit"] : []),
-    ].join(" · "));
+  #drawReasoning() {
+    this.#reasoning.hidden = !this.#turn.reasoning;
+    if (this.#reasoning.open) drawMarkdown(this.#thoughts, this.#turn.reasoning);
   }
 
-  end(facts) {
-    this.draw();
-    this.#facts.textContent = facts;
-    this.node.ariaBusy = "false";
+  #drawProgress({ progress, isLoading }) {
+    const { text, reasoning } = this.#turn;
+    if (progress) this.#bar.value = progress;
+    if (text || reasoning) this.#facts.textContent = text ? "" : "Thinking";
+    else this.#facts.replaceChildren(isLoading ? "Loading the model" : "Reading", this.#bar);
+  }
+
+  #drawExtras() {
+    const files = filesOf(this.#earlier);
+    const names = files.map(({ name }) => name);
+    const notices = newNotices(this.#turn.notices ?? [], this.#earlier.findLast(({ notices }) => notices)?.notices);
+    this.#extras.replaceChildren(...(this.#turn.located ? [located(this.#turn.located, files)] : []),
+                                 ...notices.map((notice) => element("p", { className: "notice" }, inPlainWords(notice, names))));
   }
 }
