@@ -45,7 +45,7 @@ function drawProblems({ chat, problem: own, savingProblem }, model) {
   const problem = own ?? serverProblem;
   const needsKey = problem?.code === "invalid_api_key";
   const names = problem?.files?.map(({ name }) => name);
-  setText("problem", needsKey ? "This server needs its API key." : problem ? inPlainWords(problem.message, names) : "");
+  setText("problem", needsKey ? "The API key is missing or wrong." : problem ? inPlainWords(problem.message, names) : "");
   const isReplaced = model && chat.turns.length > 0 && !servedAs(chat.model);
   setText("warning", [isReplaced && `This server no longer has ${chat.model}, so ${model.id} answers from here on.`, savingProblem].filter(Boolean).join(" "));
   if (byId("key-form").hidden !== needsKey) return;

@@ -5,8 +5,8 @@ import { newId } from "./dom.js";
 
 const MOST_TITLE_CHARACTERS = 80;
 
-export function newChat(model, settings) {
-  return { id: newId(), revision: 0, model, settings, turns: [], last: null };
+export function newChat() {
+  return { id: newId(), revision: 0, changed: Date.now(), model: null, settings: {}, turns: [], last: null };
 }
 
 export function turnsUpTo(chat, id = chat.last) {
@@ -34,8 +34,8 @@ export function chooseVersion(chat, version) {
   chat.last = [...following].pop();
 }
 
-export function titleOf(chat) {
-  const [{ text, files }] = turnsUpTo(chat);
+export function titleOf(chat, draft) {
+  const { text, files } = turnsUpTo(chat)[0] ?? draft;
   const words = [files.map(({ name }) => name).join(", "), text.trim()].filter(Boolean).reverse().join(" · ");
   return [...words.slice(0, 1000).replace(/\s+/g, " ")].slice(0, MOST_TITLE_CHARACTERS).join("");
 }

@@ -10,7 +10,7 @@ const SIGNS_OF_TEX = /[\\^_={}<>]/;
 function isBetweenDollars(tex, before, after) {
   if (/[\w$]/.test(before) || /[\d$]/.test(after)) return false;
   // Qwen writes "$ x $". With a space on one side only, it is "$5 and $10".
-  if (/^\s/.test(tex) !== /\s$/.test(tex)) return false;
+  if (/^\s/.test(tex) !== /\s$/.test(tex)) return /^\D/.test(tex) && /\\[a-z]{2}/.test(tex);
   if (/^\s/.test(tex)) return SIGNS_OF_TEX.test(tex) || (/[a-z]|^\s*[\d.]+\s*$/i.test(tex) && !/[a-z]{3}|\b(or|to)\b/i.test(tex));
   // These are "$HOME/$USER" and "$5 or 10$".
   if (/[/:,;-]$/.test(tex) && /\w/.test(after)) return false;

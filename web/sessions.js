@@ -22,13 +22,18 @@ export class Sessions {
 
   /** The newest first. */
   get chats() {
-    const open = [...this.#open].map(({ chat }) => chat);
-    const others = this.#stored.filter(({ id }) => !this.find(id));
-    return [...open, ...others].filter(({ turns }) => turns.length).sort((a, b) => b.changed - a.changed);
+    // If a first message fails out of sight, its chat has no turns, but it has the problem and the message.
+    const open = [...this.#open].filter((session) => session.chat.turns.length || this.hasFailedUnseen(session)).map(({ chat }) => chat);
+    const others = this.#stored.filter(({ id, turns }) => turns.length && !this.find(id));
+    return [...open, ...others].sort((a, b) => b.changed - a.changed);
   }
 
   get isAhead() {
     return [...this.#open].some((session) => session.isAhead);
+  }
+
+  hasFailedUnseen(session) {
+    return Boolean(session?.problem && session !== this.shown && (session.draft.text || session.draft.files.length));
   }
 
   find(id) {
@@ -70,7 +75,7 @@ export class Sessions {
   }
 
   #blank() {
-    const unused = [...this.#open].find(({ chat }) => !chat.turns.length);
+    const unused = [...this.#open].findLast((session) => !session.chat.turns.length && !this.hasFailedUnseen(session));
     const session = unused ?? this.#add(newChat());
     Object.assign(session.chat, { model: browserMemory.get("model"), settings: browserMemory.get("settings") ?? {} });
     session.problem = null;
@@ -95,8 +100,8 @@ export class Sessions {
     // A chat that is gone stays open while it is shown.
     const chat = session && (await loadChat(id).catch(() => null));
     if (session && !session.isAhead) {
-      if (chat) session.chat = chat;
-      else if (session !== this.shown) this.#open.delete(session);
+      if (chat?.revision > session.chat.revision) session.chat = chat;
+      if (!chat && session !== this.shown) this.#open.delete(session);
     }
     await this.#list();
   }

@@ -246,11 +246,12 @@ class Parser {
       else break;
     }
     if (["^", "_"].includes(this.peek())) throw new UnknownTex();
-    if (primes.length) above = row([...primes, ...(above ? [above] : [])]);
+    // A prime's character is raised already, so it joins only other scripts.
+    if (primes.length && (above || below)) above = row([...primes.splice(0), ...(above ? [above] : [])]);
     const tags = stacked.has(base) ? ["munder", "mover", "munderover"] : ["msub", "msup", "msubsup"];
     const isFunction = functions.has(base);
     if (isFunction && before && !["mo", "mspace"].includes(before.localName)) nodes.push(space(0.17));
-    nodes.push(below || above ? node(tags[below && above ? 2 : above ? 1 : 0], {}, base, ...[below, above].filter(Boolean)) : base);
+    nodes.push(below || above ? node(tags[below && above ? 2 : above ? 1 : 0], {}, base, ...[below, above].filter(Boolean)) : base, ...primes);
     if (isFunction && !["(", "[", "\\left"].includes(this.peek())) nodes.push(space(0.17));
   }
 

@@ -43,7 +43,7 @@ export const INTEGRALS = table(`int ∫ iint ∬ iiint ∭ oint ∮`);
 export const FUNCTION_NAMES = names("sin cos tan cot sec csc arcsin arccos arctan sinh cosh tanh coth exp log ln lg arg deg dim hom ker");
 
 export const ACCENTS = table(`hat ˆ check ˇ tilde ˜ acute ´ grave \` dot ˙ ddot ¨ breve ˘ bar ¯ vec → mathring ˚`);
-export const WIDE_ACCENTS = table(`widehat ˆ widetilde ˜ overrightarrow → overleftarrow ←`);
+export const WIDE_ACCENTS = table(`widehat \u0302 widetilde \u0303 overrightarrow → overleftarrow ←`);
 
 /** In ems. */
 export const SPACES = new Map([...table(`, .17 thinspace .17 : .22 > .22 ; .28 ! 0 enspace .5 quad 1 qquad 2`), ["\\ ", ".33"], ["\\\n", ".33"], ["~", ".33"]]);

@@ -502,6 +502,19 @@ def test_an_answer_goes_on_behind_another_chat_and_a_reload_keeps_its_start(page
     expect(page.locator(".facts")).to_have_text("Not finished")
 
 
+def test_a_message_that_fails_behind_another_chat_is_kept(page, script):
+    held = []
+    page.route("**/completions", lambda route: held.append(route))
+    with page.expect_request("**/completions"):
+        ask(page, "Doomed")
+    press(page, "New chat")
+    expect(page.locator("#welcome")).to_be_visible()
+    held[0].abort()
+    page.get_by_role("link", name="Failed: Doomed").click()
+    expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
+    expect(page.get_by_label("Message")).to_have_value("Doomed")
+
+
 def test_a_chat_that_cannot_be_saved_says_so(page, host, script):
     limit = {"origin": host.url, "quotaSize": 100_000}
     page.context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", limit)
@@ -563,6 +576,7 @@ def test_formulas_are_found_and_prices_are_not(page, script):
     formulas = {
         r"$a$, \(b\), $$c$$ and \[d^2\]": "«a», «b»,«c»and«msup(d 2)»",
         "$ x = 1 $ is the $n$th": "«(x = 1)» is the «n»th",
+        r"$ \pi$": "«π»",
         "$5, or $x_1$ and $y_1$": "$5, or «msub(x 1)» and «msub(y 1)»",
         "So:\n$$\na\n- b\n\n+ c\n$$\nEnd": "So:«(a − b + c)»End",
         "1. **$a*b$**\n   \\[\n   c\n   \\]": "«(a ∗ b)»«c»",
@@ -579,10 +593,10 @@ def test_tex_becomes_mathml_or_stays_as_it_was_written(page, script):
     known = {
         r"x^23 + 1.5_i": "(msup(x 2) 3 + msub(1.5 i))",
         r"\frac{-b}{2a} \sqrt[3]\pi": "(mfrac((− b) (2 a)) mroot(π 3))",
-        r"\sum_{i}^n \int^1_0 f''": "(munderover(∑ i n) msubsup(∫ 0 1) msup(f (′ ′)))",
+        r"\sum_{i}^n \int^1_0 f''": "(munderover(∑ i n) msubsup(∫ 0 1) f ′ ′)",
         r"\mathbb{R} \mathbf{v1} {\cal L} L \not\in \hat x": "(ℝ (𝐯 𝟏) ℒ L ∉ mover(x ˆ))",
         r"\left\{ a \right. \text{if <b>}": "(({ a) if\xa0<b>)",
-        r"\begin{bmatrix} 1 & 2 \\ 3 & 4 \\ \end{bmatrix}": "([ mtable(mtr(mtd((1)) mtd((2))) mtr(mtd((3)) mtd((4)))) ])",
+        r"\begin{bmatrix} 1 & 2 \\ 3 \\ \end{bmatrix}": "([ mtable(mtr(mtd((1)) mtd((2))) mtr(mtd((3)))) ])",
     }
     unknown = [r"\href{javascript:x}{y}", r"\frac{1}", "{x", "x}", "x^1^2", r"\left( x", r"\constructor x"]
     unknown += [r"\begin{tikz} x \end{tikz}", r"\begin{array}{c onclick} x \end{array}", "{" * 900 + "x" + "}" * 900]
