@@ -1,0 +1,103 @@
+#include <fmt/format.h>
+#include <openssl/evp.h>
+#include <unistd.h>
+
+#include <span>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/units.h"
+#include "cli/messages_file.h"
+#include "media/decode.h"
+#include "platform/file.h"
+#include "platform/writable_file.h"
+#include "text/utf8.h"
+
+namespace foveal {
+namespace {
+
+std::string data_url_of(const Media& file) {
+  const std::string bytes = file.path.empty() ? *file.bytes : read_file(file.path);
+  if (std::ssize(bytes) > kMaxTextBytes) refuse("{} is too large for a messages file", file.name);
+  std::string digits((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  digits.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(digits.data()),
+                                reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size())));
+  return "data:application/octet-stream;base64," + digits;
+}
+
+/// Removes the first part, and those after it that are further pages of the same document, so it is stored once.
+Json take_saved_part(std::span<const Part>& parts) {
+  const Part& first = parts.front();
+  parts = parts.subspan(1);
+  if (const auto* text = std::get_if<std::string>(&first)) return {{"type", "text"}, {"text", *text}};
+  const auto& file = std::get<Media>(first);
+  if (!file.path.empty() && !is_pdf(file)) {
+    require_utf8(file.path.string(), "the path of " + file.name);
+    return {{"type", "video_url"}, {"video_url", {{"url", file.path.string()}}}};
+  }
+  if (file.low_detail) return {{"type", "image_url"}, {"image_url", {{"url", data_url_of(file)}, {"detail", "low"}}}};
+
+  Json saved = {{"filename", file.page > 0 ? file.name.substr(0, file.name.rfind('#')) : file.name}};
+  if (file.page > 0) {
+    std::vector<int> pages{file.page};
+    for (; !parts.empty(); parts = parts.subspan(1)) {
+      const auto* next = std::get_if<Media>(&parts.front());
+      if (next == nullptr || next->bytes != file.bytes) break;
+      pages.push_back(next->page);
+    }
+    saved["pages"] = fmt::format("{}", fmt::join(pages, ","));
+  }
+  saved["file_data"] = data_url_of(file);
+  return {{"type", "file"}, {"file", std::move(saved)}};
+}
+
+Json saved_message(const Message& message) {
+  Json content = Json::array();
+  for (std::span<const Part> parts = message.content; !parts.empty();) content.push_back(take_saved_part(parts));
+  const bool is_one_text = content.size() == 1 && content[0].contains("text");
+  Json saved = {{"role", message.role}, {"content", is_one_text ? std::move(content[0]["text"]) : std::move(content)}};
+  if (message.reasoning_content) saved["reasoning_content"] = *message.reasoning_content;
+  for (const ToolCall& call : message.tool_calls) {
+    saved["tool_calls"].push_back(
+        {{"type", "function"}, {"function", {{"name", call.name}, {"arguments", call.arguments}}}});
+  }
+  return saved;
+}
+
+std::error_code replace_whole_file(const std::filesystem::path& path, std::string_view text) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path, error);
+  if (error) return error;
+  const fs::path partial = target.parent_path() / fmt::format(".foveal-{}.partial", getpid());
+  WritableFile file;
+  error = file.create(partial);
+  if (error) return error;
+  std::error_code ignored;
+  if (const fs::file_status old = fs::status(target, ignored); fs::exists(old)) {
+    fs::permissions(partial, old.permissions(), ignored);
+  }
+  error = file.append(text);
+  if (!error) error = file.sync();
+  if (!error) fs::rename(partial, target, error);
+  if (error) fs::remove(partial, ignored);
+  return error;
+}
+
+}  // namespace
+
+void write_messages_file(const std::filesystem::path& path, const std::vector<Message>& messages) {
+  Json list = Json::array();
+  for (const Message& message : messages) list.push_back(saved_message(message));
+  // Only a file's name can be other than UTF-8, and it serves only in notices.
+  const std::string text = list.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  if (std::ssize(text) > kMaxTextBytes) {
+    refuse("the conversation takes {} with its files, and a messages file holds only {}",
+           format_bytes(std::ssize(text)), format_bytes(kMaxTextBytes));
+  }
+  if (const std::error_code error = replace_whole_file(path, text)) {
+    refuse("cannot write {}: {}; give another path", path.string(), error.message());
+  }
+}
+
+}  // namespace foveal
