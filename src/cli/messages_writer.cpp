@@ -2,12 +2,11 @@
 #include <openssl/evp.h>
 #include <unistd.h>
 
-#include <span>
-
 #include "base/error.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "cli/messages_file.h"
+#include "cli/typed_text.h"
 #include "media/decode.h"
 #include "platform/file.h"
 #include "platform/writable_file.h"
@@ -25,35 +24,34 @@ std::string data_url_of(const Media& file) {
   return "data:application/octet-stream;base64," + digits;
 }
 
-/// Removes the first part, and those after it that are further pages of the same document, so it is stored once.
-Json take_saved_part(std::span<const Part>& parts) {
-  const Part& first = parts.front();
-  parts = parts.subspan(1);
-  if (const auto* text = std::get_if<std::string>(&first)) return {{"type", "text"}, {"text", *text}};
-  const auto& file = std::get<Media>(first);
+Json saved_picture(const Media& file) {
+  Json saved = {{"url", data_url_of(file)}};
+  if (file.low_detail) saved["detail"] = "low";
+  return saved;
+}
+
+Json saved_part(const Part& part) {
+  if (const auto* text = std::get_if<std::string>(&part)) return {{"type", "text"}, {"text", *text}};
+  const auto& file = std::get<Media>(part);
+  if (!file.frames.empty()) {
+    Json frames = Json::array();
+    for (const Media& frame : file.frames) frames.push_back(saved_picture(frame));
+    return {{"type", "video"}, {"video", std::move(frames)}, {"fps", file.frame_rate}};
+  }
   if (!file.path.empty() && !is_pdf(file)) {
     require_utf8(file.path.string(), "the path of " + file.name);
     return {{"type", "video_url"}, {"video_url", {{"url", file.path.string()}}}};
   }
-  if (file.low_detail) return {{"type", "image_url"}, {"image_url", {{"url", data_url_of(file)}, {"detail", "low"}}}};
-
-  Json saved = {{"filename", file.page > 0 ? file.name.substr(0, file.name.rfind('#')) : file.name}};
-  if (file.page > 0) {
-    std::vector<int> pages{file.page};
-    for (; !parts.empty(); parts = parts.subspan(1)) {
-      const auto* next = std::get_if<Media>(&parts.front());
-      if (next == nullptr || next->bytes != file.bytes) break;
-      pages.push_back(next->page);
-    }
-    saved["pages"] = fmt::format("{}", fmt::join(pages, ","));
-  }
+  if (file.low_detail) return {{"type", "image_url"}, {"image_url", saved_picture(file)}};
+  Json saved = {{"filename", file.name}};
+  if (!file.pages.empty()) saved["pages"] = typed_pages(file.pages);
   saved["file_data"] = data_url_of(file);
   return {{"type", "file"}, {"file", std::move(saved)}};
 }
 
 Json saved_message(const Message& message) {
   Json content = Json::array();
-  for (std::span<const Part> parts = message.content; !parts.empty();) content.push_back(take_saved_part(parts));
+  for (const Part& part : message.content) content.push_back(saved_part(part));
   const bool is_one_text = content.size() == 1 && content[0].contains("text");
   Json saved = {{"role", message.role}, {"content", is_one_text ? std::move(content[0]["text"]) : std::move(content)}};
   if (message.reasoning_content) saved["reasoning_content"] = *message.reasoning_content;

@@ -46,6 +46,15 @@ std::string as_typed(std::string_view word) {
   return typed;
 }
 
+std::string typed_pages(const std::vector<PageRange>& ranges) {
+  std::string typed;
+  for (const auto [first, last] : ranges) {
+    typed += (typed.empty() ? "" : ",") + std::to_string(first);
+    if (last != first) typed += last == PageRange().last ? "-" : "-" + std::to_string(last);
+  }
+  return typed;
+}
+
 std::vector<std::string> typed_paths(std::string_view text) {
   const std::string whole = expand_home(std::string(trim(text)));
   if (exists(whole)) return {whole};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/ascii.h"
+#include "foveal/request.h"
 
 namespace foveal {
 
@@ -19,6 +20,9 @@ std::vector<TypedWord> typed_words(std::string_view text);
 
 /// With the backslashes that make it one word for `typed_words`.
 std::string as_typed(std::string_view word);
+
+/// As in "1-3,7,12-".
+std::string typed_pages(const std::vector<PageRange>& ranges);
 
 /// The paths in what follows `/attach`: one name, which may hold spaces, or several with a shell's quotes and
 /// backslashes, as a terminal types them when files are dropped on it.

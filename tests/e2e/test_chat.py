@@ -176,9 +176,8 @@ def test_a_saved_conversation_goes_on_as_it_would_have(user, chat):
 
 
 def test_saved_pages_are_read_back_and_saved_again(user, chat):
-    write_pdf(user.home / "a.pdf", 4)
-    text, lengths = shown(chat("/attach a.pdf --pages 2,4\none\n/save first.json\ntwo\n"))
-    assert (user.home / "first.json").read_text().count("base64") == 1
+    write_pdf(user.home / "a.pdf", 5)
+    text, lengths = shown(chat("/attach a.pdf --pages 1-2,4-\none\n/save first.json\ntwo\n"))
     shown(chat("/save second.json\n", "--messages", "first.json"))
     more, length = shown(chat("two\n", "--messages", "second.json"))
     assert text.endswith(more) and length == lengths[1:]
@@ -189,8 +188,9 @@ def test_save_keeps_all_that_messages_gave(user, chat):
     low = {"type": "image_url", "image_url": {"url": "data:application/octet-stream;base64,AAEC", "detail": "low"}}
     clip = user.home / "clip.wav"
     clip.write_bytes(b"RIFF\0\0\0\0WAVEfmt ")
+    frames = {"type": "video", "video": [low["image_url"]] * 2, "fps": 0.5}
     messages = [
-        {"role": "user", "content": [low, {"type": "video_url", "video_url": {"url": str(clip)}}]},
+        {"role": "user", "content": [low, frames, {"type": "video_url", "video_url": {"url": str(clip)}}]},
         {"role": "assistant", "content": "So.", "reasoning_content": "Hm.", "tool_calls": [call]},
         {"role": "tool", "content": "Seen."},
     ]

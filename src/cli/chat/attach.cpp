@@ -1,7 +1,5 @@
 #include "cli/chat/attach.h"
 
-#include <algorithm>
-
 #include "media/decode.h"
 #include "media/pages.h"
 #include "media/pdf/pdf.h"
@@ -37,16 +35,15 @@ Attached open_attached(const PathsAndOptions& typed, const ChatSettings& setting
   for (const std::string& path : typed.paths) {
     Media file = Media::from_file(path);
     const int pages = ranges.empty() ? 0 : count_attached_pages(file, password);
-    if (pages == 0) {
-      attached.parts.emplace_back(std::move(file));
-      attached.descriptions.push_back(path);
-      continue;
+    std::string description = path;
+    if (pages > 0) {
+      has_document = true;
+      file.pages = ranges;
+      const std::size_t chosen = choose_pages(ranges, pages, path).size();
+      if (pages > 1) description = fmt::format("{} of the {} pages of {}", chosen, pages, path);
     }
-    has_document = true;
-    const std::vector<Media> chosen = pages_of(file, ranges, pages);
-    attached.parts.insert(attached.parts.end(), chosen.begin(), chosen.end());
-    attached.descriptions.push_back(pages == 1 ? path
-                                               : fmt::format("{} of the {} pages of {}", chosen.size(), pages, path));
+    attached.parts.emplace_back(std::move(file));
+    attached.descriptions.push_back(std::move(description));
   }
   if (!ranges.empty() && !has_document)
     refuse("{} is for a PDF or a TIFF of several pages; leave it out", kPagesOption);

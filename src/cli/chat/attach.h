@@ -15,7 +15,7 @@ struct Attached {
   std::vector<std::string> descriptions;  ///< One for each file.
 };
 
-/// Opens the files of an `/attach`. Its pages hold for these files alone, and so each page is a part.
+/// Opens the files of an `/attach`. Its pages hold for these files alone.
 Attached open_attached(const PathsAndOptions& typed, const ChatSettings& settings, const std::string& password);
 
 }  // namespace foveal

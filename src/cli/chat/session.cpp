@@ -83,7 +83,7 @@ void ChatSession::take(std::string line) {
     const std::size_t last_line = std::string_view(line).substr(0, line.size() - 1).rfind('\n') + 1;
     const bool closes = trim(std::string_view(line).substr(last_line)) == kFence;
     *block_ += closes ? line.substr(0, last_line) : line;
-    if (closes) send(*std::exchange(block_, std::nullopt));
+    if (closes) send(std::exchange(block_, std::nullopt).value_or(""));
   } else if (trimmed == kFence) {
     block_.emplace();
   } else if (const std::string command = command_in(trimmed); !command.empty()) {

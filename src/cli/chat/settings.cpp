@@ -39,18 +39,24 @@ std::string shown_value(const std::vector<std::string>& texts) {
   return texts.empty() ? "none" : fmt::format("\"{}\"", fmt::join(texts, "\" \""));
 }
 
-std::string shown_value(const std::vector<PageRange>& ranges) {
-  std::vector<std::string> words;
-  for (const auto [first, last] : ranges) {
-    words.push_back(std::to_string(first));
-    if (last != first) words.back() += last == PageRange().last ? "-" : fmt::format("-{}", last);
-  }
-  return ranges.empty() ? "all" : fmt::format("{}", fmt::join(words, ","));
-}
+std::string shown_value(const std::vector<PageRange>& ranges) { return ranges.empty() ? "all" : typed_pages(ranges); }
 
 template <class T>
 std::string shown_value(const std::optional<T>& value) {
   return value ? shown_value(*value) : std::string(kDefaultWord);
+}
+
+template <class T>
+void read_setting(const char* name, const CommandOption& flag, std::string_view value, T& field) {
+  if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::optional<bool>>) {
+    if (!as_switch(value).has_value()) refuse("{} must be on or off, not '{}'", name, value);
+    field = as_switch(value) == true;
+  } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    field.clear();
+    for (const TypedWord& word : typed_words(value)) flag.take(word.text);
+  } else {
+    flag.take(unquoted_value(value));
+  }
 }
 
 bool has_system_message(const Request& request) {
@@ -69,18 +75,7 @@ template <class T>
 void ChatSettings::add(const char* name, T& field, const T& by_default) {
   const auto flag = std::ranges::find(flags_.options, as_flag({name}), &CommandOption::name);
   invariant(flag != flags_.options.end());
-  const auto set = [name, &field, flag](std::string_view value) {
-    if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::optional<bool>>) {
-      const std::optional<bool> is_on = as_switch(value);
-      if (!is_on) refuse("{} must be on or off, not '{}'", name, value);
-      field = *is_on;
-    } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-      field.clear();
-      for (const TypedWord& word : typed_words(value)) flag->take(word.text);
-    } else {
-      flag->take(unquoted_value(value));
-    }
-  };
+  const auto set = [name, flag, &field](std::string_view value) { read_setting(name, *flag, value, field); };
   settings_.push_back(
       {name, flag->help, [&field] { return shown_value(field); }, set, [&field, by_default] { field = by_default; }});
 }
