@@ -10,7 +10,7 @@ std::string BlockReply::text_frames(int /*index*/, const Text& news) {
   auto piece = news.call_pieces.begin();
   if (piece != news.call_pieces.end() && piece->name.empty()) extend(Block::kCall, piece++->arguments);
   const bool has_cut_off_call = !news.tool_calls.empty() && news.tool_calls.back().is_cut_off;
-  if (has_cut_off_call && is_open_) blocks_.back().is_cut_off = blocks_.back().kind == Block::kCall;
+  if (has_cut_off_call && piece == news.call_pieces.end()) blocks_.back().is_cut_off = true;
   extend(Block::kReasoning, news.reasoning);
   extend(Block::kText, news.text);
   for (; piece != news.call_pieces.end(); ++piece) {

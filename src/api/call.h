@@ -35,7 +35,8 @@ struct Call {
   std::string remark;  ///< For the log, so it holds nothing that the client wrote.
 };
 
-/// Reads the body of a call to one route. `defaults` holds for whatever the body leaves open.
+/// Reads the body of a call to one route. `defaults` holds for whatever the body leaves open. Its `on_memory`, if it
+/// has one, is told of any memory that the call takes beyond what the body's size suggests.
 using CallReader =
     std::function<std::unique_ptr<Call>(const Json& body, const Request& defaults, const MediaOpener& open)>;
 

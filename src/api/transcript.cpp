@@ -48,6 +48,10 @@ std::string arguments_in(const Field& arguments) {
   return arguments.value.is_string() ? arguments.text() : arguments.value.dump();
 }
 
+void add_reasoning(const std::string& more, Message& message) {
+  (message.reasoning_content ? *message.reasoning_content : message.reasoning_content.emplace()) += more;
+}
+
 std::string role_in(const Field& role) {
   std::string name = lowercase(trim(role.text()));
   if (name == "developer") return "system";

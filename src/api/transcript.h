@@ -32,6 +32,8 @@ bool is_low_detail(const Field& detail);
 /// The text of a past call's arguments, which clients send as an object, as its text, or not at all.
 std::string arguments_in(const Field& arguments);
 
+void add_reasoning(const std::string& more, Message& message);
+
 /// "system", "user", "assistant" or "tool". A developer is the system.
 std::string role_in(const Field& role);
 

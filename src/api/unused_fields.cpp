@@ -21,7 +21,10 @@ const Json& lacking_fields() {
       "context": null, "prompt": null, "conversation": null, "background": false, "verbosity": "medium",
       "truncate_prompt_tokens": null, "web_search_options": null, "mcp_servers": null, "container": null,
       "moderation": null, "transformations": null, "normalize": true, "use_activation": true,
-      "add_special_tokens": true, "embed_dtype": "float32", "max_chunks_per_doc": null, "rank_fields": null})");
+      "add_special_tokens": true, "embed_dtype": "float32", "max_chunks_per_doc": null, "rank_fields": null,
+      "max_tokens_per_doc": null, "max_tokens_per_query": null, "output_dimension": null, "instruct": "",
+      "prompt_name": null, "task": null, "max_completion_tokens": null, "max_output_tokens": null,
+      "reasoning_effort": null, "stop_sequences": null, "enable_thinking": null, "functions": null})");
   return fields;
 }
 

@@ -10,10 +10,11 @@ std::function<void(double)> decoding_bar(Console& console) {
   return [&console](double fraction) { console.progress("Decoding", fraction); };
 }
 
-Result follow(Stream& stream, const Speller& speller, Console& console, bool print_text) {
+Result follow(Stream& stream, const Speller& speller, Console& console, bool print_text,
+              const std::function<bool(const std::string&)>& is_news) {
   while (std::optional<Event> event = stream.next()) {
     if (const auto* notice = std::get_if<Notice>(&*event)) {
-      console.notice(speller.spell(notice->text));
+      if (!is_news || is_news(notice->text)) console.notice(speller.spell(notice->text));
     } else if (const auto* progress = std::get_if<Progress>(&*event)) {
       console.progress("Reading the prompt", progress->fraction);
     } else if (const auto* text = std::get_if<Text>(&*event)) {

@@ -145,7 +145,7 @@ struct PromptBuilder::Parts {
   std::vector<TokenId> encode_passage(const Request& request, const std::vector<PlacedFile>& files, int context,
                                       Prompt& prompt) const;
   /// With the messages as the model is to see them, and each page a file. Nothing if the request is so already.
-  std::optional<Request> arrange(const Request& given, std::vector<std::string>& notices) const;
+  std::optional<Request> arrange(const Request& given, int context, std::vector<std::string>& notices) const;
 
   const Tokenizer& tokenizer;
   Processor processor;
@@ -255,8 +255,9 @@ std::vector<TokenId> PromptBuilder::Parts::encode_passage(const Request& request
   return tokens;
 }
 
-std::optional<Request> PromptBuilder::Parts::arrange(const Request& given, std::vector<std::string>& notices) const {
-  std::optional<Request> shown = given.retrieval ? lay_out_retrieval(given, processor)
+std::optional<Request> PromptBuilder::Parts::arrange(const Request& given, int context,
+                                                     std::vector<std::string>& notices) const {
+  std::optional<Request> shown = given.retrieval ? lay_out_retrieval(given, processor, context, notices)
                                                  : with_all_shown(given, writer.takes_later_system(), notices);
   std::optional<Request> apart = processor.images ? with_pages_apart(shown ? *shown : given, notices) : std::nullopt;
   return apart ? std::move(apart) : std::move(shown);
@@ -314,7 +315,7 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
     return prompt;
   }
   const Parts& parts = *parts_;
-  const std::optional<Request> arranged = parts.arrange(given, prompt.notices);
+  const std::optional<Request> arranged = parts.arrange(given, context, prompt.notices);
   const Request& request = arranged ? *arranged : given;
   const auto take_memory = [&](std::int64_t bytes) {
     if (request.on_memory) request.on_memory(bytes);

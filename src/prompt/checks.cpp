@@ -68,10 +68,14 @@ void check_source_pixels(const std::string& name, Size size, const Request& requ
          size.height, *request.max_source_pixels);
 }
 
-void check_text_size(std::int64_t bytes, int context) {
+std::int64_t most_text_bytes(int context) {
   constexpr std::int64_t kBytesPerToken = 32;
   constexpr std::int64_t kQuickBytes = 1 << 20;
-  if (bytes <= std::max(kQuickBytes, kBytesPerToken * context)) return;
+  return std::max(kQuickBytes, kBytesPerToken * context);
+}
+
+void check_text_size(std::int64_t bytes, int context) {
+  if (bytes <= most_text_bytes(context)) return;
   throw ContextError(fmt::format(
       "the prompt has {} of text, which is too much for a context of {} tokens; shorten it or raise `context`",
       format_bytes(bytes), context));

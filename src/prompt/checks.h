@@ -12,6 +12,7 @@ void check_source_pixels(const std::string& name, Size size, const Request& requ
 
 /// Refuses a text that would take long to tokenise, only to prove far too long.
 void check_text_size(std::int64_t bytes, int context);
+std::int64_t most_text_bytes(int context);
 
 /// Likewise for far too many messages.
 void check_message_count(const Request& request, int context);

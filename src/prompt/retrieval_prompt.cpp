@@ -4,6 +4,8 @@
 
 #include "base/ascii.h"
 #include "base/error.h"
+#include "base/units.h"
+#include "prompt/checks.h"
 #include "text/utf8.h"
 
 namespace foveal {
@@ -50,9 +52,21 @@ std::vector<Part> or_nothing(const std::vector<Part>& parts, const RetrievalForm
   return std::ranges::all_of(parts, is_blank) ? std::vector<Part>{std::string(format.nothing)} : parts;
 }
 
+/// A text that is far too long would be refused before it is tokenised.
+void cut_roughly(std::vector<Part>& passage, int context, std::vector<std::string>& notices) {
+  auto* text = passage.empty() ? nullptr : std::get_if<std::string>(&passage.back());
+  auto size = static_cast<std::size_t>(most_text_bytes(context) / 2);
+  if (text == nullptr || text->size() <= size) return;
+  while (size > 0 && is_continuation_byte((*text)[size])) --size;
+  notices.push_back(fmt::format("a passage of {} is read only to its first {}", format_bytes(std::ssize(*text)),
+                                format_bytes(static_cast<std::int64_t>(size))));
+  text->resize(size);
+}
+
 }  // namespace
 
-Request lay_out_retrieval(const Request& request, const Processor& processor) {
+Request lay_out_retrieval(const Request& request, const Processor& processor, int context,
+                          std::vector<std::string>& notices) {
   const RetrievalFormat& format = processor.retrieval;
   const Retrieval& retrieval = request.retrieval.value();
   if (request.messages.size() != 1) refuse("a passage is one message, and this has {}", request.messages.size());
@@ -72,6 +86,7 @@ Request lay_out_retrieval(const Request& request, const Processor& processor) {
     if (rest.starts_with("{passage}")) add(kPassage, or_nothing(request.messages.front().content, format));
     rest.remove_prefix(rest.find('}') + 1);
   }
+  if (retrieval.truncate) cut_roughly(laid_out.messages.back().content, context, notices);
   add(kLayout, {std::string(rest)});
   return laid_out;
 }
@@ -114,8 +129,8 @@ std::size_t tokens_to_cut(const Retrieval& retrieval, std::int64_t length, std::
   }
   if (excess >= spare) {
     throw ContextError(fmt::format(
-        "a passage's prompt has {} tokens without its last text, and the limit is {}; give it fewer pages, a shorter "
-        "query or a lower `max_image_tokens`",
+        "a passage's prompt has {} tokens without its last text, and the limit is {}; take fewer pages, shorten the "
+        "query or lower `max_image_tokens`",
         length - static_cast<std::int64_t>(spare), most));
   }
   notices.push_back(fmt::format("a passage lost its last {} tokens, to fit the limit of {}", excess, most));

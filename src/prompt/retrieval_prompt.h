@@ -15,7 +15,8 @@ inline constexpr std::string_view kPassage = "passage";
 }  // namespace retrieval_role
 
 /// Puts the request's passage, query and instruction in their places in the family's layout.
-Request lay_out_retrieval(const Request& request, const Processor& processor);
+Request lay_out_retrieval(const Request& request, const Processor& processor, int context,
+                          std::vector<std::string>& notices);
 
 /// The tokens of such a prompt, with one placeholder for each file.
 struct RetrievalTokens {

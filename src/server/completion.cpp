@@ -143,7 +143,9 @@ void complete(const api::CallReader& read, bool may_stream, Exchange& exchange) 
     return service.media.open(address, source, media_bytes_left, keep_alive,
                               [&](std::int64_t bytes) { memory.take_arrived(bytes); });
   };
-  const std::shared_ptr<api::Call> call = read(body, service.defaults, open);
+  Request defaults = service.defaults;
+  defaults.on_memory = [&](std::int64_t bytes) { memory.take_for_fields(bytes, keep_alive); };
+  const std::shared_ptr<api::Call> call = read(body, defaults, open);
   body = nullptr;
   memory.keep_only_fields();
   const std::uint64_t group = ++service.calls;

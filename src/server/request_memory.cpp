@@ -1,7 +1,6 @@
 #include "server/request_memory.h"
 
-#include <algorithm>
-
+#include "api/json_memory.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "server/responses.h"
@@ -10,8 +9,6 @@ namespace foveal::server {
 namespace {
 
 // These are measured, and rounded up.
-constexpr std::int64_t kCopiesInParsing = 4;
-constexpr std::int64_t kBytesPerValue = 100;
 constexpr std::int64_t kBytesPerScore = 150;
 constexpr std::int64_t kBytesPerScoreInJson = 900;
 constexpr std::int64_t kBytesPerEmbeddingValue = 50;
@@ -28,10 +25,15 @@ void RequestMemory::take(std::int64_t bytes, const std::function<void()>& on_wai
 }
 
 void RequestMemory::take_for_parsing(std::string_view body, const std::function<void()>& on_waiting) {
-  const std::int64_t values = std::ranges::count_if(body, [](char c) { return c == ',' || c == '[' || c == '{'; });
-  field_bytes_ = std::ssize(body) + kBytesPerValue * values;
-  take(kCopiesInParsing * std::ssize(body) + 2 * kBytesPerValue * values, on_waiting);
+  const api::JsonMemory needed = api::memory_of_json(body);
+  field_bytes_ = needed.fields;
+  take(needed.while_parsed, on_waiting);
   arriving_.shrink_to(0);
+}
+
+void RequestMemory::take_for_fields(std::int64_t bytes, const std::function<void()>& on_waiting) {
+  field_bytes_ += bytes;
+  take(bytes, on_waiting);
 }
 
 void RequestMemory::keep_only_fields() { working_.shrink_to(wanted_ = field_bytes_); }

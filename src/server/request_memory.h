@@ -29,6 +29,8 @@ class RequestMemory {
   /// Waits for the memory that parsing the body and reading its fields will take. That stands for the body from then
   /// on.
   void take_for_parsing(std::string_view body, const std::function<void()>& on_waiting);
+  /// Waits for more that the call keeps.
+  void take_for_fields(std::int64_t bytes, const std::function<void()>& on_waiting);
   /// Once the body and its JSON are gone.
   void keep_only_fields();
   /// Before it waits for a model. The requests that keep that from loading must not wait for this one's memory in turn.

@@ -144,6 +144,17 @@ def test_tool_calls_stream_as_they_are_written(server, claude):
     )
 
 
+def test_a_call_that_is_cut_off_leaves_the_one_before_it_whole(server, claude):
+    tool = {"name": "f", "input_schema": {"properties": {"a": {"const": "b"}}, "required": ["a"]}}
+    body = {"model": server.model, "messages": asking("Go"), "tools": [tool], "tool_choice": {"type": "any"}}
+    body |= {"thinking": {"type": "disabled"}, "extra_body": GREEDY | {"ignore_eos": True}}
+    cuts = (
+        [block.input for block in claude.messages.create(**body, max_tokens=most).content if block.type == "tool_use"]
+        for most in range(30, 200)
+    )
+    assert next(inputs for inputs in cuts if len(inputs) > 1) == [{"a": "b"}, {}]
+
+
 def test_namespaced_and_custom_tools_go_out_and_come_back(server, model):
     custom = {
         "type": "custom",

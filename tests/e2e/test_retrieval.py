@@ -192,7 +192,7 @@ def test_every_client_gets_the_same_vectors(server, user, embedder, tmp_path):
         ]:
             np.testing.assert_array_equal(np.float32(found), rows)
         assert len(llama.embed(server.model, "a", dimensions=32).embeddings[0]) == 32
-        assert llama.embed(server.model, "sky " * 4000).prompt_eval_count == 3000
+        assert llama.embed(server.model, ["sky " * 4000, "😀 " * 400_000]).prompt_eval_count == 2 * 3000
 
 
 def test_control_tokens_in_a_passage_stay_text(user, embedder):

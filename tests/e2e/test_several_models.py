@@ -192,6 +192,7 @@ def test_cached_models_go_by_short_names_and_no_request_downloads(user, three, t
             user.run("pull", "other/Tiny-Base")
             assert "may mean" in server.refusal(404, {"model": "Tiny-Base", "messages": asking("Hi")}).message
             user.run("rm", "other/Tiny-Base", "--yes")
+            assert server.refusal(404, {"model": "other/Tiny-Base", "messages": asking("Hi")}).code == "model_not_found"
             user.run("rm", "tiny-base", "--yes")
             assert json.loads(user.run("info", "tiny", "--json").stdout)["model"]["architecture"] == "qwen3"
             assert "is not a model" in user.error(2, "rm", "tiny", "--yes")

@@ -20,7 +20,7 @@ Tool read_tool(const Field& tool, UnusedFields& unused) {
     tool["type"].refuse_as("must be custom, as foveal has no tools of its own; turn this tool off");
   }
   unused.allow_only(tool, {"type", "name", "description", "input_schema", "input_examples", "strict", "cache_control",
-                           "eager_input_streaming"});
+                           "eager_input_streaming", "defer_loading"});
   std::string description = tool["description"].text_if_given();
   for (const Field& example : tool["input_examples"].items_if_given()) description += "\nExample: " + example.object();
   return {tool["name"].text(), description, tool["input_schema"] ? tool["input_schema"].object() : "",

@@ -67,8 +67,7 @@ class TurnReader {
     if (type != "tool_use" && type != "thinking" && type != "redacted_thinking")
       return add_part(block, message.content);
     if (role != "assistant") block["type"].refuse_as("is only for the assistant's messages");
-    if (type == "thinking")
-      message.reasoning_content = message.reasoning_content.value_or("") + block["thinking"].text();
+    if (type == "thinking") add_reasoning(block["thinking"].text(), message);
     if (type == "tool_use") transcript.add_call(block["id"], {block["name"].text(), arguments_in(block["input"])});
   }
 
@@ -84,6 +83,8 @@ class TurnReader {
       unused_.allow_only(block, {"type", "text", "citations", "cache_control", "parsed_output"});
       return parts.push_back(block["text"].text());
     }
+    // It would load a deferred tool, but the model has seen them all from the start.
+    if (type == "tool_reference") return parts.push_back(block["tool_name"].text() + "\n");
     if (type != "image" && type != "document" && type != "search_result") {
       block["type"].refuse_as("must be text, image, document, search_result, thinking, tool_use or tool_result");
     }

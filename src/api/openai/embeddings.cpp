@@ -12,7 +12,7 @@ namespace foveal::api::openai {
 namespace {
 
 constexpr std::size_t kMostPassages = 2048;
-constexpr std::size_t kMostCopiedBytes = 256 << 20;
+constexpr std::size_t kMostCopiedBytes = 64 << 20;
 
 /// Of its floats, in little-endian order.
 std::string as_base64(const std::vector<float>& embedding) {
@@ -87,6 +87,7 @@ Request read_retrieval(const Field& body, const Request& defaults, Retrieval ret
                   .pages = defaults.pages,
                   .password = defaults.password,
                   .trim_margins = defaults.trim_margins,
+                  .on_memory = defaults.on_memory,
                   .retrieval = std::move(retrieval)};
   read_media_options(body, request, unused);
   return request;
@@ -123,9 +124,10 @@ void add_passages(const Field& passages, const Request& request, FileReader& fil
   if (is_list && passages.value.size() > kMostPassages) {
     passages.refuse_as(fmt::format("has more than the limit of {}", kMostPassages));
   }
-  if (is_list && passages.value.size() * bytes_in_each(request.retrieval.value()) > kMostCopiedBytes) {
+  const std::size_t copied = (is_list ? passages.value.size() : 1) * bytes_in_each(request.retrieval.value());
+  if (copied > kMostCopiedBytes)
     passages.refuse_as("has too many items for so long a query or instruction; send fewer at a time");
-  }
+  if (request.on_memory) request.on_memory(static_cast<std::int64_t>(copied));
   for (const Field& passage : is_list ? passages.items() : std::vector{passages}) {
     Request& added = call.prompts.emplace_back(request);
     if (is_token_list(passage) && call.work == api::Call::Work::kEmbed) {

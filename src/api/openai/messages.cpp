@@ -31,7 +31,7 @@ class ContentReader {
     unused_.allow_only(field, {"type", type, "text", "signature", "closed"});
     Message thought;
     if (const Field text = field[type] ? field[type] : field["text"]) read(text, thought);
-    message.reasoning_content = message.reasoning_content.value_or("") + joined_text(thought);
+    add_reasoning(joined_text(thought), message);
     return true;
   }
 

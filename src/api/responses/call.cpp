@@ -92,7 +92,7 @@ std::unique_ptr<Call> read_call(Store& store, const Json& json, const Request& d
   read_structured_outputs(body, read_text_format(body["text"], request, unused), request, unused);
 
   std::size_t inherited = 0;
-  const Json items = gather_items(body, store, inherited);
+  const Json items = gather_items(body, store, defaults.on_memory, inherited);
   request.messages = read_items(items, inherited, body["instructions"], open, unused);
   call->settings = settings_of(json);
   if (body["store"].flag().value_or(true)) {

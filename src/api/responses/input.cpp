@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/json_memory.h"
 #include "api/responses/tools.h"
 #include "base/error.h"
 #include "base/messages.h"
@@ -9,22 +10,51 @@
 namespace foveal::api::responses {
 namespace {
 
-constexpr std::size_t kMostResolvedBytes = 64 << 20;
-
 bool is_reference(const Field& item) {
   return item["type"] ? item["type"].value == "item_reference" : item["id"] && !item["role"];
 }
 
-Json referenced_item(const Field& id, Store& store) {
-  const std::string& text = id.text();
-  const std::size_t start = text.find('_') + 1;
-  const std::string response_id = std::string(kResponsePrefix) + text.substr(start, text.rfind('_') - start);
-  Json response = Json::parse(store.find(response_id, id.where)->response);
-  for (Json& item : response["output"]) {
-    if (item["id"] == text) return std::move(item);
+/// Reads from the store for one request, within the limits and the memory that its own body has.
+class StoreReader {
+ public:
+  StoreReader(Store& store, const std::function<void(std::int64_t)>& on_memory)
+      : store_(store), on_memory_(on_memory) {}
+
+  Json conversation_of(const Field& id) {
+    const auto stored = store_.find(id.text(), id.where);
+    Json items = parse(stored->input);
+    Json response = parse(stored->response);
+    for (Json& item : response["output"]) items.push_back(std::move(item));
+    return items;
   }
-  throw NotFound(fmt::format("{} names no item of a stored response", id.where), id.where);
-}
+
+  Json item_named(const Field& id) {
+    const std::string& text = id.text();
+    const std::size_t start = text.find('_') + 1;
+    const std::string response_id = std::string(kResponsePrefix) + text.substr(start, text.rfind('_') - start);
+    Json& output = outputs_[response_id];
+    if (output.is_null()) output = std::move(parse(store_.find(response_id, id.where)->response)["output"]);
+    for (const Json& item : output) {
+      if (item["id"] == text) return parse(item.dump());
+    }
+    throw NotFound(fmt::format("{} names no item of a stored response", id.where), id.where);
+  }
+
+ private:
+  Json parse(const std::string& text) {
+    constexpr std::int64_t kMostBytes = std::int64_t{1} << 30;
+    const std::int64_t bytes = memory_of_json(text).while_parsed;
+    if ((bytes_ += bytes) > kMostBytes)
+      refuse("the stored items that the request names are too large; shorten the conversation");
+    if (on_memory_) on_memory_(bytes);
+    return Json::parse(text);
+  }
+
+  Store& store_;
+  const std::function<void(std::int64_t)>& on_memory_;
+  std::map<std::string, Json> outputs_;  ///< By the ids of their responses.
+  std::int64_t bytes_ = 0;
+};
 
 class ItemReader {
  public:
@@ -110,24 +140,18 @@ class ItemReader {
 
 }  // namespace
 
-Json gather_items(const Field& body, Store& store, std::size_t& inherited) {
-  Json items = Json::array();
-  if (const Field previous = body["previous_response_id"]) {
-    const auto stored = store.find(previous.text(), previous.where);
-    items = Json::parse(stored->input);
-    Json response = Json::parse(stored->response);
-    for (Json& item : response["output"]) items.push_back(std::move(item));
-  }
+Json gather_items(const Field& body, Store& store, const std::function<void(std::int64_t)>& on_memory,
+                  std::size_t& inherited) {
+  StoreReader stored(store, on_memory);
+  const Field previous = body["previous_response_id"];
+  Json items = previous ? stored.conversation_of(previous) : Json::array();
   inherited = items.size();
   const Field input = body["input"];
   if (input.value.is_string()) items.push_back({{"role", "user"}, {"content", input.value}});
   if (input.value.is_string() || (!input && inherited > 0)) return items;
   if (!input.value.is_array()) input.must_be("a string or a list of items");
-  for (std::size_t resolved = 0; const Field& item : Transcript::items_of(input)) {
-    items.push_back(is_reference(item) ? referenced_item(item["id"], store) : item.value);
-    if (is_reference(item) && (resolved += items.back().dump().size()) > kMostResolvedBytes) {
-      input.refuse_as("refers to more than 64 MiB of stored items; shorten the conversation");
-    }
+  for (const Field& item : Transcript::items_of(input)) {
+    items.push_back(is_reference(item) ? stored.item_named(item["id"]) : item.value);
   }
   return items;
 }

@@ -8,7 +8,8 @@ namespace foveal::api::responses {
 
 /// The whole conversation: the items of any `previous_response_id`, and then the `input`, with its references resolved.
 /// `inherited` is set to the number of the former.
-Json gather_items(const Field& body, Store& store, std::size_t& inherited);
+Json gather_items(const Field& body, Store& store, const std::function<void(std::int64_t)>& on_memory,
+                  std::size_t& inherited);
 
 /// The `instructions` come first.
 std::vector<Message> read_items(const Json& items, std::size_t inherited, const Field& instructions,

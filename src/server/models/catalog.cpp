@@ -123,9 +123,12 @@ Catalog::Found Catalog::default_for(std::optional<Task> task) const {
 
 Catalog::Found Catalog::find(const std::optional<std::string>& name, std::optional<Task> task) {
   const std::scoped_lock lock(mutex_);
-  // A model that was pulled since may have the very name, or share a short one.
-  const bool is_known = name && std::ranges::count(all_names(), *name) > 0;
-  if (!is_known) read_cache();
+  // A model that was pulled since may have the very name, or share a short one. And one may have been removed.
+  const auto is_known = [&](const CatalogEntry& model) {
+    std::error_code gone;
+    return model->served.name == name && exists(model->folder, gone);
+  };
+  if (cache_ && std::ranges::none_of(models_, is_known)) read_cache();
   if (!name) return default_for(task);
   if (std::optional<Found> found = match(*name)) return *std::move(found);
   if (left_out_.contains(*name)) {
