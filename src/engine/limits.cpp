@@ -32,7 +32,8 @@ EngineCore::Limits limits_for(const ModelPlan& plan, const EngineOptions& option
     memory.sequences = std::min(kMostRunning, (states - memory.snapshots - memory.rewound_tokens) / 2);
   }
   const bool can_resume = snapshot_bytes == 0 || memory.snapshots > 0;
-  const std::int64_t idle_bytes = can_resume ? options.prefix_cache_bytes - memory.snapshots * snapshot_bytes : 0;
+  const std::int64_t idle_bytes =
+      can_resume ? prefix_cache_bytes(plan, options) - memory.snapshots * snapshot_bytes : 0;
   memory.idle_blocks = static_cast<int>(std::min<std::int64_t>(memory.blocks, idle_bytes / block_bytes));
   return {
       .schedule = {.memory = memory,

@@ -82,6 +82,12 @@ std::int64_t state_bytes(const ModelPlan& plan, int ranks) {
   return values * std::int64_t{sizeof(float)};
 }
 
+std::int64_t prefix_cache_bytes(const ModelPlan& plan, const EngineOptions& options) {
+  constexpr int kTokensOfAnEmbedder = 256;
+  if (plan.task != Task::kEmbed || plan.decoder().delta_net) return options.prefix_cache_bytes;
+  return std::min(options.prefix_cache_bytes, kTokensOfAnEmbedder * kv_bytes_of_all_ranks(plan, options));
+}
+
 int fit_states(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
   constexpr int kMostStates = 1 << 16;
   const std::int64_t more = room_for_states(plan, options, available_bytes) /
@@ -116,7 +122,7 @@ MemoryShare fit_share(const ModelPlan& plan, EngineOptions options, std::int64_t
 
   const std::int64_t quarter = (most - fixed) / 4;
   options.encoder_cache_bytes = std::min({encoding_bytes(plan, options), quarter / 4, most - fixed - least_kv});
-  const std::int64_t useful_kv = token_bytes * longest + options.prefix_cache_bytes;
+  const std::int64_t useful_kv = token_bytes * longest + prefix_cache_bytes(plan, options);
   const std::int64_t kv = std::max(least_kv, std::min(quarter - options.encoder_cache_bytes, useful_kv));
   options.memory_bytes = fixed + options.encoder_cache_bytes + kv;
   options.context = fit_context(plan, options, options.memory_bytes);

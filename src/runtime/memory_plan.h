@@ -14,6 +14,9 @@ std::int64_t kv_bytes_of_all_ranks(const ModelPlan& plan, const EngineOptions& o
 /// Of one sequence's recurrent state, in all ranks together. 0 if the model has no recurrent layers.
 std::int64_t state_bytes(const ModelPlan& plan, int ranks = 1);
 
+/// The options', or less for an embedder, whose passages share little more than an instruction.
+std::int64_t prefix_cache_bytes(const ModelPlan& plan, const EngineOptions& options);
+
 /// What is available. Under `mpirun`, every rank is taken to have as much as those on this machine.
 std::int64_t memory_of_all_ranks(const EngineOptions& options);
 
