@@ -6,10 +6,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
-from typing import Self, Unpack, overload
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Self, Unpack, overload
 
 from foveal import _arguments, _core
 from foveal._loading import Loading, LoadOptions
@@ -21,6 +18,10 @@ from foveal.request import Encoded, Message, Options, Request
 from foveal.result import Result
 from foveal.retrieval import Passage, RetrievalOptions, retrieve
 from foveal.stream import Stream
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 MOST_IN_FLIGHT = 64  # As many as the engine runs together. Each holds its decoded files.
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, TypedDict
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 from foveal import _arguments, _core
 from foveal._loading import log
 from foveal.media import Media
 from foveal.request import Files, json_of
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 Passage: TypeAlias = "str | Media | Mapping[str, Any] | tuple[str | Media, ...]"
 """A string is text, so a file is a `Path`. A tuple holds the parts of one passage."""
@@ -44,6 +45,8 @@ def retrieve(
     options: RetrievalOptions,
 ) -> NDArray[np.float32]:
     """A row for each passage: its score if there is a query, and else its embedding."""
+    import numpy as np  # Here, so that a program which only generates text need not load it.
+
     _arguments.refuse_unknown(options, RetrievalOptions.__annotations__.keys())
     own: dict[str, object] = dict(options)
     shared = {**fields, **{name: own.pop(name) for name in own.keys() & ROUTE_OPTIONS}}

@@ -63,6 +63,8 @@ std::string role_in(const Field& role) {
 
 std::vector<Field> Transcript::items_of(const Field& list) {
   if (list.value.size() > kMostMessages) list.refuse_as(fmt::format("has more than the limit of {}", kMostMessages));
+  messages_.reserve(messages_.size() + list.value.size());
+  places_.reserve(messages_.capacity());
   return list.items();
 }
 
@@ -88,6 +90,7 @@ void Transcript::add_result(const Field& call_id, Message message) {
 }
 
 std::vector<Message> Transcript::take() {
+  if (std::ranges::is_sorted(places_)) return std::move(messages_);
   std::ranges::sort(places_);
   std::vector<Message> ordered;
   ordered.reserve(places_.size());

@@ -41,8 +41,8 @@ std::string role_in(const Field& role);
 /// the order of its calls.
 class Transcript {
  public:
-  /// Refuses a list that is too long.
-  static std::vector<Field> items_of(const Field& list);
+  /// Makes room for the list's messages, or refuses so many.
+  std::vector<Field> items_of(const Field& list);
 
   Message& add(Message message);
   /// To the last message.

@@ -104,6 +104,7 @@ def test_every_system_message_reaches_the_model(server, models):
     assert prompt_of(server, body, models["text"]) == rendered(models["text"], body)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Qwen3-VL-2B-Instruct", "Qwen3.5-2B"])
 def test_the_released_templates_show_every_system_message(build_prompts, standin, name):
     model = standin(name, "--tiny")

@@ -8,7 +8,7 @@ from chats import ROOT
 
 # As code would name them. Sentences in comments, example ids and transformers' tokenizer classes are no branches.
 FAMILY = re.compile(r"qwen3|qwen3?_?(vl|omni)|omni|llama|smol|idefics|siglip|thinker", re.IGNORECASE)
-HARMLESS = re.compile(r"//.*|#\s.*|(Qwen|HuggingFaceTB)/[\w.-]+|model_name=\S+|Qwen3_5Tokenizer")
+HARMLESS = re.compile(r"[oO]llama|//.*|#\s.*|(Qwen|HuggingFaceTB)/[\w.-]+|model_name=\S+|Qwen3_5Tokenizer")
 
 
 def test_only_families_and_maxtext_name_a_family():

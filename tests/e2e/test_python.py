@@ -166,7 +166,6 @@ def test_notices_are_logged(model, caplog):
     [
         ({"prompt": 3}, TypeError, "prompt"),
         ({"prompt": ""}, foveal.InputError, "empty"),
-        ({"prompt": "\ud800"}, foveal.InputError, "surrogate"),
         ({"temprature": 1}, TypeError, "'temprature'"),
         ({"temperature": "hot"}, foveal.InputError, "temperature"),
         ({"temperature": float("nan")}, foveal.InputError, "temperature"),
@@ -222,6 +221,13 @@ except KeyboardInterrupt:
         assert process.stdout.readline() == "running\n"
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=PATIENCE) == ("cancelled 2\n", "")
+
+
+def test_half_a_surrogate_pair_is_replaced(model):
+    assert (
+        model.generate("a\ud800", max_tokens=1).prompt_token_ids
+        == model.generate("a\ufffd", max_tokens=1).prompt_token_ids
+    )
 
 
 def test_forks_and_daemon_threads_end_cleanly(user, tiny_qwen3):

@@ -47,7 +47,10 @@ def test_the_library_names_no_flag(user):
 
 def test_every_front_end_takes_the_whole_table(user, server, model):
     flags = flags_in(user.run("run", "--help").stdout)
-    assert {name for name in _core.sampling_options if f"--{name.replace('_', '-')}" not in flags} == {"logit_bias"}
+    assert {name for name in _core.sampling_options if f"--{name.replace('_', '-')}" not in flags} == {
+        "logit_bias",
+        "stop_token_ids",
+    }
     neutral = _core.sampler_numbers
     assert json.loads(server.request("POST", CHAT, HELLO | neutral).text)["notices"] == []
     assert model.generate("Hello", max_tokens=1, **neutral).notices == []

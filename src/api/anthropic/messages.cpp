@@ -117,7 +117,7 @@ class TurnReader {
 std::vector<Message> read_messages(const Field& body, const MediaOpener& open, UnusedFields& unused) {
   TurnReader reader(open, unused);
   reader.read_system(body["system"]);
-  for (const Field& turn : Transcript::items_of(body["messages"])) reader.read_turn(turn);
+  for (const Field& turn : reader.transcript.items_of(body["messages"])) reader.read_turn(turn);
   return reader.transcript.take();
 }
 

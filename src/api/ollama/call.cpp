@@ -86,8 +86,7 @@ std::unique_ptr<Call> read_chat_call(const Json& json, const Request& defaults, 
   Transcript transcript;
   FileReader files(open);
   if (body["messages"]) {
-    for (const Field& message : Transcript::items_of(body["messages"]))
-      read_message(message, transcript, files, unused);
+    for (const Field& message : transcript.items_of(body["messages"])) read_message(message, transcript, files, unused);
   }
   Request request = defaults;
   request.messages = transcript.take();

@@ -132,7 +132,7 @@ void read_message(const Field& field, Transcript& transcript, FileReader& files,
 std::vector<Message> read_messages(const Field& list, const MediaOpener& open, UnusedFields& unused) {
   Transcript transcript;
   FileReader files(open);
-  const std::vector<Field> items = Transcript::items_of(list);
+  const std::vector<Field> items = transcript.items_of(list);
   for (const Field& item : items) read_message(item, transcript, files, unused);
   std::vector<Message> messages = transcript.take();
   // No template knows a developer, so one that opens the conversation is joined to the system.

@@ -150,7 +150,7 @@ Json gather_items(const Field& body, Store& store, const std::function<void(std:
   if (input.value.is_string()) items.push_back({{"role", "user"}, {"content", input.value}});
   if (input.value.is_string() || (!input && inherited > 0)) return items;
   if (!input.value.is_array()) input.must_be("a string or a list of items");
-  for (const Field& item : Transcript::items_of(input)) {
+  for (const Field& item : input.items()) {
     items.push_back(is_reference(item) ? stored.item_named(item["id"]) : item.value);
   }
   return items;
@@ -162,9 +162,10 @@ std::vector<Message> read_items(const Json& items, std::size_t inherited, const 
   if (const std::string text = instructions.text_if_given(); !text.empty()) {
     reader.transcript.add({.role = "system", .content = {text}});
   }
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    reader.read({items[i],
+  for (std::size_t i = 0; const Field& item : reader.transcript.items_of({items, "input"})) {
+    reader.read({item.value,
                  i < inherited ? fmt::format("previous_response_id[{}]", i) : fmt::format("input[{}]", i - inherited)});
+    ++i;
   }
   std::vector<Message> messages = reader.transcript.take();
   join_opening_system_messages(messages);
