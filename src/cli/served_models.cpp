@@ -44,8 +44,11 @@ void refuse_options_of_one_model(const Arguments& arguments) {
 
 ServedModels::ServedModels(const Arguments& arguments, Console& console, const server::Log& log) {
   for (const auto& [model, task] : arguments.tasks) {
-    if (std::ranges::count(arguments.models, model) == 0)
+    if (arguments.models.empty()) {
+      find_cached_model(model);
+    } else if (std::ranges::count(arguments.models, model) == 0) {
       refuse("--task is for {}, which is not among the MODELs; name it", model);
+    }
   }
   for (const std::string& name : arguments.server.model_names) {
     if (name != arguments.model && std::ranges::count(arguments.models, name) > 0) {
@@ -89,7 +92,8 @@ void ServedModels::check_several(const Arguments& arguments, Console& console, c
   pool_ =
       std::make_unique<server::ModelPool>(budget, arguments.server.unload_after_s.value_or(kUsualUnloadAfterS), log);
   if (arguments.models.empty()) {
-    catalog_ = std::make_unique<server::Catalog>(arguments.engine, budget, log);
+    catalog_ = std::make_unique<server::Catalog>(
+        [arguments](const std::string& name) { return options_of(name, arguments); }, budget, log);
     if (catalog_->list().empty()) {
       console.notice(fmt::format("{} holds no model that foveal can run yet; `foveal pull MODEL` adds one",
                                  hub_cache_folder().string()));

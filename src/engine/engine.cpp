@@ -13,8 +13,8 @@ Result await_last_event(Stream& stream, const std::function<void()>& on_waiting)
   for (;;) {
     if (on_waiting) on_waiting();
     if (!stream.wait_for(kLookEvery)) continue;
-    if (Event event = stream.next().value(); std::holds_alternative<Result>(event))
-      return std::get<Result>(std::move(event));
+    std::optional<Event> event = stream.next();
+    if (event && std::holds_alternative<Result>(*event)) return std::get<Result>(*std::move(event));
   }
 }
 

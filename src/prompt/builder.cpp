@@ -142,8 +142,8 @@ struct PromptBuilder::Parts {
                                    Prompt& prompt) const;
   std::vector<TokenId> encode_question(const Request& request, std::vector<PlacedFile>& files, int context,
                                        Prompt& prompt) const;
-  std::vector<TokenId> encode_passage(const Request& request, const std::vector<PlacedFile>& files, int context,
-                                      Prompt& prompt) const;
+  std::vector<TokenId> encode_passage(const Request& request, const Retrieval& retrieval,
+                                      const std::vector<PlacedFile>& files, int context, Prompt& prompt) const;
   /// With the messages as the model is to see them, and each page a file. Nothing if the request is so already.
   std::optional<Request> arrange(const Request& given, int context, std::vector<std::string>& notices) const;
 
@@ -236,29 +236,31 @@ std::vector<TokenId> PromptBuilder::Parts::encode_question(const Request& reques
   return tokens;
 }
 
-std::vector<TokenId> PromptBuilder::Parts::encode_passage(const Request& request, const std::vector<PlacedFile>& files,
-                                                          int context, Prompt& prompt) const {
+std::vector<TokenId> PromptBuilder::Parts::encode_passage(const Request& request, const Retrieval& retrieval,
+                                                          const std::vector<PlacedFile>& files, int context,
+                                                          Prompt& prompt) const {
   std::vector<std::string> markers;
   for (const PlacedFile& placed : files) {
     const std::string as_text = placed.attachment->as_text();
     markers.emplace_back(as_text.empty() ? mark_of(placed).marker : as_text);
   }
-  RetrievalTokens passage(request, markers, tokenizer);
+  RetrievalTokens passage(request, retrieval, markers, tokenizer);
   std::vector<TokenId>& tokens = passage.tokens;
   const auto closing = static_cast<std::ptrdiff_t>(tokens.size() - passage.passage_end);
   if (processor.video) processor.video->edit_markers(tokens);
   if (tokens.empty()) refuse("a passage is empty; leave it out");
   const TokenCounts counts = count_tokens(tokens, files);
   const auto cut = static_cast<std::ptrdiff_t>(
-      tokens_to_cut(request.retrieval.value(), counts.text + counts.media(), passage.spare, context, prompt.notices));
+      tokens_to_cut(retrieval, counts.text + counts.media(), passage.spare, context, prompt.notices));
   tokens.erase(tokens.end() - closing - cut, tokens.end() - closing);
   return tokens;
 }
 
 std::optional<Request> PromptBuilder::Parts::arrange(const Request& given, int context,
                                                      std::vector<std::string>& notices) const {
-  std::optional<Request> shown = given.retrieval ? lay_out_retrieval(given, processor, context, notices)
-                                                 : with_all_shown(given, writer.takes_later_system(), notices);
+  std::optional<Request> shown = given.retrieval
+                                     ? lay_out_retrieval(given, *given.retrieval, processor, context, notices)
+                                     : with_all_shown(given, writer.takes_later_system(), notices);
   std::optional<Request> apart = processor.images ? with_pages_apart(shown ? *shown : given, notices) : std::nullopt;
   return apart ? std::move(apart) : std::move(shown);
 }
@@ -329,8 +331,9 @@ Prompt PromptBuilder::build(const Request& given, int context, const std::functi
     if (on_decoding) on_decoding(files_done / std::max<double>(1, std::ssize(files)));
   };
   files = attach_files({parts.processor, parts.tokenizer, request, context, {prompt.notices, report_file}});
-  const std::vector<TokenId> tokens = request.retrieval ? parts.encode_passage(request, files, context, prompt)
-                                                        : parts.encode_question(request, files, context, prompt);
+  const std::vector<TokenId> tokens = request.retrieval
+                                          ? parts.encode_passage(request, *request.retrieval, files, context, prompt)
+                                          : parts.encode_question(request, files, context, prompt);
   TokenCounts counts = count_tokens(tokens, files);
   if (extras.may_overflow) counts.text = 0;
   if (!request.retrieval) check_room(counts, context);

@@ -65,10 +65,9 @@ void cut_roughly(std::vector<Part>& passage, int context, std::vector<std::strin
 
 }  // namespace
 
-Request lay_out_retrieval(const Request& request, const Processor& processor, int context,
+Request lay_out_retrieval(const Request& request, const Retrieval& retrieval, const Processor& processor, int context,
                           std::vector<std::string>& notices) {
   const RetrievalFormat& format = processor.retrieval;
-  const Retrieval& retrieval = request.retrieval.value();
   if (request.messages.size() != 1) refuse("a passage is one message, and this has {}", request.messages.size());
   Request laid_out = request;
   laid_out.messages.clear();
@@ -91,8 +90,8 @@ Request lay_out_retrieval(const Request& request, const Processor& processor, in
   return laid_out;
 }
 
-RetrievalTokens::RetrievalTokens(const Request& laid_out, std::span<const std::string> markers,
-                                 const Tokenizer& tokenizer) {
+RetrievalTokens::RetrievalTokens(const Request& laid_out, const Retrieval& retrieval,
+                                 std::span<const std::string> markers, const Tokenizer& tokenizer) {
   // The passage's last text is tokenised together with what precedes it, as a word may span the two.
   std::string text;
   std::string before_last_text;
@@ -107,7 +106,7 @@ RetrievalTokens::RetrievalTokens(const Request& laid_out, std::span<const std::s
       markers = markers.subspan(1);
     }
   }
-  const bool is_embedding = std::holds_alternative<Embed>(laid_out.retrieval.value().task);
+  const bool is_embedding = std::holds_alternative<Embed>(retrieval.task);
   const auto append = [&](const std::vector<TokenId>& more) { tokens.insert(tokens.end(), more.begin(), more.end()); };
   if (is_embedding) append(tokenizer.start_tokens());
   const std::size_t fixed = tokens.size() + tokenizer.encode(before_last_text).size();

@@ -15,13 +15,14 @@ inline constexpr std::string_view kPassage = "passage";
 }  // namespace retrieval_role
 
 /// Puts the request's passage, query and instruction in their places in the family's layout.
-Request lay_out_retrieval(const Request& request, const Processor& processor, int context,
+Request lay_out_retrieval(const Request& request, const Retrieval& retrieval, const Processor& processor, int context,
                           std::vector<std::string>& notices);
 
 /// The tokens of such a prompt, with one placeholder for each file.
 struct RetrievalTokens {
   /// `markers` has the text for each of the files, in their order.
-  RetrievalTokens(const Request& laid_out, std::span<const std::string> markers, const Tokenizer& tokenizer);
+  RetrievalTokens(const Request& laid_out, const Retrieval& retrieval, std::span<const std::string> markers,
+                  const Tokenizer& tokenizer);
 
   std::vector<TokenId> tokens;
   std::size_t passage_end = 0;

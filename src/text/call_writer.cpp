@@ -67,7 +67,7 @@ class XmlCallWriter final : public CallWriter {
       return;
     }
     text.remove_suffix(xml_call::kFunctionEnd.size());
-    if (types_) close_value(text);
+    close_value(text);
     call.arguments += '}';
   }
 
@@ -98,6 +98,7 @@ class XmlCallWriter final : public CallWriter {
   }
 
   void close_value(std::string_view text) {
+    if (!types_) return;
     const std::string_view value = xml_call::bare_value(text.substr(read_));
     if (types_->is_only_string()) send_string(value);
     call.arguments += types_->is_only_string() ? "\"" : types_->convert(value).dump();

@@ -24,8 +24,8 @@ TEXTS = ["The capital of China is Beijing.", "Grüße aus Köln 😀", " a", "Wh
 QUERY = "What is the capital of China?"
 YES, NO = 300, 301
 JUDGE = (
-    "<|im_start|>system\nJudge whether the Document meets the requirements based on the Query and the Instruct provided."
-    ' Note that the answer can only be "yes" or "no".<|im_end|>\n<|im_start|>user\n'
+    "<|im_start|>system\nJudge whether the Document meets the requirements based on the Query and the Instruct"
+    ' provided. Note that the answer can only be "yes" or "no".<|im_end|>\n<|im_start|>user\n'
 )
 TEXT_TASK = "Given a web search query, retrieve relevant passages that answer the query"
 VL_TASK = "Given a search query, retrieve relevant candidates that answer the query."
@@ -193,6 +193,13 @@ def test_every_client_gets_the_same_vectors(server, user, embedder, tmp_path):
             np.testing.assert_array_equal(np.float32(found), rows)
         assert len(llama.embed(server.model, "a", dimensions=32).embeddings[0]) == 32
         assert llama.embed(server.model, ["sky " * 4000, "😀 " * 400_000]).prompt_eval_count == 2 * 3000
+
+
+def test_ranks_give_one_ranks_vector(user, embedder):
+    one, two = (
+        user.json("embed", embedder, "-p", QUERY, "--precision", "full", "--tensor-parallel", ranks) for ranks in (1, 2)
+    )
+    assert_alike(two["embedding"], one["embedding"])
 
 
 def test_control_tokens_in_a_passage_stay_text(user, embedder):

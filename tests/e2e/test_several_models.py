@@ -89,13 +89,14 @@ def test_a_model_makes_room_only_once_its_answers_have_ended(user, three):
 def test_a_client_that_stops_waiting_frees_those_behind_it(user, three):
     first, _, other = three
     with with_room_for_one(user, [first, other]) as server, ThreadPoolExecutor(1) as pool:
-        with server.begin(ENDLESS) as streaming:
-            read_until(streaming, b"content")
-            with server.begin(ENDLESS | {"model": str(other)}) as waiting:
-                read_until(waiting, b": progress")
-                behind = pool.submit(answer, server, first)
-                wait_for(lambda: server.metric("waiting") == 2)
-            assert behind.result() and server.metric("model_loads_total") == 1
+        streaming = server.begin(ENDLESS)
+        read_until(streaming, b"content")
+        with server.begin(ENDLESS | {"model": str(other)}) as waiting:
+            read_until(waiting, b": progress")
+            behind = pool.submit(answer, server, first)
+            wait_for(lambda: server.metric("waiting") == 2)
+        assert behind.result() and server.metric("model_loads_total") == 1
+        streaming.close()
 
 
 def interleave(server, models, budget_mib):
@@ -197,3 +198,5 @@ def test_cached_models_go_by_short_names_and_no_request_downloads(user, three, t
             assert json.loads(user.run("info", "tiny", "--json").stdout)["model"]["architecture"] == "qwen3"
             assert "is not a model" in user.error(2, "rm", "tiny", "--yes")
             assert [entry.id for entry in server.client.models.list()] == ["acme/Finder", "acme/Tiny-Instruct"]
+        with Server(user, [], "--task", "tiny=embed") as server:
+            assert [entry.task for entry in server.client.models.list()] == ["embedding"] * 2

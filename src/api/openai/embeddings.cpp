@@ -40,8 +40,8 @@ Json write_embeddings(bool in_base64, const PlainCall::Outcome& outcome) {
 /// vLLM's clients send a picture so. The system's message is the instruction, and an empty answer may close the list.
 Request with_messages(Request request, const Field& list, const MediaOpener& open, UnusedFields& unused) {
   for (Message& message : read_messages(list, open, unused)) {
-    if (message.role == "system" && request.messages.empty()) {
-      request.retrieval.value().instruction = joined_text(message);
+    if (message.role == "system" && request.messages.empty() && request.retrieval) {
+      request.retrieval->instruction = joined_text(message);
     } else if (message.role == "user" && request.messages.empty()) {
       request.messages.push_back(std::move(message));
     } else if (!is_empty(message)) {
@@ -120,18 +120,18 @@ std::vector<Part> read_passage(const Field& passage, FileReader& files, UnusedFi
 
 void add_passages(const Field& passages, const Request& request, FileReader& files, api::Call& call,
                   UnusedFields& unused) {
+  const Retrieval retrieval = request.retrieval.value_or(Retrieval());
   const bool is_list = passages.value.is_array() && !is_token_list(passages);
   if (is_list && passages.value.size() > kMostPassages) {
     passages.refuse_as(fmt::format("has more than the limit of {}", kMostPassages));
   }
-  const std::size_t copied = (is_list ? passages.value.size() : 1) * bytes_in_each(request.retrieval.value());
+  const std::size_t copied = (is_list ? passages.value.size() : 1) * bytes_in_each(retrieval);
   if (copied > kMostCopiedBytes)
     passages.refuse_as("has too many items for so long a query or instruction; send fewer at a time");
   if (request.on_memory) request.on_memory(static_cast<std::int64_t>(copied));
   for (const Field& passage : is_list ? passages.items() : std::vector{passages}) {
     Request& added = call.prompts.emplace_back(request);
     if (is_token_list(passage) && call.work == api::Call::Work::kEmbed) {
-      const Retrieval& retrieval = request.retrieval.value();
       if (retrieval.instruction || std::get<Embed>(retrieval.task).is_query) {
         passage.refuse_as("is a whole prompt of token ids, so it takes no instruction or input_type; send its text");
       }

@@ -44,8 +44,8 @@ class StoreReader {
   Json parse(const std::string& text) {
     constexpr std::int64_t kMostBytes = std::int64_t{1} << 30;
     const std::int64_t bytes = memory_of_json(text).while_parsed;
-    if ((bytes_ += bytes) > kMostBytes)
-      refuse("the stored items that the request names are too large; shorten the conversation");
+    bytes_ += bytes;
+    if (bytes_ > kMostBytes) refuse("the stored items that the request names are too large; shorten the conversation");
     if (on_memory_) on_memory_(bytes);
     return Json::parse(text);
   }

@@ -19,7 +19,7 @@ Json write_ranking(std::size_t most, const std::vector<std::string>& documents, 
   if (most > 0 && most < order.size()) order.resize(most);
   Json results = Json::array();
   for (const std::size_t index : order) {
-    results.push_back({{"index", index}, {"relevance_score", json_of(outcome.results[index].score.value())}});
+    results.push_back({{"index", index}, {"relevance_score", json_of(outcome.results[index].score.value_or(0))}});
     if (!documents.empty()) results.back()["document"] = {{"text", documents[index]}};
   }
   const auto [tokens, cached, generated, prediction] = outcome.usage;

@@ -49,8 +49,8 @@ void check_share(const std::string& name, const std::filesystem::path& folder, c
   }
 }
 
-Catalog::Catalog(const EngineOptions& options, std::int64_t budget, Log log)
-    : cache_(CacheOptions{options, budget, std::move(log)}) {
+Catalog::Catalog(OptionsOf options_of, std::int64_t budget, Log log)
+    : cache_(CacheOptions{std::move(options_of), budget, std::move(log)}) {
   read_cache();
 }
 
@@ -69,8 +69,9 @@ void Catalog::read_cache() {
       const auto known = std::ranges::find_if(models_, is_it);
       if (left_out_.contains(name) && left_out_[name].first == revision.folder) continue;
       try {
-        models.push_back(
-            known != models_.end() ? *known : share_memory({name}, revision.folder, cache_->engine, cache_->budget));
+        models.push_back(known != models_.end()
+                             ? *known
+                             : share_memory({name}, revision.folder, cache_->options_of(name), cache_->budget));
       } catch (const Error& error) {
         left_out_[name] = {revision.folder, Speller().spell(error.what())};
         cache_->log(fmt::format("{} is not served: {}", name, left_out_[name].second));

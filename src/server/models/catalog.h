@@ -35,8 +35,9 @@ void check_share(const std::string& name, const std::filesystem::path& folder, c
 class Catalog {
  public:
   explicit Catalog(std::vector<CatalogEntry> models) : models_(std::move(models)) {}
+  using OptionsOf = std::function<EngineOptions(const std::string& name)>;
   /// Offers all in the Hugging Face cache, also those that are added later.
-  Catalog(const EngineOptions& options, std::int64_t budget, Log log);
+  Catalog(OptionsOf options_of, std::int64_t budget, Log log);
 
   std::vector<CatalogEntry> list();
 
@@ -50,7 +51,7 @@ class Catalog {
 
  private:
   struct CacheOptions {
-    EngineOptions engine;
+    OptionsOf options_of;
     std::int64_t budget;
     Log log;
   };

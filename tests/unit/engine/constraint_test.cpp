@@ -17,11 +17,11 @@ class Constraints : public testing::Test {
   static constexpr TokenId kThenOther = 207;
   static constexpr int kLogits = 208;
 
-  static const SmallModel& with_more_tokens(const SmallModel& model) {
+  static Tokenizer with_more_tokens(const SmallModel& model) {
     model.folder.write("tokenizer_config.json", R"({"tokenizer_class": "Qwen2Tokenizer", "added_tokens_decoder": {
         "200": {"content": "<|turn|>", "special": true}, "201": {"content": "<|other|>", "special": true},
         "206": {"content": ">ye", "special": false}, "207": {"content": ">no", "special": false}}})");
-    return model;
+    return Tokenizer(model.folder.files());
   }
 
   Constraint after(const Request& request, Reasoning reasoning, std::string_view spelled) {
@@ -39,7 +39,7 @@ class Constraints : public testing::Test {
   }
 
   const SmallModel model{"qwen3", ""};
-  const Tokenizer tokenizer{with_more_tokens(model).folder.files()};
+  const Tokenizer tokenizer = with_more_tokens(model);
   ConstraintVocabulary vocabulary{tokenizer, kLogits};
   const Request yes{.choices = {"yes"}};
 };

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <random>
@@ -62,8 +63,9 @@ TEST(CallWriter, GivesThePiecesOfWhatTheWholeCallParsesTo) {
                                         : Json{{"name", "f"}, {"arguments", arguments}};
     const std::string call =
         "<tool_call>" + (form == CallForm::kXml ? xml + "\n</function>" : "\n" + json.dump()) + "\n</tool_call>";
-    const Text whole = read_whole("Well.\n" + call + "\n" + call, form, false);
-    const Text streamed = read_whole("Well.\n" + call + "\n" + call, form, true);
+    const std::string answer = fmt::format("Well.\n{0}\n{0}", call);
+    const Text whole = read_whole(answer, form, false);
+    const Text streamed = read_whole(answer, form, true);
     ASSERT_EQ(streamed.text, whole.text) << call;
     ASSERT_EQ(streamed.call_pieces.size(), whole.tool_calls.size()) << call;
     for (std::size_t i = 0; i < whole.tool_calls.size(); ++i) {
