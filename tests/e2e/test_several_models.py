@@ -68,7 +68,7 @@ def test_a_model_makes_room_only_once_its_answers_have_ended(user, three):
     first, _, other = three
     with with_room_for_one(user, [first, other]) as server, ThreadPoolExecutor(2) as pool:
         with server.begin(ENDLESS) as streaming:
-            read_until(streaming, b"content")
+            wait_for(lambda: server.metric("running") == 1 and server.metric("waiting") == 0)
             second = pool.submit(answer, server, other)
             wait_for(lambda: server.metric("waiting") == 1)
             # Were this one let in, a stream of them could keep the other model out for ever.
@@ -90,7 +90,7 @@ def test_a_client_that_stops_waiting_frees_those_behind_it(user, three):
     first, _, other = three
     with with_room_for_one(user, [first, other]) as server, ThreadPoolExecutor(1) as pool:
         streaming = server.begin(ENDLESS)
-        read_until(streaming, b"content")
+        wait_for(lambda: server.metric("running") == 1 and server.metric("waiting") == 0)
         with server.begin(ENDLESS | {"model": str(other)}) as waiting:
             read_until(waiting, b": progress")
             behind = pool.submit(answer, server, first)

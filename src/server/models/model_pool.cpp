@@ -95,7 +95,11 @@ ModelPool::Lease ModelPool::lease(const CatalogEntry& model, std::optional<doubl
   Waiter waiter{&slot};
   waiters_.push_back(&waiter);
   grant_all();
-  if (!waiter.is_granted) announce();
+  if (!waiter.is_granted) {
+    // The keeper may be slow to wake, and later requests must not slip in before this one meanwhile.
+    make_room(first_wanted());
+    announce();
+  }
   try {
     while (!waiter.is_granted) {
       lock.unlock();
@@ -128,6 +132,11 @@ void ModelPool::grant_all() {
   });
 }
 
+ModelPool::Slot* ModelPool::first_wanted() const {
+  const auto first = std::ranges::find_if(waiters_, [](const Waiter* waiter) { return !waiter->slot->engine; });
+  return first != waiters_.end() ? (*first)->slot : nullptr;
+}
+
 bool ModelPool::make_room(const Slot* wanted) {
   std::vector<Slot*> loaded;
   std::int64_t excess = wanted != nullptr ? wanted->model->served.bytes - budget_ : -budget_;
@@ -156,8 +165,7 @@ void ModelPool::keep(const std::stop_token& stop) {
   constexpr double kLongestSleepS = 3600;
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
-    const auto first = std::ranges::find_if(waiters_, [](const Waiter* waiter) { return !waiter->slot->engine; });
-    Slot* wanted = first != waiters_.end() ? (*first)->slot : nullptr;
+    Slot* wanted = first_wanted();
     const bool has_room = !make_room(wanted);
     grant_all();
     changed_.notify_all();

@@ -70,6 +70,8 @@ class ModelPool {
   void announce();
   void release(Slot& slot);
   void keep(const std::stop_token& stop);
+  /// The model of the first request that waits for one to be loaded, or null.
+  Slot* first_wanted() const;
   /// Marks the models that must leave for the one that is wanted, which may be null, and says whether there are any.
   bool make_room(const Slot* wanted);
   void grant_all();
