@@ -41,7 +41,26 @@ class SamplingOptions(TypedDict, total=False):
     logit_bias: Mapping[int, float] | None
 
 
-class ChatOptions(SamplingOptions, total=False):
+class RouteMediaOptions(TypedDict, total=False):
+    """The options for media that the server's routes have too."""
+
+    min_pixels: int | None
+    max_pixels: int | None
+    pages: str | None
+    password: str | None
+    trim_margins: bool
+
+
+class MediaOptions(RouteMediaOptions, total=False):
+    max_image_tokens: int | None
+    fps: float | None
+    max_frames: int | None
+    max_video_tokens: int | None
+    start: float | None
+    end: float | None
+
+
+class ChatOptions(SamplingOptions, RouteMediaOptions, total=False):
     """Those that the server's chat route has too."""
 
     tools: Sequence[Mapping[str, Any]] | None
@@ -49,18 +68,13 @@ class ChatOptions(SamplingOptions, total=False):
     parallel_tool_calls: bool
     reasoning_effort: str | None
     chat_template_kwargs: Mapping[str, Any] | None
-    min_pixels: int | None
-    max_pixels: int | None
-    pages: str | None
-    password: str | None
-    trim_margins: bool
     continue_final_message: bool
     prediction: str | Mapping[str, Any] | None
     structured_outputs: Mapping[str, Any] | None
     thinking_token_budget: int | None
 
 
-class Options(ChatOptions, total=False):
+class Options(ChatOptions, MediaOptions, total=False):
     """docs/python.md explains them. None is the default."""
 
     system: str | None
@@ -69,12 +83,6 @@ class Options(ChatOptions, total=False):
     schema: Mapping[str, Any] | PydanticClass | None
     show_schema: bool
     logprobs: int | None
-    max_image_tokens: int | None
-    fps: float | None
-    max_frames: int | None
-    max_video_tokens: int | None
-    start: float | None
-    end: float | None
     audio: bool
     video: bool
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from foveal import _arguments, _core
 from foveal._loading import log
 from foveal.media import Media
-from foveal.request import Files, json_of
+from foveal.request import Files, MediaOptions, RouteMediaOptions, json_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,23 +18,12 @@ Passage: TypeAlias = "str | Media | Mapping[str, Any] | tuple[str | Media, ...]"
 """A string is text, so a file is a `Path`. A tuple holds the parts of one passage."""
 
 MOST_IN_A_CALL = 256
-ROUTE_OPTIONS = ("instruction", "truncate", "min_pixels", "max_pixels", "pages", "password", "trim_margins")
+ROUTE_OPTIONS = ("instruction", "truncate", *RouteMediaOptions.__annotations__)
 
 
-class RetrievalOptions(TypedDict, total=False):
+class RetrievalOptions(MediaOptions, total=False):
     instruction: str | None
     truncate: bool
-    min_pixels: int | None
-    max_pixels: int | None
-    pages: str | None
-    password: str | None
-    trim_margins: bool
-    max_image_tokens: int | None
-    fps: float | None
-    max_frames: int | None
-    max_video_tokens: int | None
-    start: float | None
-    end: float | None
 
 
 def retrieve(

@@ -38,7 +38,7 @@ class Protocol {
   virtual ~Protocol() = default;
 
   /// Asked before the body is read as a call, since fetching its files may take so long that a stream must begin.
-  virtual bool asks_for_stream(const Json& body) const = 0;
+  virtual bool asks_for_stream(const Json& body) const;
   /// The media type of a stream.
   virtual std::string_view stream_type() const = 0;
   /// Breaks a stream's silence while the prompt is read. Clients must be free to ignore it.

@@ -10,38 +10,30 @@
 
 #include "base/ascii.h"
 #include "foveal/error.h"
+#include "text/schema/outline.h"
 #include "text/schema/reference.h"
 #include "text/schema/text_pattern.h"
 
 namespace foveal {
 namespace {
 
-enum TypeBit : unsigned {
-  kNullBit = 1,
-  kBooleanBit = 2,
-  kIntegerBit = 4,
-  kFractionBit = 8,
-  kStringBit = 16,
-  kArrayBit = 32,
-  kObjectBit = 64,
-  kEveryTypeBit = 127,
-};
+using schema::Outline;
 
 /// Empty where a schema is silent.
 using TypeBits = std::optional<unsigned>;
 
 /// Schemas that were written by hand often have Python's names.
 unsigned bits_of_name(const Json& name) {
-  if (name == "null") return kNullBit;
-  if (name == "boolean" || name == "bool") return kBooleanBit;
-  if (name == "integer" || name == "int") return kIntegerBit;
-  if (name == "number" || name == "float") return kIntegerBit | kFractionBit;
-  if (name == "array" || name == "list") return kArrayBit;
-  return name == "object" || name == "dict" ? kObjectBit : kStringBit;
+  if (name == "null") return Outline::kNull;
+  if (name == "boolean" || name == "bool") return Outline::kBoolean;
+  if (name == "integer" || name == "int") return Outline::kInteger;
+  if (name == "number" || name == "float") return Outline::kInteger | Outline::kFraction;
+  if (name == "array" || name == "list") return Outline::kArray;
+  return name == "object" || name == "dict" ? Outline::kObject : Outline::kString;
 }
 
 unsigned bit_of_value(const Json& value) {
-  if (value.is_number()) return value.is_number_integer() ? kIntegerBit : kFractionBit;
+  if (value.is_number()) return value.is_number_integer() ? Outline::kInteger : Outline::kFraction;
   return bits_of_name(value.type_name());
 }
 
@@ -64,7 +56,7 @@ TypeBits own_types(const Json& schema) {
   TypeBits listed;
   for (const Json* name : listed_under(schema, "type")) named = in_either(named, bits_of_name(*name));
   for (const Json* value : listed_under(schema, "enum")) listed = in_either(listed, bit_of_value(*value));
-  return in_both(in_both(named, listed), schema.contains("const") ? bit_of_value(schema["const"]) : kEveryTypeBit);
+  return in_both(in_both(named, listed), schema.contains("const") ? bit_of_value(schema["const"]) : Outline::kAnyType);
 }
 
 /// Joins what `own` says of a schema and of those that it brings in. Unlike `schema::Conjunction` it refuses nothing,
@@ -171,32 +163,32 @@ ParameterTypes::ParameterTypes(const Json& schema, std::string_view name) {
   TypeFinder values(schema, own_types);
   NameMatcher matcher(name);
   TypeFinder fields(schema, [&](const Json& object) { return field_types(object, name, matcher, values); });
-  types_ = fields.find(schema).value_or(kStringBit);
+  types_ = fields.find(schema).value_or(Outline::kString);
   work_ = 10 * static_cast<std::int64_t>(fields.schemas_read() + values.schemas_read()) + matcher.work_done();
 }
 
 Json ParameterTypes::convert(std::string_view text) const {
-  const bool may_be_string = allows(kStringBit);
-  if (types_ == kStringBit || (may_be_string && trim(text) != text)) return text;
+  const bool may_be_string = allows(Outline::kString);
+  if (types_ == Outline::kString || (may_be_string && trim(text) != text)) return text;
   const std::optional<Json> value = spelled_value(trim(text));
   if (!value || value->is_string()) return text;
   if (allows(bit_of_value(*value))) return *value;
   if (may_be_string) return text;
   // Models write null for a parameter that they leave out, and JSON Schema takes 2.0 for an integer.
   const bool is_whole = value->is_number() && value->get<double>() == std::floor(value->get<double>());
-  return value->is_null() || (is_whole && allows(kIntegerBit | kFractionBit)) ? *value : Json(text);
+  return value->is_null() || (is_whole && allows(Outline::kInteger | Outline::kFraction)) ? *value : Json(text);
 }
 
-bool ParameterTypes::is_only_string() const { return types_ == kStringBit; }
+bool ParameterTypes::is_only_string() const { return types_ == Outline::kString; }
 
 std::string ParameterTypes::string_pattern() const {
   std::string others = "(?!)";
-  if (allows(kNullBit)) others += "|null|None";
-  if (allows(kBooleanBit)) others += "|[Tt]rue|[Ff]alse";
-  if (allows(kIntegerBit)) others += R"(|-?(?:0|[1-9]\d*))";
-  if (allows(kFractionBit)) others += R"(|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)";
-  if (allows(kArrayBit)) others += R"(|\[[\s\S]*\])";
-  if (allows(kObjectBit)) others += R"(|\{[\s\S]*\})";
+  if (allows(Outline::kNull)) others += "|null|None";
+  if (allows(Outline::kBoolean)) others += "|[Tt]rue|[Ff]alse";
+  if (allows(Outline::kInteger)) others += R"(|-?(?:0|[1-9]\d*))";
+  if (allows(Outline::kFraction)) others += R"(|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)";
+  if (allows(Outline::kArray)) others += R"(|\[[\s\S]*\])";
+  if (allows(Outline::kObject)) others += R"(|\{[\s\S]*\})";
   return fmt::format(R"(^(?!(?:{})$)[\s\S]*$)", others);
 }
 

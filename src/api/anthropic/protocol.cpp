@@ -19,7 +19,6 @@ const char* error_type(int status) {
 
 class AnthropicProtocol final : public Protocol {
  public:
-  bool asks_for_stream(const Json& body) const override { return body.contains("stream") && body["stream"] == true; }
   std::string_view stream_type() const override { return kEventStreamType; }
   std::string progress_frame(double /*fraction*/) const override { return named_event_of({{"type", "ping"}}); }
 

@@ -17,8 +17,6 @@ Json null_if_empty(const std::string& text) { return text.empty() ? Json() : Jso
 
 }  // namespace
 
-bool Protocol::asks_for_stream(const Json& body) const { return body.contains("stream") && body["stream"] == true; }
-
 std::string_view Protocol::stream_type() const { return kEventStreamType; }
 
 // A line that starts with a colon is a comment.

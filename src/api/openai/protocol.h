@@ -6,7 +6,6 @@ namespace foveal::api::openai {
 
 class Protocol : public api::Protocol {
  public:
-  bool asks_for_stream(const Json& body) const override;
   std::string_view stream_type() const override;
   std::string progress_frame(double fraction) const override;
   Json error_body(const Failure& failure) const override;

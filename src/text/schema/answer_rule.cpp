@@ -19,8 +19,7 @@ RuleId one_of_texts(const std::vector<std::string>& choices, Grammar& grammar) {
     grammar.spend(std::ssize(choice));
     words.push_back({choice, end});
   }
-  std::ranges::sort(words, {}, &Word::bytes);
-  words.erase(std::ranges::unique(words, {}, &Word::bytes).begin(), words.end());
+  sort_words(words);
   const RuleId rule = grammar.words(std::make_shared<const std::vector<Word>>(std::move(words)), 0, {end});
   grammar.find_possible();
   return rule;
