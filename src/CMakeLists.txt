@@ -43,7 +43,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   foveal_instruction_set(neon -march=armv8.2-a+dotprod)
   foveal_instruction_set(i8mm -march=armv8.2-a+dotprod+i8mm+bf16)
 endif()
-set_source_files_properties(base/host_tensor.cpp base/strided_copy.cpp backend/host_backend.cpp backend/cpu/attention.cpp
+set_source_files_properties(base/grouped_weights.cpp base/host_tensor.cpp base/strided_copy.cpp backend/host_backend.cpp backend/cpu/attention.cpp
                             backend/cpu/tower_attention.cpp backend/cpu/experts.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 foveal_layer(parallel foveal_backend)

@@ -51,6 +51,10 @@ struct ModelInfo {
   std::optional<TowerInfo> audio_encoder;
   int recurrent_layers = 0;      ///< Those of `layers` that have a delta net in place of attention.
   std::int64_t state_bytes = 0;  ///< What they remember of one sequence, whatever its length.
+  /// What `Precision::kAuto` means for this model. It is `kAuto` itself for quantised weights, and `memory` then has
+  /// it.
+  Precision precision = Precision::kInt8;
+  std::string quantization;  ///< How the weights are stored, such as "Q4_K_M" or "AWQ". Empty for plain safetensors.
 };
 
 /// Reads only config.json. Throws `InputError` for a model that foveal cannot run.

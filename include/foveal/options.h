@@ -6,11 +6,18 @@
 
 namespace foveal {
 
-enum class Precision { kFull, kInt8, kInt4 };
+enum class Precision {
+  kFull,
+  kInt8,
+  kInt4,
+  /// `kInt8`, unless the model's files have a precision of their own. Weights that are quantised already then keep
+  /// their values, and a GGUF file of plain numbers runs at `kFull`.
+  kAuto,
+};
 
 constexpr const char* name_of(Precision precision) {
-  if (precision == Precision::kFull) return "full";
-  return precision == Precision::kInt8 ? "int8" : "int4";
+  constexpr const char* kNames[] = {"full", "int8", "int4", "auto"};
+  return kNames[static_cast<int>(precision)];
 }
 
 /// `kReference` runs plain float32 loops whatever the precision. It is slow, and there to check the others.
@@ -45,7 +52,7 @@ constexpr const char* name_of(Task task) {
 }
 
 struct EngineOptions {
-  Precision precision = Precision::kInt8;
+  Precision precision = Precision::kAuto;
   Device device = Device::kCpu;
   int threads = 0;            ///< 0 is the physical cores that this process may use.
   int context = 0;            ///< 0 is the model's own limit, or as much of it as fits in memory.
@@ -77,6 +84,9 @@ struct EngineOptions {
   std::int64_t memory_bytes = 0;  ///< What the model and its caches are fitted into. 0 is all that is available.
   /// The engines of a process that have this compute one at a time, so that each can have all the cores.
   bool takes_turns = false;
+
+  std::filesystem::path mmproj;  ///< The encoders of a GGUF model. Empty for the file that lies beside it.
+  std::filesystem::path lora;    ///< A PEFT adapter's folder. It is merged into the weights as they load.
 };
 
 }  // namespace foveal

@@ -2,6 +2,7 @@
 
 #include "backend/cpu/cpu_backend.h"
 #include "backend/cpu/dispatch.h"
+#include "backend/cpu/formats.h"
 #include "backend/cuda/formats.h"
 #include "backend/cuda_module.h"
 #include "backend/reference/reference_backend.h"
@@ -24,8 +25,9 @@ std::int64_t available_gpu_memory(int gpu) {
   return std::max<std::int64_t>(0, measure(gpu) - kWorkspaceBytes);
 }
 
-double bytes_per_weight(Device device, Precision precision, WeightRole role) {
+double bytes_per_weight(Device device, Precision precision, WeightRole role, const std::optional<GroupFormat>& stored) {
   if (device == Device::kCuda) return cuda::bytes_per_weight(cuda::format_of(precision, role));
+  if (stored && (device == Device::kReference || cpu::keeps_groups(precision, role))) return stored->bytes_per_weight();
   // The reference reads the mapped checkpoint, which is 16-bit as published.
   return device == Device::kReference ? 2 : cpu::CpuBackend::bytes_per_weight(precision, role);
 }

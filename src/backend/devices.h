@@ -16,7 +16,8 @@ std::unique_ptr<Backend> make_backend(Device device, Precision precision, int th
 std::int64_t available_gpu_memory(int gpu);
 
 // What a backend will need, known before there is one.
-double bytes_per_weight(Device device, Precision precision, WeightRole role);
+double bytes_per_weight(Device device, Precision precision, WeightRole role,
+                        const std::optional<GroupFormat>& stored = {});
 std::int64_t kv_bytes(Device device, const KvShape& shape);
 
 }  // namespace foveal

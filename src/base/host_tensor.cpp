@@ -14,15 +14,6 @@ namespace {
 
 float from_bfloat16(std::uint32_t bits) { return std::bit_cast<float>(bits << 16); }
 
-float from_float16(std::uint32_t bits) {
-  const std::uint32_t sign = (bits & 0x8000U) << 16;
-  const std::uint32_t shifted = (bits & 0x7FFFU) << 13;
-  const bool finite = (bits & 0x7C00U) != 0x7C00U;
-  // Multiplying moves the exponent's bias from 15 to 127, and is right for subnormal values too.
-  const auto rebiased = std::bit_cast<std::uint32_t>(std::bit_cast<float>(shifted) * 0x1p112F);
-  return std::bit_cast<float>(sign | (finite ? rebiased : shifted | 0x7F800000U));
-}
-
 /// As a float16, the same bits mean 2^8 times less. There is no infinity, and all ones is NaN.
 float from_float8(std::uint32_t bits) {
   // A table, since converting a subnormal value is slow.
@@ -62,6 +53,15 @@ void read_values(const HostTensor& tensor, int row, int first, int count, float*
 
 }  // namespace
 
+float from_float16(std::uint32_t bits) {
+  const std::uint32_t sign = (bits & 0x8000U) << 16;
+  const std::uint32_t shifted = (bits & 0x7FFFU) << 13;
+  const bool finite = (bits & 0x7C00U) != 0x7C00U;
+  // Multiplying moves the exponent's bias from 15 to 127, and is right for subnormal values too.
+  const auto rebiased = std::bit_cast<std::uint32_t>(std::bit_cast<float>(shifted) * 0x1p112F);
+  return std::bit_cast<float>(sign | (finite ? rebiased : shifted | 0x7F800000U));
+}
+
 HostTensor HostTensor::from_floats(std::vector<float> values, int rows) {
   invariant(rows > 0 && values.size() % rows == 0);
   const int columns = static_cast<int>(values.size() / rows);
@@ -70,6 +70,7 @@ HostTensor HostTensor::from_floats(std::vector<float> values, int rows) {
 }
 
 HostTensor HostTensor::transposed() const {
+  if (compute_row) return from_floats(to_floats(), rows).transposed();
   const int value_bytes = size_of(type);
   const std::int64_t stride = std::int64_t{rows} * value_bytes;
   const std::shared_ptr<std::byte[]> copy = std::make_unique_for_overwrite<std::byte[]>(columns * stride);
@@ -86,6 +87,7 @@ HostTensor HostTensor::transposed() const {
 }
 
 void HostTensor::read_row(int row, float* out) const {
+  if (compute_row) return compute_row(row, out);
   read_values(*this, row, 0, columns, out);
   if (!scales) return;
   for (int column = 0; column < columns;) {

@@ -2,8 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
+
+#include "base/grouped_weights.h"
 
 namespace foveal {
 
@@ -18,6 +21,8 @@ constexpr int size_of(DType type) {
 /// In FP8, a square of values with this side shares a scale.
 inline constexpr int kScaleBlock = 128;
 
+float from_float16(std::uint32_t bits);
+
 /// A view of a checkpoint's matrix, as stored. It shares ownership of its bytes, which need not be aligned.
 struct HostTensor {
   DType type = DType::kFloat32;
@@ -30,6 +35,12 @@ struct HostTensor {
   std::shared_ptr<const HostTensor> scales;
   int first_row = 0;
   int first_column = 0;
+
+  /// Gives the rows of a tensor that `bytes` does not hold as plain numbers. Several threads may call these two at
+  /// once.
+  std::function<void(int row, float* out)> compute_row;
+  /// Gives the codes and steps of a tensor that has a `LazyTensor::grouping`.
+  std::function<void(int row, GroupedRow& out)> read_groups;
 
   static HostTensor from_floats(std::vector<float> values, int rows);
 

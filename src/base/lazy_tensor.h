@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "base/host_tensor.h"
 
@@ -24,6 +25,7 @@ struct LazyTensor {
   /// Tensors that share a compressed chunk keep it open until all are gone. In this order, few are open at once.
   int order;
   std::function<HostTensor()> load;
+  std::optional<GroupLayout> grouping;  ///< If another tool has quantised it.
 };
 
 }  // namespace foveal

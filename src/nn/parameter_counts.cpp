@@ -11,7 +11,10 @@ namespace {
 /// Has every tensor that it is asked for, filled with zeros, and counts their values.
 class BlankCheckpoint final : public Checkpoint {
  public:
-  explicit BlankCheckpoint(std::string embedding_table) : embedding_table_(std::move(embedding_table)) {}
+  BlankCheckpoint(const DecoderConfig& decoder, ParameterCounts::FormatOf format_of)
+      : embedding_table_(decoder.embedding_module + ".weight"),
+        tied_head_(decoder.tied ? decoder.head_module + ".weight" : ""),
+        format_of_(std::move(format_of)) {}
 
   std::string name() const override { return "a blank checkpoint"; }
   std::string fingerprint() const override { return name(); }
@@ -28,13 +31,17 @@ class BlankCheckpoint final : public Checkpoint {
   }
 
   // All rows are the same one, so that a table of any size takes no memory.
-  LazyTensor read(const std::string& /*tensor*/, const Slice& slice) const override {
-    return {slice.rows, slice.columns, [rows = slice.rows, columns = slice.columns] {
-              HostTensor zeros = HostTensor::from_floats(std::vector<float>(columns), 1);
-              zeros.rows = rows;
-              zeros.stride_bytes = 0;
-              return zeros;
-            }};
+  LazyTensor read(const std::string& tensor, const Slice& slice) const override {
+    LazyTensor blank{slice.rows, slice.columns, [rows = slice.rows, columns = slice.columns] {
+                       HostTensor zeros = HostTensor::from_floats(std::vector<float>(columns), 1);
+                       zeros.rows = rows;
+                       zeros.stride_bytes = 0;
+                       return zeros;
+                     }};
+    if (const auto format = format_of_ ? format_of_(tensor == tied_head_ ? embedding_table_ : tensor) : std::nullopt) {
+      blank.grouping = {*format, slice.columns};
+    }
+    return blank;
   }
 
   mutable std::int64_t values = 0;
@@ -42,16 +49,21 @@ class BlankCheckpoint final : public Checkpoint {
 
  private:
   std::string embedding_table_;
+  std::string tied_head_;
+  ParameterCounts::FormatOf format_of_;
   mutable std::unordered_set<std::string> counted_;
 };
 
 }  // namespace
 
-ParameterCounts::ParameterCounts(const ModelConfig& config) {
-  const BlankCheckpoint checkpoint(config.decoder.embedding_module + ".weight");
+ParameterCounts::ParameterCounts(const ModelConfig& config, const FormatOf& format_of) {
+  const BlankCheckpoint checkpoint(config.decoder, format_of);
   ReferenceBackend backend(1);
   const Packer count = [&](const std::string& /*name*/, const MatrixSource& source) {
     matrices[source.role] += std::int64_t{source.rows()} * source.inputs();
+    for (const LazyTensor& part : source.parts) {
+      if (part.grouping) quantized[{source.role, part.grouping->format}] += std::int64_t{part.rows} * part.columns;
+    }
     return std::make_unique<Matrix>(source);
   };
   const Model model(config, Weights(checkpoint, backend, count, {}), solo());

@@ -12,7 +12,7 @@ ModelPlan plan_head(ModelPlan plan) {
            plan.family->name);
   }
   plan.architecture.model = {.decoder = *plan.architecture.draft_head};
-  plan.parameters = ParameterCounts(plan.model());
+  plan.parameters = ParameterCounts(plan.model(), std::bind_front(&ModelSource::format_of, plan.source));
   return plan;
 }
 

@@ -33,7 +33,9 @@ ModelInfo describe_model(const std::filesystem::path& folder) {
                   .parameters = plan.parameters.total,
                   .kv_bytes_per_token = kv_bytes_per_token(plan, Device::kCpu),
                   .recurrent_layers = decoder.recurrent_layers(),
-                  .state_bytes = state_bytes(plan)};
+                  .state_bytes = state_bytes(plan),
+                  .precision = plan.precision,
+                  .quantization = plan.source->quantization()};
   if (const auto& vision = plan.model().vision) model.tower = vision->shape;
   if (const auto& audio = plan.model().audio) model.audio_encoder = audio->shape;
   if (const auto& moe = decoder.moe) {
@@ -43,6 +45,9 @@ ModelInfo describe_model(const std::filesystem::path& folder) {
   }
   for (const Precision precision : {Precision::kFull, Precision::kInt8, Precision::kInt4}) {
     model.memory.push_back({precision, weight_bytes(plan, Device::kCpu, precision)});
+  }
+  if (plan.precision == Precision::kAuto) {
+    model.memory.push_back({plan.precision, weight_bytes(plan, Device::kCpu, plan.precision)});
   }
   return model;
 }

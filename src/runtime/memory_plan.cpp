@@ -39,7 +39,7 @@ std::int64_t bytes_besides_kv(const ModelPlan& plan, const EngineOptions& option
 
 /// The room for what sequences remember, once the encoder cache is full.
 std::int64_t spare_bytes(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes) {
-  return available_bytes - bytes_besides_kv(plan, options, options.precision) - encoding_bytes(plan, options);
+  return available_bytes - bytes_besides_kv(plan, options, plan.precision) - encoding_bytes(plan, options);
 }
 
 /// A context that was asked for comes first.
@@ -62,6 +62,11 @@ std::int64_t weight_bytes(const ModelPlan& plan, Device device, Precision precis
   std::int64_t bytes = std::int64_t{sizeof(float)} * plan.parameters.others;
   for (const auto& [role, weights] : plan.parameters.matrices) {
     bytes += static_cast<std::int64_t>(static_cast<double>(weights) * bytes_per_weight(device, precision, role));
+  }
+  for (const auto& [kind, weights] : plan.parameters.quantized) {
+    const auto& [role, format] = kind;
+    const double more = bytes_per_weight(device, precision, role, format) - bytes_per_weight(device, precision, role);
+    bytes += static_cast<std::int64_t>(static_cast<double>(weights) * more);
   }
   return bytes;
 }
@@ -116,7 +121,7 @@ MemoryShare fit_share(const ModelPlan& plan, EngineOptions options, std::int64_t
   const std::int64_t most = std::max<std::int64_t>(1, budget - overhead);
   options.context = std::min(options.context, plan.decoder().context);
   const int longest = fit_context(plan, options, most);
-  const std::int64_t fixed = bytes_besides_kv(plan, options, options.precision);
+  const std::int64_t fixed = bytes_besides_kv(plan, options, plan.precision);
   const std::int64_t token_bytes = kv_bytes_of_all_ranks(plan, options);
   const std::int64_t least_kv = token_bytes * (options.context > 0 ? longest : std::min(longest, kLeastContext));
 
@@ -153,20 +158,19 @@ int fit_context(const ModelPlan& plan, const EngineOptions& options, std::int64_
   const auto room = [&](Precision precision) { return (available_bytes - fixed_bytes(precision)) / token_bytes; };
 
   const int needed = options.context > 0 ? options.context : std::min(limit, kLeastContext);
-  const std::int64_t tokens = room(options.precision);
+  const std::int64_t tokens = room(plan.precision);
   if (tokens >= needed && options.context > 0) return options.context;
   if (tokens >= needed)
     return static_cast<int>(std::clamp<std::int64_t>(spare_tokens(plan, options, available_bytes), needed, limit));
 
   std::string remedy = "close other programs, or use a smaller model";
   if (tokens >= kLeastContext / 8) remedy = fmt::format("use `context={}` or less", tokens);
-  for (const Precision precision : {Precision::kInt4, Precision::kInt8}) {
+  for (const Precision precision : {Precision::kInt4, Precision::kInt8, plan.source->own_precision()}) {
     if (room(precision) >= needed) remedy = fmt::format("use `precision={}`, which fits", name_of(precision));
   }
   fail("too little {}: this model needs {} with a context of {} tokens, and {} is available; {}",
        options.device == Device::kCuda ? "GPU memory" : "memory",
-       format_bytes(fixed_bytes(options.precision) + needed * token_bytes), needed, format_bytes(available_bytes),
-       remedy);
+       format_bytes(fixed_bytes(plan.precision) + needed * token_bytes), needed, format_bytes(available_bytes), remedy);
 }
 
 }  // namespace foveal

@@ -29,9 +29,10 @@ ModelPlan::ModelPlan(const std::filesystem::path& folder, const EngineOptions& o
     : source(ModelSource::open(folder, options)),
       family(&family_of(source->config())),
       task(read_task(source->files(), options.task)),
+      precision(options.precision == Precision::kAuto ? source->own_precision() : options.precision),
       skipped_modules(family->tensor_names.unused_modules),
       architecture(with_chosen_parts(family->read_config(source->config()), options, task, skipped_modules)),
-      parameters(architecture.model),
+      parameters(architecture.model, std::bind_front(&ModelSource::format_of, source)),
       threads(threads_per_rank(decoder(), options)) {
   if (options.device == Device::kCuda && (decoder().delta_net || decoder().gated_attention)) {
     refuse("{} models have delta nets and gated attention, which `device=cuda` lacks; use `device=cpu`", family->name);

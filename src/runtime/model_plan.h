@@ -23,6 +23,7 @@ struct ModelPlan {
   std::shared_ptr<const ModelSource> source;
   const Family* family;
   Task task;
+  Precision precision;                       ///< `kAuto` only for quantised weights.
   std::vector<std::string> skipped_modules;  ///< Those that the checkpoint may hold, and that are not loaded.
   Architecture architecture;
   ParameterCounts parameters;

@@ -10,7 +10,7 @@ namespace foveal::cpu {
 
 struct Format {
   std::string_view name;
-  MatmulKernels Kernels::* kernels;
+  MatmulKernels Kernels::*kernels;
 };
 
 inline constexpr Format kInt16{"int16", &Kernels::int16};
@@ -20,10 +20,15 @@ inline constexpr Format kInt5{"int5", &Kernels::int5};
 inline constexpr Format kInt4{"int4", &Kernels::int4};
 inline constexpr Format kFormats[] = {kInt16, kFast16, kInt8, kInt5, kInt4};
 
+/// Whether a matrix that is quantised already keeps its codes and steps. A router needs finer inputs than bytes.
+constexpr bool keeps_groups(Precision precision, WeightRole role) {
+  return precision == Precision::kAuto && role != WeightRole::kRouter && role != WeightRole::kTower;
+}
+
 constexpr Format format_of(Precision precision, WeightRole role) {
   if (precision == Precision::kFull || role == WeightRole::kRouter) return kInt16;
-  if (role == WeightRole::kTower) return precision == Precision::kInt8 ? kFast16 : kInt8;
-  if (precision == Precision::kInt8 || role == WeightRole::kTowerBlock) return kInt8;
+  if (role == WeightRole::kTower) return precision == Precision::kInt4 ? kInt8 : kFast16;
+  if (precision != Precision::kInt4 || role == WeightRole::kTowerBlock) return kInt8;
   return role == WeightRole::kDecoder ? kInt4 : kInt5;
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,14 @@ class ModelSource {
   virtual bool has_own_config() const { return true; }
   /// Whether tensors are mapped from their files, so that only the rows in use take memory.
   virtual bool maps_tensors() const { return true; }
+
+  /// How the weights are stored, such as "Q4_K_M" or "AWQ". Empty for plain safetensors.
+  virtual std::string quantization() const { return {}; }
+  /// What `Precision::kAuto` means for these weights. It stays `kAuto` if any are quantised.
+  virtual Precision own_precision() const { return Precision::kInt8; }
+  /// The format of a matrix, under its usual name, if it is quantised. It serves to plan the memory, so it is a guess
+  /// from the config where the weights may not have been downloaded. An expert's matrix is named with its number.
+  virtual std::optional<GroupFormat> format_of(const std::string& /*tensor*/) const { return {}; }
 };
 
 }  // namespace foveal

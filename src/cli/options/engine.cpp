@@ -26,12 +26,14 @@ void add_engine_options(Command& command, Arguments& to) {
   constexpr int kMaxThreads = 1024;
   command.heading("The model");
   const auto set_precision = [&](const std::string& value) {
-    engine.precision = parse_choice("--precision", value, {Precision::kFull, Precision::kInt8, Precision::kInt4});
+    engine.precision =
+        parse_choice("--precision", value, {Precision::kAuto, Precision::kFull, Precision::kInt8, Precision::kInt4});
   };
   const auto set_device = [&](const std::string& value) {
     engine.device = parse_choice("--device", value, {Device::kCpu, Device::kCuda, Device::kReference});
   };
-  command.text("--precision", "full|int8|int4", "How exact the arithmetic is (default int8)", set_precision,
+  command.text("--precision", "auto|full|int8|int4",
+               "How exact the arithmetic is (default auto: int8, or a quantised file's own)", set_precision,
                Repeat::kLast);
   command.text("--device", "cpu|cuda|reference",
                "Default cpu. cuda is experimental and has not run on a GPU; reference is slow, plain float32",
@@ -48,6 +50,15 @@ void add_engine_options(Command& command, Arguments& to) {
   };
   command.text("--weights", "ORBAX_DIR", "A MaxText checkpoint, in a folder or at gs://; MODEL gives the rest",
                set_weights, Repeat::kLast);
+  const auto add_path = [&](const char* name, const char* value_name, const char* help, std::filesystem::path& path) {
+    const auto set = [name, &path](const std::string& value) {
+      if (value.empty()) refuse("{} is empty; name a path, or leave the option out", name);
+      path = value;
+    };
+    command.text(name, value_name, help, set);
+  };
+  add_path("--mmproj", "FILE", "A GGUF model's tower, where it is not found beside it", engine.mmproj);
+  add_path("--lora", "ADAPTER", "A PEFT adapter's folder or Hugging Face id, merged on load", engine.lora);
   command.text(
       "--draft", "auto|off|lookup|mtp|MODEL",
       "Where the guesses come from that give the same answer sooner (default auto)",

@@ -26,8 +26,8 @@ Worker::Worker(const ModelPlan& plan, const EngineOptions& options, Communicator
                const std::function<void(double)>& on_progress)
     : notices(plan.architecture.notices) {
   const int gpu = uses_mpi(options) ? describe_launch().rank_on_this_machine : ranks.rank();
-  backend = make_backend(options.device, options.precision, plan.threads, gpu,
-                         own_cores(options, plan.threads, ranks.rank()));
+  backend =
+      make_backend(options.device, plan.precision, plan.threads, gpu, own_cores(options, plan.threads, ranks.rank()));
   // Rank 0 is left free, since its caller may be any thread.
   if (ranks.rank() > 0) backend->pool().pin_caller();
   if (options.device == Device::kCuda && ranks.size() > 1) gpus = join_gpus(*backend, ranks);

@@ -29,7 +29,7 @@ CatalogModel::CatalogModel(std::vector<std::string> model_names, std::filesystem
              .started = std::time(nullptr),
              .info = describe_model(folder),
              .abilities = describe_abilities(folder, options),
-             .precision = options.precision,
+             .precision = ModelPlan(folder, options).precision,
              .bytes = bytes} {}
 
 CatalogEntry share_memory(std::vector<std::string> names, const std::filesystem::path& folder,
