@@ -57,8 +57,10 @@ struct ModelInfo {
   std::string quantization;  ///< How the weights are stored, such as "Q4_K_M" or "AWQ". Empty for plain safetensors.
 };
 
-/// Reads only config.json. Throws `InputError` for a model that foveal cannot run.
+/// Reads only config.json, or a GGUF file's header. Throws `InputError` for a model that foveal cannot run.
 ModelInfo describe_model(const std::filesystem::path& folder);
+/// With the `mmproj` and the `lora` of the options. Their other fields do not count.
+ModelInfo describe_model(const std::filesystem::path& folder, const EngineOptions& options);
 
 /// What can be asked of a model.
 struct Abilities {

@@ -19,7 +19,9 @@ Loading::Loading(nb::handle loading)
                .step_ms = nb::cast<int>(loading.attr("step_ms")),
                .draft = static_cast<Draft>(nb::cast<int>(loading.attr("draft"))),
                .draft_model = nb::cast<std::filesystem::path>(loading.attr("draft_model")),
-               .task = static_cast<Task>(nb::cast<int>(loading.attr("task")))} {}
+               .task = static_cast<Task>(nb::cast<int>(loading.attr("task"))),
+               .mmproj = nb::cast<std::filesystem::path>(loading.attr("mmproj")),
+               .lora = nb::cast<std::filesystem::path>(loading.attr("lora"))} {}
 
 std::filesystem::path Loading::fetch(WithoutGil& gil) {
   FetchOptions fetching{.on_progress =

@@ -123,13 +123,15 @@ Json describe_prompt(const Arguments& arguments, const jobs::Question& question,
 
 jobs::JobIdentity identify_job(const Arguments& arguments, const jobs::Question& question, bool per_page,
                                const LoadedModel* loaded, const std::set<jobs::JobIdentity>& known) {
-  const Precision precision = arguments.engine.precision;
+  const Precision asked = arguments.engine.precision;
+  Precision precision = asked == Precision::kAuto ? Precision::kInt8 : asked;
   jobs::JobIdentity job{
       .model = hashed({name_of_model(arguments.model), name_of_model(arguments.weights), name_of(precision)}),
       .prompt = hashed(describe_prompt(arguments, question, per_page)),
       .schema = hashed(question.of_files.schema)};
   const std::optional<ModelContent> content = find_content(arguments, loaded);
   if (!content) return job;
+  if (loaded != nullptr) precision = loaded->precision;
   job.files = content->hash(precision, [](const fs::path& file) {
     return Json::array({fs::canonical(file).string(), status_of(file).changed_ns});
   });

@@ -19,6 +19,7 @@ struct LoadedModel {
   std::vector<std::string> notices;  ///< The engine's, as the console has shown them.
   std::filesystem::path weights;     ///< Empty if they are the folder's own.
   EngineOptions options;             ///< They would load it again.
+  Precision precision;               ///< `kAuto` only for quantised weights.
 };
 
 /// Downloads what is missing, and loads nothing. `check` sees the folder before any weights download.

@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "foveal/ranks.h"
 #include "platform/machine.h"
-#include "runtime/memory_plan.h"
 
 namespace foveal {
 namespace {
@@ -77,9 +76,9 @@ void ServedModels::load_one(const Arguments& arguments, Console& console, const 
   LoadedModel loaded = load_model(own, console);
   if (options.memory_mib == 0) request_bytes_ = options.memory_bytes(loaded.engine.request_memory());
   loaded.options.context = loaded.engine.context();
-  const ModelPlan plan(loaded.folder, loaded.options);
-  const std::int64_t bytes =
-      weight_bytes(plan, Device::kCpu, plan.precision) + loaded.engine.statistics().kv_capacity_bytes;
+  const ModelInfo info = describe_model(loaded.folder, loaded.options);
+  const std::int64_t bytes = std::ranges::find(info.memory, loaded.precision, &MemoryNeed::precision)->weight_bytes +
+                             loaded.engine.statistics().kv_capacity_bytes;
   const auto model = std::make_shared<const server::CatalogModel>(names_of(arguments.model, arguments), loaded.folder,
                                                                   loaded.options, bytes);
   catalog_ = std::make_unique<server::Catalog>(std::vector{model});

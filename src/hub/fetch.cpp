@@ -4,11 +4,14 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "checkpoint/adapters/adapter_folder.h"
+#include "checkpoint/gguf/file_names.h"
 #include "foveal/hub.h"
 #include "hub/cache.h"
 #include "hub/client.h"
 #include "hub/disk.h"
 #include "hub/download.h"
+#include "hub/gguf_choices.h"
 #include "hub/retry.h"
 #include "platform/json_file.h"
 
@@ -138,9 +141,19 @@ fs::path check_folder(const fs::path& folder, const FetchOptions& options) {
     listing.files.insert(entry.path().filename());
   }
   if (error) refuse("cannot read {}: {}; check its permissions", folder.string(), error.message());
-  refuse_other_formats(folder, listing);
-  options.inspect(folder);
-  return folder;
+  std::vector<GgufChoice> ggufs;
+  if (!listing.has_weights() && !is_adapter_folder(folder)) {
+    ggufs = gguf_choices(files_under(folder, listing.files.contains(kConfigFile) ? 0 : 1));
+  }
+  if (ggufs.size() > 1) {
+    Names files;
+    for (const GgufChoice& choice : ggufs) files.push_back(choice.parts.front());
+    refuse("{} holds several GGUF models; name one of its files: {}", folder.string(), fmt::join(files, ", "));
+  }
+  if (ggufs.empty()) refuse_other_formats(folder, listing);
+  fs::path path = ggufs.empty() ? folder : folder / ggufs.front().parts.front();
+  options.inspect(path);
+  return path;
 }
 
 [[noreturn]] void refuse_name(const std::string& model) {
@@ -162,8 +175,11 @@ fs::path fetch_model(const std::string& model, const FetchOptions& options) {
   const fs::file_status status = fs::status(model, error);
   if (fs::is_directory(status)) return check_folder(model, options);
   if (fs::exists(status)) {
-    if (model.ends_with(".gguf")) refuse_other_formats(model, {.files = {model}});
-    refuse("{} is a file; MODEL comes first, and is a folder with a config.json or a Hugging Face id", model);
+    if (!gguf::has_gguf_extension(model) && !gguf::is_gguf(model)) {
+      refuse("{} is a file; MODEL comes first, and is a folder, a GGUF file or a Hugging Face id", model);
+    }
+    options.inspect(model);
+    return model;
   }
   const std::optional<ModelId> id = ModelId::parse(complete_model_name(model));
   if (!id) refuse_name(model);

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/ascii.h"
+#include "checkpoint/gguf/file_names.h"
 
 namespace foveal {
 namespace {
@@ -47,6 +48,12 @@ std::vector<std::string> ids_meant_by(std::string_view name, std::span<const std
     if (last.starts_with(wanted + "-")) started.push_back(id);
   }
   return whole.empty() && match == NameMatch::kStart ? started : whole;
+}
+
+std::string gguf_stem(const std::string& file) {
+  constexpr std::string_view kNumbers = "-00001-of-00002";
+  const std::string stem = std::filesystem::path(file).stem();
+  return gguf::part_names(file).size() > 1 ? stem.substr(0, stem.size() - kNumbers.size()) : stem;
 }
 
 bool is_safe_relative_path(std::string_view path) {

@@ -26,6 +26,9 @@ enum class NameMatch { kWhole, kStart };
 /// as "-Instruct", unless some id has none.
 std::vector<std::string> ids_meant_by(std::string_view name, std::span<const std::string> ids, NameMatch match);
 
+/// A GGUF file's name without its folders, its number as a part, and its extension.
+std::string gguf_stem(const std::string& file);
+
 /// Whether `path` names something inside the folder that it is joined to.
 bool is_safe_relative_path(std::string_view path);
 

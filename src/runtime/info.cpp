@@ -18,8 +18,10 @@ MachineInfo describe_machine() {
   return machine;
 }
 
-ModelInfo describe_model(const std::filesystem::path& folder) {
-  const ModelPlan plan(folder, {.task = Task::kGenerate});
+ModelInfo describe_model(const std::filesystem::path& folder) { return describe_model(folder, {}); }
+
+ModelInfo describe_model(const std::filesystem::path& folder, const EngineOptions& options) {
+  const ModelPlan plan(folder, {.task = Task::kGenerate, .mmproj = options.mmproj, .lora = options.lora});
   const DecoderConfig& decoder = plan.decoder();
   ModelInfo model{.architecture = plan.source->config().get<std::string>("model_type"),
                   .layers = decoder.layers,

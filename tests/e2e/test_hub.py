@@ -482,14 +482,13 @@ def test_a_hash_or_commit_cannot_leave_the_cache(user, hub, files):
         ("acme/tiny@../../out", "malformed revision"),
         ("acme/tiny@", "malformed revision"),
         ("{hub}/acme/tiny", "is a URL"),
-        ("model.gguf", "GGUF"),
-        ("gguf", "GGUF"),
+        ("gguf", "holds several GGUF models; name one of its files: sub/model.gguf, other.gguf"),
         ("photo.jpg", "is a file; MODEL comes first"),
     ],
 )
 def test_a_name_that_is_no_model(user, hub, model, words):
-    (user.home / "gguf").mkdir()
-    for name in ["model.gguf", "gguf/model.gguf", "photo.jpg"]:
+    (user.home / "gguf/sub").mkdir(parents=True)
+    for name in ["gguf/other.gguf", "gguf/mmproj.gguf", "gguf/sub/model.gguf", "photo.jpg"]:
         (user.home / name).touch()
     assert words in user.error(2, "run", model.format(hub=hub.url), *ASK)
     assert hub.seen == []

@@ -54,7 +54,7 @@ std::vector<Result> run_rounds(const Arguments& arguments, const std::vector<Par
     prediction.emplace(*arguments.cores, join);
     rehearsal.emplace(join);
   }
-  const bool needs_pattern = files.empty() && !arguments.no_image && describe_model(model.folder).tower;
+  const bool needs_pattern = files.empty() && !arguments.no_image && describe_model(model.folder, model.options).tower;
   Request request = arguments.request;
   request.sampling = {.max_tokens = request.sampling.max_tokens.value_or(64), .temperature = 0, .ignore_eos = true};
   std::vector<Result> results;
@@ -144,6 +144,7 @@ int bench_command(const Arguments& given, Console& console) {
       .notices = model.notices,
       .prediction = prediction,
   };
+  report.engine.precision = model.precision;
   report.notices.insert(report.notices.end(), first.notices.begin(), first.notices.end());
   report.engine.threads = model.engine.threads();
   for (const MediaInfo& media : first.media) report.image_tokens += media.tokens;

@@ -1,6 +1,7 @@
 #include "api/json_text.h"
 #include "api/result_json.h"
 #include "base/error.h"
+#include "checkpoint/sources/model_source.h"
 #include "cli/answer.h"
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
@@ -8,7 +9,6 @@
 #include "cli/load.h"
 #include "cli/options/options.h"
 #include "media/format.h"
-#include "platform/folder_files.h"
 #include "runtime/retrieval_config.h"
 #include "text/text_file.h"
 
@@ -42,7 +42,7 @@ int embed_command(const Arguments& arguments, Console& console) {
   request.retrieval = {arguments.embed, arguments.instruction, arguments.truncate};
 
   LoadedModel model = load_model(arguments, console);
-  if (read_task(FolderFiles(model.folder), Task::kAuto) != Task::kEmbed) {
+  if (read_task(ModelSource::open(model.folder, model.options)->files(), Task::kAuto) != Task::kEmbed) {
     model.notices.push_back(
         fmt::format("{} is not marked as an embedder, so its vectors may be poor for searching", arguments.model));
     console.notice(model.notices.back());

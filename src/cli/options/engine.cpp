@@ -1,3 +1,4 @@
+#include "checkpoint/gguf/file_names.h"
 #include "cli/options/options.h"
 #include "foveal/hub.h"
 
@@ -12,8 +13,10 @@ void set_draft(const std::string& value, Arguments& to) {
   const std::string model = complete_model_name(value);
   std::error_code missing;
   const std::filesystem::file_status status = std::filesystem::status(value, missing);
-  if (exists(status) ? !is_directory(status) : model.find('/') == std::string::npos) {
-    refuse("--draft is '{}'; use auto, off, lookup, mtp, or a smaller model's folder or Hugging Face id", value);
+  const bool is_model = is_directory(status) || gguf::has_gguf_extension(value) || gguf::is_gguf(value);
+  if (exists(status) ? !is_model : model.find('/') == std::string::npos) {
+    refuse("--draft is '{}'; use auto, off, lookup, mtp, or a smaller model's folder, GGUF file or Hugging Face id",
+           value);
   }
   to.engine.draft = Draft::kModel;
   to.draft_model = model;

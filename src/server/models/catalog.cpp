@@ -27,7 +27,7 @@ CatalogModel::CatalogModel(std::vector<std::string> model_names, std::filesystem
       served{.name = names.front(),
              .context = options.context,
              .started = std::time(nullptr),
-             .info = describe_model(folder),
+             .info = describe_model(folder, options),
              .abilities = describe_abilities(folder, options),
              .precision = ModelPlan(folder, options).precision,
              .bytes = bytes} {}
