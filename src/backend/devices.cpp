@@ -27,7 +27,9 @@ std::int64_t available_gpu_memory(int gpu) {
 
 double bytes_per_weight(Device device, Precision precision, WeightRole role, const std::optional<GroupFormat>& stored) {
   if (device == Device::kCuda) return cuda::bytes_per_weight(cuda::format_of(precision, role));
-  if (stored && (device == Device::kReference || cpu::keeps_groups(precision, role))) return stored->bytes_per_weight();
+  const bool is_kept =
+      stored && cpu::keeps_groups(precision, role) && cpu::find_grouped(cpu::kPortableKernels, *stored) != nullptr;
+  if (stored && (device == Device::kReference || is_kept)) return stored->bytes_per_weight();
   // The reference reads the mapped checkpoint, which is 16-bit as published.
   return device == Device::kReference ? 2 : cpu::CpuBackend::bytes_per_weight(precision, role);
 }

@@ -19,10 +19,20 @@ LoadedRows MatrixSource::load() const {
   return loaded;
 }
 
-void LoadedRows::read_row(int row, float* out) const {
+std::pair<const HostTensor&, int> LoadedRows::find(int row) const {
   auto part = parts.begin();
   for (; row >= part->rows; ++part) row -= part->rows;
-  part->read_row(row, out);
+  return {*part, row};
+}
+
+void LoadedRows::read_row(int row, float* out) const {
+  const auto [part, own_row] = find(row);
+  part.read_row(own_row, out);
+}
+
+void LoadedRows::read_groups(int row, GroupedRow& out) const {
+  const auto [part, own_row] = find(row);
+  part.read_groups(own_row, out);
 }
 
 }  // namespace foveal

@@ -19,8 +19,13 @@ constexpr bool is_in_encoder(WeightRole role) { return role == WeightRole::kTowe
 /// One matrix's parts, in memory.
 struct LoadedRows {
   void read_row(int row, float* out) const;
+  void read_groups(int row, GroupedRow& out) const;
 
   std::vector<HostTensor> parts;
+
+ private:
+  /// The part that has the row, and which of its own that is.
+  std::pair<const HostTensor&, int> find(int row) const;
 };
 
 /// A linear layer's weights as a checkpoint has them: one row for each output.

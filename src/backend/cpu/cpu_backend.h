@@ -57,8 +57,11 @@ class CpuBackend final : public HostBackend {
   };
 
   std::vector<float> column_norms(const MatrixSource& source, const LoadedRows& loaded);
+  void fill_with_floats(const PackedMatrix& layout, int expert, const MatrixSource& source);
+  void fill_with_groups(const PackedMatrix& matrix, int expert, const MatrixSource& source);
   void multiply_all(Tensor x, const Matrix& weights, Epilogue epilogue, Tensor out);
   void multiply(const Inputs& inputs, const Matrix& weights, Epilogue epilogue, Tensor out);
+  void multiply_alike(const Inputs& inputs, const PackedMatrix& matrix, Epilogue epilogue, Tensor out);
   void write_tower_cache(const Projections& input, TowerCache& cache, Tensor queries);
   void attend_in_tower(Tensor queries, const TowerCache& cache, const Paging& paging, Tensor out);
   void add_norm(void (*kernel)(const NormRow&), Tensor x, Tensor addend, const NormWeights& norm, Tensor out);

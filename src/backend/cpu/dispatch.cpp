@@ -26,6 +26,12 @@ bool is_asked_for(std::string_view name) {
 }
 
 #if defined(__x86_64__)
+bool has_f16c() {
+  unsigned ecx = 0;
+  unsigned unused = 0;
+  return __get_cpuid(1, &unused, &unused, &ecx, &unused) != 0 && (ecx & bit_F16C) != 0;
+}
+
 bool has_avx_vnni() {
   unsigned eax = 0;
   unsigned unused = 0;
@@ -36,7 +42,7 @@ bool has_avx_vnni() {
 std::vector<Candidate> candidates() {
   std::vector<Candidate> all = {{{"portable", &kPortableKernels}, true}};
 #if defined(__x86_64__)
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
   const bool avx512bw = avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                         __builtin_cpu_supports("avx512vl");
   const bool avx512 = avx512bw && __builtin_cpu_supports("avx512vnni");

@@ -20,6 +20,12 @@ inline constexpr Format kInt5{"int5", &Kernels::int5};
 inline constexpr Format kInt4{"int4", &Kernels::int4};
 inline constexpr Format kFormats[] = {kInt16, kFast16, kInt8, kInt5, kInt4};
 
+/// What a profile calls all the formats that keep another tool's codes.
+inline constexpr std::string_view kGroupedName = "grouped";
+
+/// Null for a format that no kernel takes.
+const GroupedKernels* find_grouped(const Kernels& kernels, const GroupFormat& format);
+
 /// Whether a matrix that is quantised already keeps its codes and steps. A router needs finer inputs than bytes.
 constexpr bool keeps_groups(Precision precision, WeightRole role) {
   return precision == Precision::kAuto && role != WeightRole::kRouter && role != WeightRole::kTower;

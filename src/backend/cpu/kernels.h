@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "backend/delta_net_sizes.h"
+#include "base/grouped_weights.h"
 
 // What the CPU backend asks of an instruction set. The files in isa/ compile this header with their own target flags,
 // so it holds plain data only: the linker may keep any one copy of an inline function, even one that a CPU cannot run.
@@ -27,6 +28,25 @@ struct QuantizedRows {
   int padded_inputs;
 };
 
+/// One row of a matmul's input.
+struct InputRow {
+  const float* values;
+  int size;
+  const float* scales;  ///< What each value is multiplied by, since its weights were divided by it.
+  /// Or, for grouped weights, the value that goes to each place, with `size` for none. Null if they are in order.
+  const std::int32_t* columns;
+};
+
+/// The steps of `kSuperBlock` grouped weights in each of a panel's columns, as `GroupedRow` has them. Each number is
+/// followed by those of the other columns. The offsets come after all the steps, and multiples after their float16.
+struct StepLayout {
+  GroupFormat::Steps kind;
+  bool has_offsets;
+  int group;
+  int step_bytes;
+  int bytes;
+};
+
 enum class Epilogue { kNone, kGeluTanh, kGeluErf, kSiluGate };
 
 /// Some rows times one panel of weights.
@@ -39,6 +59,7 @@ struct PanelProduct {
   float* out;   ///< Where the first row's first column goes.
   std::ptrdiff_t out_stride;
   int out_columns;
+  StepLayout steps;
 };
 
 /// A core reads this many runs of memory side by side faster than it reads one.
@@ -54,8 +75,7 @@ struct MatmulKernels {
   /// `weights` has a row of `padded_inputs` for each column.
   void (*pack_panel)(const float* weights, const float* input_scales, int padded_inputs, std::byte* panel);
   /// Takes the groups from input `first` on, until they reach `end`.
-  void (*quantize_row)(const float* values, const float* input_scales, int inputs, int first, int end,
-                       const QuantizedRows& out, int row);
+  void (*quantize_row)(const InputRow& input, int first, int end, const QuantizedRows& out, int row);
   void (*multiply)(const PanelProduct& product);
   /// As `multiply` on each, for one row. The panels lie evenly apart, and their sums follow each other.
   void (*multiply_row)(const PanelProduct (&products)[kStreams]);
@@ -65,6 +85,19 @@ struct MatmulKernels {
   void (*add_terms)(const PanelProduct& product, const float* terms);
   /// Runs the product's instructions at their peak rate, and says how many operations that was.
   double (*spin)(int rounds);
+};
+
+/// One kind of codes that another tool has given its weights.
+struct GroupedKernels {
+  MatmulKernels matmul;  ///< Without `pack_panel`, and without `multiply_row`, which was slower for them.
+  int run;               ///< Inputs that share a step. A group of weights is one run, or several.
+  bool is_non_linear;
+  /// Takes `size` codes from each column's row, for one block.
+  void (*pack_codes)(const std::uint8_t* codes, std::ptrdiff_t stride, int size, std::byte* stored);
+};
+
+struct AllGroupedKernels {
+  GroupedKernels kinds[8];
 };
 
 /// The KV cache is made of tiles, each one head's keys and values for this many tokens.
@@ -208,6 +241,7 @@ struct Kernels {
   MatmulKernels int8;
   MatmulKernels int5;
   MatmulKernels int4;
+  AllGroupedKernels grouped;
   AttentionKernels attention;
   TowerAttentionKernels tower_attention;
   DeltaNetKernels delta_net;

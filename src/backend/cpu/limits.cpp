@@ -56,6 +56,7 @@ MachineLimits measure_limits(const Kernels& kernels, int threads, std::vector<Co
   for (const Format& format : kFormats) {
     limits.operations_per_s[std::string(format.name)] = rates[(kernels.*format.kernels).spin];
   }
+  limits.operations_per_s[std::string(kGroupedName)] = rates[kernels.int8.spin];
   return limits;
 }
 

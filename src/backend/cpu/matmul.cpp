@@ -57,8 +57,15 @@ void CpuBackend::multiply_all(Tensor x, const Matrix& weights, Epilogue epilogue
 }
 
 void CpuBackend::multiply(const Inputs& inputs, const Matrix& weights, Epilogue epilogue, Tensor out) {
-  const auto& matrix = static_cast<const PackedMatrix&>(weights);
-  invariant(inputs.x.columns == matrix.inputs && out.columns == matrix.outputs);
+  invariant(inputs.x.columns == weights.inputs && out.columns == weights.outputs);
+  int first = 0;
+  for (const PackedMatrix& matrix : static_cast<const StackedMatrix&>(weights).stack) {
+    multiply_alike(inputs, matrix, epilogue, out.slice_columns(first, matrix.outputs));
+    first += matrix.outputs;
+  }
+}
+
+void CpuBackend::multiply_alike(const Inputs& inputs, const PackedMatrix& matrix, Epilogue epilogue, Tensor out) {
   const int weight_rows = epilogue == Epilogue::kSiluGate ? 2 * matrix.outputs : matrix.outputs;
   const Profiler::Timer timer(profiler_, {.name = inputs.operation,
                                           .format = matrix.format_name,
@@ -76,9 +83,9 @@ void CpuBackend::multiply(const Inputs& inputs, const Matrix& weights, Epilogue 
     const int row = item / pieces;
     const int first = item % pieces * piece;
     const RowRun& block = plan.block_of_row(row);
-    matrix.kernels.quantize_row(inputs.x.row(inputs.picks.empty() ? row : inputs.picks[row]),
-                                matrix.input_scales(block.expert), matrix.inputs, first, first + piece,
-                                quantized.of(block), row - block.first);
+    const float* values = inputs.x.row(inputs.picks.empty() ? row : inputs.picks[row]);
+    matrix.kernels.quantize_row(matrix.input_row(block.expert, values), first, first + piece, quantized.of(block),
+                                row - block.first);
   });
 
   const auto scratch = thread_scratch(sizeof(float) * kMostTaskRows * matrix.kernels.panel_columns);
@@ -97,7 +104,8 @@ void CpuBackend::multiply(const Inputs& inputs, const Matrix& weights, Epilogue 
                           .sums = reinterpret_cast<float*>(scratch(thread)) + stream * matrix.kernels.panel_columns,
                           .out = out.row(task.block.first) + first_output,
                           .out_stride = out.stride,
-                          .out_columns = std::min(matrix.outputs_per_panel, matrix.outputs - first_output)};
+                          .out_columns = std::min(matrix.outputs_per_panel, matrix.outputs - first_output),
+                          .steps = matrix.steps};
     };
     if (plan.parts() > 1) {
       const auto first_group = [&](int of_part) { return matrix.groups * of_part / plan.parts(); };

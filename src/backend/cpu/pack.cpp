@@ -14,26 +14,6 @@ constexpr int kLayoutVersion = 3;
 
 }  // namespace
 
-PackedMatrix::PackedMatrix(const MatrixSource& source, const Kernels& all_kernels, Format format)
-    : Matrix(source),
-      format_name(format.name),
-      kernels(all_kernels.*format.kernels),
-      padded_inputs(round_up(inputs, kInputUnit)),
-      groups(ceil_div(padded_inputs, kernels.group)),
-      outputs_per_panel(source.gated ? kernels.panel_columns / 2 : kernels.panel_columns),
-      panels(ceil_div(outputs, outputs_per_panel)),
-      biases(source.bias.empty() ? 0 : round_up(panels * kernels.panel_columns, kInputUnit)),
-      panel_bytes(kernels.panel_columns * (groups * sizeof(float) + padded_inputs * kernels.weight_bits / 8)) {}
-
-std::size_t PackedMatrix::panel_offset(int index) const {
-  return (padded_inputs + biases) * sizeof(float) + index * panel_bytes;
-}
-
-int PackedMatrix::source_row(int panel_index, int column) const {
-  const int output = panel_index * outputs_per_panel + column % outputs_per_panel;
-  return output < outputs ? column / outputs_per_panel * outputs + output : -1;
-}
-
 double CpuBackend::bytes_per_weight(Precision precision, WeightRole role) {
   const MatmulKernels& kernels = kPortableKernels.*format_of(precision, role).kernels;
   return kernels.weight_bits / 8.0 + 4.0 / kernels.group;
@@ -45,23 +25,25 @@ std::optional<Packing> CpuBackend::packing() const {
 
 std::unique_ptr<Matrix> CpuBackend::restore(const MatrixSource& source,
                                             const std::shared_ptr<const std::byte>& packed) {
-  auto matrix = std::make_unique<PackedMatrix>(source, kernels_, format_of(precision_, source.role));
-  matrix->memory = packed;
+  auto matrix = std::make_unique<StackedMatrix>(source, kernels_, precision_);
+  matrix->place_at(packed);
   return matrix;
 }
 
 // Linux puts a page on the node of the thread that first writes to it. `fill` also writes in the order of the panels.
 void CpuBackend::bring_near(Matrix& matrix) {
   if (std::ranges::none_of(pool().cores(), &Core::has_far_memory)) return;
-  auto& packed = static_cast<PackedMatrix&>(matrix);
-  const Memory near = allocate_memory(packed.packed().size());
-  for (int expert = 0; expert < packed.experts; ++expert) {
-    pool().run(packed.panels, [&](int panel, int /*thread*/) {
-      const std::byte* first = panel == 0 ? packed.start(expert) : packed.panel(expert, panel);
-      std::copy(first, packed.panel(expert, panel + 1), near.get() + (first - packed.start(0)));
-    });
+  auto& stacked = static_cast<StackedMatrix&>(matrix);
+  const Memory near = allocate_memory(stacked.packed().size());
+  for (const PackedMatrix& packed : stacked.stack) {
+    for (int expert = 0; expert < packed.experts; ++expert) {
+      pool().run(packed.panels, [&](int panel, int /*thread*/) {
+        const std::byte* first = panel == 0 ? packed.start(expert) : packed.panel(expert, panel);
+        std::copy(first, packed.panel(expert, panel + 1), near.get() + (first - stacked.memory.get()));
+      });
+    }
   }
-  packed.memory = near;
+  stacked.place_at(near);
 }
 
 /// Every row counts the same, since each has steps of its own. The partial sums do not depend on the threads.
@@ -88,18 +70,33 @@ std::vector<float> CpuBackend::column_norms(const MatrixSource& source, const Lo
 }
 
 std::unique_ptr<Matrix> CpuBackend::reserve(const MatrixSource& source) {
-  auto matrix = std::make_unique<PackedMatrix>(source, kernels_, format_of(precision_, source.role));
-  matrix->memory = allocate_memory(source.experts * matrix->expert_bytes());
+  auto matrix = std::make_unique<StackedMatrix>(source, kernels_, precision_);
+  matrix->place_at(allocate_memory(matrix->packed().size()));
   return matrix;
 }
 
 void CpuBackend::fill(Matrix& matrix, int expert, const MatrixSource& source) {
-  const auto& layout = static_cast<const PackedMatrix&>(matrix);
+  const std::vector<PackedMatrix>& stack = static_cast<const StackedMatrix&>(matrix).stack;
+  const std::vector<MatrixSource> sources =
+      stack.size() > 1 ? StackedMatrix::divide(source, precision_) : std::vector{source};
+  for (std::size_t i = 0; i < stack.size(); ++i) {
+    const PackedMatrix& layout = stack[i];
+    auto* bias = const_cast<float*>(layout.bias(0));  // Only a restored matrix is read-only.
+    const int columns = layout.kernels.panel_columns;
+    for (int place = 0; place < layout.biases; ++place) {
+      const int row = layout.source_row(place / columns, place % columns);
+      bias[place] = row < 0 ? 0 : sources[i].bias[row];
+    }
+    layout.grouped != nullptr ? fill_with_groups(layout, expert, sources[i])
+                              : fill_with_floats(layout, expert, sources[i]);
+  }
+}
+
+void CpuBackend::fill_with_floats(const PackedMatrix& layout, int expert, const MatrixSource& source) {
   const LoadedRows loaded = source.load();
-  auto* out = const_cast<std::byte*>(layout.start(expert));  // Only a restored matrix is read-only.
+  auto* out = const_cast<std::byte*>(layout.start(expert));
   auto* input_scales = reinterpret_cast<float*>(out);
-  float* bias = input_scales + layout.padded_inputs;
-  std::fill(input_scales, bias + layout.biases, 0.0F);
+  std::fill_n(input_scales, layout.padded_inputs, 0.0F);
   const int columns = layout.kernels.panel_columns;
   const std::size_t stride = layout.padded_inputs;
 
@@ -126,9 +123,7 @@ void CpuBackend::fill(Matrix& matrix, int expert, const MatrixSource& source) {
       float* values = weights + column * stride;
       const int row = layout.source_row(panel, column);
       std::fill(values + (row < 0 ? 0 : layout.inputs), values + stride, 0.0F);
-      if (row < 0) continue;
-      loaded.read_row(row, values);
-      if (!source.bias.empty()) bias[panel * columns + column] = source.bias[row];
+      if (row >= 0) loaded.read_row(row, values);
     }
     layout.kernels.pack_panel(weights, weight_scales.data(), layout.padded_inputs, out + layout.panel_offset(panel));
   });

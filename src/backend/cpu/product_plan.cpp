@@ -42,7 +42,8 @@ void ProductPlan::make(std::span<const RowRun> runs, const PackedMatrix& matrix,
 
   panels_ = matrix.panels;
   const int all_panels = panels_ * static_cast<int>(blocks_.size());
-  const bool has_streams = std::ssize(blocks_) == rows && all_panels >= kStreams * 4 * pool.size();
+  const bool has_streams =
+      matrix.kernels.multiply_row != nullptr && std::ssize(blocks_) == rows && all_panels >= kStreams * 4 * pool.size();
   task_panels_ = has_streams ? kStreams : std::clamp(all_panels / (4 * pool.ample_tasks()), 1, 4);
   tasks_per_block_ = ceil_div(panels_, task_panels_);
   // A band is one thread's share, so that the streams go on from each task into the next.

@@ -74,6 +74,7 @@ InstructionSet amx_stand_in() {
     all.int8 = Matmul<Dot>::kernels();
     all.int5 = Matmul<Dot, Grid<Dot, 5>>::kernels();
     all.int4 = Matmul<Dot, Grid<Dot, 4>>::kernels();
+    all.grouped = make_grouped<LoopedVnni<std::uint8_t, std::int8_t>>();
     all.tower_attention = TowerAttention<Dot, ValueDot>::kernels();
     return all;
   }();

@@ -18,6 +18,12 @@ struct Neon {
     return vqtbl1q_s8(table, vreinterpretq_u8_s8(nibbles));
   }
   static FOVEAL_INLINE Ints widen(const std::int16_t* values) { return vmovl_s16(vld1_s16(values)); }
+  static FOVEAL_INLINE Ints widen(const std::int8_t* values) {
+    return vmovl_s16(vget_low_s16(vmovl_s8(vcreate_s8(load<std::uint32_t>(values)))));
+  }
+  static FOVEAL_INLINE Floats widen_halves(const std::uint16_t* values) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(values)));
+  }
 };
 
 /// NEON multiplies int16 no faster than float32.

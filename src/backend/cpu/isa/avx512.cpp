@@ -51,7 +51,7 @@ struct AmxTiles {
 }  // namespace
 
 constinit const Kernels kAvx512Kernels = make_kernels<VnniPairDot, VnniByteDot, VnniValueDot>();
-constinit const Kernels kAmxKernels =
-    make_kernels<VnniPairDot, AmxDot<VnniByteDot, AmxTiles>, AmxDot<VnniValueDot, AmxTiles>>();
+constinit const Kernels kAmxKernels = make_kernels<VnniPairDot, AmxDot<VnniByteDot, AmxTiles>,
+                                                   AmxDot<VnniValueDot, AmxTiles>, VnniPairDot, VnniByteDot>();
 
 }  // namespace foveal::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/cpu/kernels/table.h"
+#include "base/host_tensor.h"
 
 namespace foveal::cpu {
 namespace {
@@ -24,6 +25,12 @@ struct Portable {
   template <class T>
   static FOVEAL_INLINE Ints widen(const T* values) {
     return __builtin_convertvector(load<Vector<T, Lanes>>(values), Ints);
+  }
+
+  static FOVEAL_INLINE Floats widen_halves(const std::uint16_t* values) {
+    Floats floats{};
+    for (int lane = 0; lane < Lanes; ++lane) floats[lane] = from_float16(values[lane]);
+    return floats;
   }
 };
 

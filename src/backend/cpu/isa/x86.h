@@ -32,6 +32,12 @@ struct X86 {
   static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
     return bits_as<Bytes>(_mm512_shuffle_epi8(bits_as<__m512i>(table), bits_as<__m512i>(nibbles)));
   }
+  static FOVEAL_INLINE Ints widen(const std::int8_t* values) {
+    return bits_as<Ints>(_mm512_maskz_cvtepi8_epi32(0xFFFF, load<__m128i>(values)));
+  }
+  static FOVEAL_INLINE Floats widen_halves(const std::uint16_t* values) {
+    return _mm512_maskz_cvtph_ps(0xFFFF, load<__m256i>(values));
+  }
 };
 #else
 struct X86 {
@@ -49,6 +55,12 @@ struct X86 {
   }
   static FOVEAL_INLINE Bytes lookup(Bytes table, Bytes nibbles) {
     return bits_as<Bytes>(_mm256_shuffle_epi8(bits_as<__m256i>(table), bits_as<__m256i>(nibbles)));
+  }
+  static FOVEAL_INLINE Ints widen(const std::int8_t* values) {
+    return bits_as<Ints>(_mm256_cvtepi8_epi32(_mm_loadu_si64(values)));
+  }
+  static FOVEAL_INLINE Floats widen_halves(const std::uint16_t* values) {
+    return _mm256_cvtph_ps(load<__m128i>(values));
   }
   static FOVEAL_INLINE Bytes with_signs(Bytes values, Bytes signs) {
     return bits_as<Bytes>(_mm256_sign_epi8(bits_as<__m256i>(values), bits_as<__m256i>(signs)));

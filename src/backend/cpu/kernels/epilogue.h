@@ -6,6 +6,17 @@
 namespace foveal::cpu {
 namespace {
 
+/// The sums of a panel of `Columns` columns start at its bias.
+template <class Isa, int Columns>
+FOVEAL_INLINE void start_sums(const PanelProduct product) {
+  using Floats = typename Isa::Floats;
+  for (int row = 0; row < product.input.rows; ++row) {
+    for (int column = 0; column < Columns; column += kLanes<Floats>) {
+      store(product.bias ? load<Floats>(product.bias + column) : Floats{}, product.sums + row * Columns + column);
+    }
+  }
+}
+
 /// Moves a finished panel of `Columns` columns from its sums to the output, through the epilogue.
 template <class Isa, int Columns>
 __attribute__((noinline)) void write_out(const PanelProduct product) {

@@ -56,15 +56,14 @@ class Matmul {
     }
   }
 
-  static void quantize_row(const float* row_values, const float* input_scales, int inputs, int first, int end,
-                           const QuantizedRows& out, int row) {
+  static void quantize_row(const InputRow& input, int first, int end, const QuantizedRows& out, int row) {
     for (; first < smaller(end, out.padded_inputs); first += kSize) {
       const int size = smaller(kSize, out.padded_inputs - first);
       const std::ptrdiff_t index = std::ptrdiff_t{first / kSize} * out.rows + row;
       Input* group = reinterpret_cast<Input*>(out.values) + index * kGroupStride<Dot>;
       prefetch_for_writing(group + kGroupStride<Dot>, kGroupStride<Dot> * sizeof(Input));  // Where the next row goes.
       alignas(64) float values[kSize];
-      transform(row_values + first, input_scales + first, inputs - first, size, values);
+      transform(input.values + first, input.scales + first, input.size - first, size, values);
       out.scales[index] = quantize_inputs<Dot, Storage>(values, size, group);
     }
   }
@@ -92,14 +91,6 @@ class Matmul {
     }
   }
 
-  static FOVEAL_INLINE void start_sums(const PanelProduct& product) {
-    for (int row = 0; row < product.input.rows; ++row) {
-      for (int column = 0; column < kPanel; column += kWidth) {
-        store(product.bias ? load<Floats>(product.bias + column) : Floats{}, product.sums + row * kPanel + column);
-      }
-    }
-  }
-
   /// The group that starts at input `first`, and at `start` in the panel.
   static FOVEAL_INLINE GroupProduct<Dot> group_of(const PanelProduct& product, int first, const std::byte* start) {
     const QuantizedRows& input = product.input;
@@ -113,7 +104,7 @@ class Matmul {
 
   __attribute__((flatten)) static void multiply(const PanelProduct& given) {
     const PanelProduct product = given;  // NOLINT(performance-unnecessary-copy-initialization): no store can alias it.
-    start_sums(product);
+    start_sums<Isa, kPanel>(product);
     const std::byte* start = product.panel;
     for (int first = 0; first < product.input.padded_inputs; first += kSize, start += kGroupBytes) {
       add_group(group_of(product, first, start), product.input.rows, start);
@@ -122,7 +113,7 @@ class Matmul {
   }
 
   __attribute__((flatten)) static void multiply_row(const PanelProduct (&products)[kStreams]) {
-    for (const PanelProduct& product : products) start_sums(product);
+    for (const PanelProduct& product : products) start_sums<Isa, kPanel>(product);
     const std::ptrdiff_t apart = products[1].panel - products[0].panel;
     const std::byte* start = products[0].panel;
     for (int first = 0; first < products[0].input.padded_inputs; first += kSize, start += kGroupBytes) {
@@ -149,7 +140,7 @@ class Matmul {
   }
 
   static void add_terms(const PanelProduct& product, const float* terms) {
-    start_sums(product);
+    start_sums<Isa, kPanel>(product);
     for (int first = 0; first < product.input.padded_inputs; first += kSize, terms += 2 * kPanel) {
       for (int i = 0; i < kPanel; i += kWidth) {
         const Floats so_far = load<Floats>(product.sums + i);

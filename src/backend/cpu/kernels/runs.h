@@ -53,49 +53,64 @@ FOVEAL_INLINE float longest_half(const float* values, int size) {
   return __builtin_sqrtf(max_of_lanes<Isa>(squares));
 }
 
-/// Quantises the inputs for weights whose halves are no longer than `longest_weights`, and gives the group's step.
-template <class Isa, int MostRuns>
-FOVEAL_INLINE float quantize_runs(const float* values, int size, float longest_weights, std::int8_t* out,
-                                  RunScale* scales) {
+/// Two neighbouring products are added with saturation, so their inputs' sum must be as small as each of them.
+template <class Isa>
+FOVEAL_INLINE auto peak_of_pairs(typename Isa::Floats x) {
+  return Isa::max(magnitude<Isa>(x), magnitude<Isa>(x + swap_lanes<1>(x)));
+}
+
+/// Quantises runs of `Run` inputs for weights that are too large by `excess`, and gives the step that they share.
+/// `least_steps_of(run)` has in each lane the least step of its half.
+template <class Isa, int Run, int MostRuns>
+FOVEAL_INLINE float quantize_halves(const float* values, int size, int excess, std::int8_t* out, RunScale* scales,
+                                    auto least_steps_of) {
   using Floats = typename Isa::Floats;
   using Ints = typename Isa::Ints;
   constexpr float kLargestMultiplier = 2048;
-  const float longest = 32767 / longest_weights - kRoundingOfAHalf;
 
   Floats least_steps[MostRuns];
   Floats largest{};
   Floats nan_or_zero{};
-  for (int run = 0; run * kRun < size; ++run) {
-    Floats peaks{};
-    FOVEAL_UNROLL
-    for (int i = 0; i < kRun; i += kLanes<Floats>) {
-      const auto x = load<Floats>(values + run * kRun + i);
-      peaks = Isa::max(peaks, Isa::max(magnitude<Isa>(x), magnitude<Isa>(x + swap_lanes<1>(x))));
-    }
-    peaks = over_halves(peaks, [](Floats a, Floats b) { return Isa::max(a, b); });
-    const Floats lengths = Isa::sqrt(squares_of_halves<Isa>(values + run * kRun));
-    least_steps[run] = Isa::max(peaks * (1 / 127.0F), lengths * (1 / longest));
+  for (int run = 0; run * Run < size; ++run) {
+    least_steps[run] = least_steps_of(values + run * Run);
     largest = Isa::max(largest, least_steps[run]);
-    nan_or_zero += lengths * 0.0F;
+    nan_or_zero += least_steps[run] * 0.0F;
   }
   const float step = max_of_lanes<Isa>(largest) * (1 / kLargestMultiplier) + sum_of_lanes(nan_or_zero);
   const float factor = step > 1e-30F ? 1 / step : 0;
 
   const auto both_halves = [](Ints x) { return join_halves(x[0], x[2]); };
-  for (int run = 0; run * kRun < size; ++run) {
+  for (int run = 0; run * Run < size; ++run) {
     const Floats multipliers = least_steps[run] * factor + (kRounder + 1);
     const Floats factors = factor / (multipliers - kRounder);
     Ints totals{};
     FOVEAL_UNROLL
-    for (int i = 0; i < kRun; i += kLanes<Floats>) {
-      const auto integers = bits_as<Ints>(load<Floats>(values + run * kRun + i) * factors + kRounder);
-      store(narrow<std::int8_t>(integers), out + run * kRun + i);
+    for (int i = 0; i < Run; i += kLanes<Floats>) {
+      const auto integers = bits_as<Ints>(load<Floats>(values + run * Run + i) * factors + kRounder);
+      store(narrow<std::int8_t>(integers), out + run * Run + i);
       totals += integers & 0xFFFF;
     }
     totals = over_halves(totals, [](Ints a, Ints b) { return a + b; });
-    scales[run] = {both_halves(totals * -kZeroPoint<std::uint8_t>), both_halves(bits_as<Ints>(multipliers))};
+    scales[run] = {both_halves(totals * -excess), both_halves(bits_as<Ints>(multipliers))};
   }
   return step;
+}
+
+/// Quantises the inputs for weights whose halves are no longer than `longest_weights`, and gives the group's step.
+template <class Isa, int MostRuns>
+FOVEAL_INLINE float quantize_runs(const float* values, int size, float longest_weights, std::int8_t* out,
+                                  RunScale* scales) {
+  using Floats = typename Isa::Floats;
+  const float longest = 32767 / longest_weights - kRoundingOfAHalf;
+  return quantize_halves<Isa, kRun, MostRuns>(
+      values, size, kZeroPoint<std::uint8_t>, out, scales, [&](const float* run) {
+        Floats peaks{};
+        FOVEAL_UNROLL
+        for (int i = 0; i < kRun; i += kLanes<Floats>)
+          peaks = Isa::max(peaks, peak_of_pairs<Isa>(load<Floats>(run + i)));
+        peaks = over_halves(peaks, [](Floats a, Floats b) { return Isa::max(a, b); });
+        return Isa::max(peaks * (1 / 127.0F), Isa::sqrt(squares_of_halves<Isa>(run)) * (1 / longest));
+      });
 }
 
 }  // namespace

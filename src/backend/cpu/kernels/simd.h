@@ -12,6 +12,7 @@
 //   Floats, Ints, Bytes     its vector types
 //   fma, max, min           max and min give their second operand if it is NaN
 //   lookup(table, nibbles)  the table repeats every 16 bytes
+//   widen, widen_halves     load a vector's worth of signed integers, or of float16 values
 //   fraction, scale         optional: x - floor(x), and y * 2^floor(x)
 //   to_bytes                optional: rounds four vectors to unsigned bytes, taking four lanes from each in turn
 //   with_signs              optional: negates the bytes whose sign is negative, and clears those whose sign is zero
@@ -24,6 +25,7 @@
 #else
 #define FOVEAL_UNROLL _Pragma("GCC unroll 16")
 #endif
+#define FOVEAL_ROLLED _Pragma("GCC unroll 1")
 
 namespace foveal::cpu {
 namespace {
@@ -73,6 +75,7 @@ inline constexpr int kCacheLine = 64;
 
 /// Into the second-level cache, which can wait for more lines at once than the first.
 FOVEAL_INLINE void prefetch(const void* start, int bytes) {
+  asm volatile("");  // GCC drops the calls of a lambda that does nothing but prefetch.
   for (int offset = 0; offset < bytes; offset += kCacheLine)
     __builtin_prefetch(static_cast<const char*>(start) + offset, 0, 2);
 }
@@ -87,7 +90,6 @@ FOVEAL_INLINE void prefetch_for_writing(void* start, int bytes) {
 /// pages side by side, since a core reads two streams faster than one.
 FOVEAL_INLINE void stream_ahead(const std::byte* part, int bytes) {
   constexpr std::uintptr_t kPage = 4096;
-  FOVEAL_UNROLL
   for (int offset = 0; offset < bytes; offset += 2 * kCacheLine) {
     const std::uintptr_t within = reinterpret_cast<std::uintptr_t>(part + offset) % (2 * kPage);
     const std::byte* ahead = part + offset + (2 * kPage - within / 2);
