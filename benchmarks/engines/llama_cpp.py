@@ -34,6 +34,31 @@ def build(source: Path, variant: str) -> Path:
     return made(source / f"build-{variant}", make) / "bin"
 
 
+class GgufFiles:
+    """What llama.cpp, which is built in `tools`, makes of a model in `folder`."""
+
+    def __init__(self, tools: Path, folder: Path, model: Path) -> None:
+        self.folder, self.model = folder, model
+        self.source = unpack_source(tools)
+        self.programs = build(self.source, "native")
+        install = [sys.executable, "-m", "pip", "install", "diskcache", "sentencepiece", "--target"]
+        self.packages = made(tools / "llama-packages", lambda out: call(*install, out))
+
+    def convert(self, name: str, *options: str) -> Path:
+        command = ["env", f"PYTHONPATH={self.packages}", sys.executable, str(self.source / "convert_hf_to_gguf.py")]
+        return made(self.folder / name, lambda out: call(*command, self.model, *options, "--outfile", out))
+
+    def decoder(self, quantization: str) -> Path:
+        unquantized = self.convert("decoder-bf16.gguf", "--outtype", "bf16")
+        return made(
+            self.folder / f"decoder-{quantization}.gguf",
+            lambda out: call(self.programs / "llama-quantize", unquantized, out, quantization),
+        )
+
+    def tower(self, kind: str) -> Path:
+        return self.convert(f"mmproj-{kind}.gguf", "--mmproj", "--outtype", kind)
+
+
 class LlamaCpp:
     def __init__(
         self, tools: Path, folder: Path, model: Path, quantization: str, trial: Work, variant: str = "native"
@@ -43,22 +68,13 @@ class LlamaCpp:
         self.tools, self.folder, self.model = tools, folder, model
         self.quantization, self.trial, self.variant = quantization, trial, variant
 
-    def convert(self, name: str, *options: str) -> Path:
-        install = [sys.executable, "-m", "pip", "install", "sentencepiece", "--target"]
-        packages = made(self.tools / "converter-packages", lambda out: call(*install, out))
-        command = ["env", f"PYTHONPATH={packages}", sys.executable, str(self.source / "convert_hf_to_gguf.py")]
-        return made(self.folder / name, lambda out: call(*command, self.model, *options, "--outfile", out))
-
     def prepare(self) -> None:
-        self.source = unpack_source(self.tools)
-        self.programs = build(self.source, "native")
-        self.libraries = build(self.source, self.variant)
-        unquantized = self.convert("decoder-bf16.gguf", "--outtype", "bf16")
-        self.decoder = made(
-            self.folder / f"decoder-{self.quantization}.gguf",
-            lambda out: call(self.programs / "llama-quantize", unquantized, out, self.quantization),
-        )
-        self.settings: list[str] = json.loads(made(self.folder / f"llama-{self.variant}.json", self.tune).read_text())
+        self.files = GgufFiles(self.tools, self.folder, self.model)
+        self.programs = self.files.programs
+        self.libraries = build(self.files.source, self.variant)
+        self.decoder = self.files.decoder(self.quantization)
+        settings = f"llama-{self.variant}-{self.trial.name}.json"
+        self.settings: list[str] = json.loads(made(self.folder / settings, self.tune).read_text())
 
     def tune(self, out: Path) -> None:
         """Keeps the tower's format, and the choice of attention, that reach the trial's first token soonest."""
@@ -71,8 +87,7 @@ class LlamaCpp:
 
         if self.trial.image:
             for kind in ["bf16", "f16", "q8_0"]:
-                tower = self.convert(f"mmproj-{kind}.gguf", "--mmproj", "--outtype", kind)
-                attempt("--mmproj", str(tower), "--flash-attn", "on")
+                attempt("--mmproj", str(self.files.tower(kind)), "--flash-attn", "on")
         else:
             attempt("--flash-attn", "on")
         attempt(*min(seconds, key=seconds.__getitem__)[:-1], "off")
