@@ -20,6 +20,9 @@ class AliasedCheckpoint final : public Checkpoint {
   OpenFiles mapped_files() const override { return stored_->mapped_files(); }
   std::vector<std::string> tensors() const override { return stored_->tensors(); }
   std::optional<Shape> shape(const std::string& tensor) const override { return stored_->shape(find(tensor)); }
+  void expect(const std::string& tensor, const Shape& expected) const override {
+    stored_->expect(find(tensor), expected);
+  }
   std::string stored_as(const std::string& tensor) const override { return stored_->stored_as(find(tensor)); }
   LazyTensor read(const std::string& tensor, const Slice& slice) const override;
 

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "checkpoint/orbax/names.h"
 
 namespace foveal {
+
+/// What transformers calls the head of a model that classifies.
+inline constexpr std::string_view kScoreModule = "score";
 
 /// Another start that a tensor's name may have in a checkpoint.
 struct PrefixAlias {

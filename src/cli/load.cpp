@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "checkpoint/sources/model_source.h"
+#include "families/open_source.h"
 #include "foveal/info.h"
 #include "foveal/packed.h"
 #include "foveal/ranks.h"
@@ -89,7 +89,7 @@ LoadedModel load_model(const Arguments& arguments, Console& console) {
   if (arguments.cached_states > 0) {
     options.prefix_cache_bytes += arguments.cached_states * describe_model(folder, options).state_bytes;
   }
-  const auto source = ModelSource::open(folder, options);
+  const auto source = open_source(folder, options);
   const Precision precision = options.precision == Precision::kAuto ? source->own_precision() : options.precision;
   const Stopwatch stopwatch;
   Engine engine(folder, options, [&](double fraction) { console.progress("Loading", fraction); });
@@ -99,9 +99,8 @@ LoadedModel load_model(const Arguments& arguments, Console& console) {
   for (const std::string& text : notices) console.notice(text);
   if (arguments.verbose) {
     console.detail(fmt::format("Loaded {} in {:.0f} ms: {} on {} ({}), {} threads, a context of {} tokens",
-                               folder.string(), load_ms, name_of(precision),
-                               name_of(arguments.engine.device), describe_machine().kernels, engine.threads(),
-                               engine.context()));
+                               folder.string(), load_ms, name_of(precision), name_of(arguments.engine.device),
+                               describe_machine().kernels, engine.threads(), engine.context()));
   }
   return {folder, std::move(engine), load_ms, std::move(notices), options.weights, options, precision};
 }

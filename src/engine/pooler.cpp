@@ -18,7 +18,8 @@ double dot_product(std::span<const float> one, std::span<const float> other) {
 
 }  // namespace
 
-Pooler::Pooler(const ModelPlan& plan, const Tokenizer& tokenizer) : task_(plan.task), width_(plan.decoder().width) {
+Pooler::Pooler(const ModelPlan& plan, const Tokenizer& tokenizer)
+    : task_(plan.task), width_(plan.decoder().width), gives_logits_(plan.decoder().gives_logits) {
   if (task_ == Task::kGenerate && !tokenizer.closing_tokens().empty()) {
     refuse(
         "the tokenizer of {} has a post-processor that adds tokens after the text, as an embedder's does; use "
@@ -35,6 +36,7 @@ void Pooler::check(const Request& request) const {
   if (!request.retrieval) {
     if (task_ == Task::kEmbed)
       refuse("this model makes embeddings, and generates no text; ask it to embed, or use another");
+    if (!gives_logits_) refuse("this file can only rerank, and generates no text; ask it to rerank, or use another");
     return;
   }
   if (request.retrieval->max_tokens.value_or(1) < 1) refuse("a passage's max_tokens must be 1 or more");

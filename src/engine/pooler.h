@@ -22,6 +22,7 @@ class Pooler {
  private:
   Task task_;
   int width_;
+  bool gives_logits_;
   std::vector<float> yes_less_no_;  ///< The difference of two rows of the output head, so that the rest need not run.
 };
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/model_files.h"
+#include "checkpoint/gguf/translator.h"
 #include "checkpoint/tensor_names.h"
 #include "families/architecture.h"
 #include "prompt/processor/processor.h"
@@ -19,6 +20,7 @@ struct Family {
   /// Refuses by name whatever foveal would not compute as transformers does.
   Architecture (*read_config)(const Settings& config) = nullptr;
   TensorNames tensor_names;
+  gguf::Translator gguf;
   /// Null in a family that reads only text. The tokenizer must outlive the result.
   Processor (*load_processor)(const ModelFiles& files, const Architecture& architecture,
                               const Tokenizer& tokenizer) = nullptr;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "families/open_source.h"
 #include "families/qwen3_vl/page_format.h"
 
 // Declares a family where it is listed, so that a new one takes a single line.
@@ -60,6 +61,12 @@ std::span<const Family* const> all_families() {
   };
   // clang-format on
   return kFamilies;
+}
+
+std::unique_ptr<const ModelSource> open_source(const std::filesystem::path& model, const EngineOptions& options) {
+  std::vector<const gguf::Translator*> translators;
+  for (const Family* family : all_families()) translators.push_back(&family->gguf);
+  return ModelSource::open(model, options, translators);
 }
 
 const Family& family_of(const Settings& config) {

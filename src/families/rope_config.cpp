@@ -55,6 +55,16 @@ RopeScaling read_smooth(const Settings& text, const Settings& rope) {
   return smooth;
 }
 
+/// Only a GGUF file has this type.
+RopeScaling read_divisors(const Settings& text, const Settings& rope) {
+  const auto divisors = rope.get<std::vector<float>>("divisors");
+  const auto is_usable = [](float divisor) { return std::isnormal(divisor) && divisor > 0; };
+  if (std::ssize(divisors) != text.get<int>("head_dim") / 2 || !std::ranges::all_of(divisors, is_usable)) {
+    rope.refuse_field("divisors", "a number above zero for each of RoPE's frequencies");
+  }
+  return {.kind = ScalingKind::kDivisors, .divisors = divisors};
+}
+
 RopeScaling read_scaling(const Settings& text, const Settings& rope) {
   const std::string type = rope.get("rope_type", rope.get<std::string>("type", "default"));
   // Dynamic scaling starts only past max_position_embeddings, where foveal's context ends.
@@ -62,6 +72,7 @@ RopeScaling read_scaling(const Settings& text, const Settings& rope) {
   if (type == "linear") return {.kind = ScalingKind::kLinear, .factor = read_required(rope, "factor")};
   if (type == "yarn") return read_yarn(text, rope);
   if (type == "llama3") return read_smooth(text, rope);
+  if (type == "divisors") return read_divisors(text, rope);
   refuse(
       "{} asks for the RoPE type \"{}\", which foveal does not have; use a model with default, yarn, linear, dynamic "
       "or llama3",

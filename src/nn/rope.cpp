@@ -39,7 +39,7 @@ float scaled_frequency(const RopeConfig& config, int index, int count) {
         std::clamp((turns - scaling.few_turns) / (scaling.many_turns - scaling.few_turns), 0.0, 1.0));
     return (1 - kept) * own / factor + kept * own;
   }
-  return own / factor;
+  return own / (scaling.kind == RopeScaling::Kind::kDivisors ? scaling.divisors[index] : factor);
 }
 
 }  // namespace

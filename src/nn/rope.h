@@ -13,9 +13,10 @@ namespace foveal {
 struct RopeScaling {
   enum class Kind {
     kNone,
-    kLinear,  ///< Slows them all.
-    kYarn,    ///< Blends by a pair's number (arXiv 2309.00071).
-    kSmooth,  ///< Blends by a pair's turns.
+    kLinear,    ///< Slows them all.
+    kYarn,      ///< Blends by a pair's number (arXiv 2309.00071).
+    kSmooth,    ///< Blends by a pair's turns.
+    kDivisors,  ///< Has a factor for each pair.
   };
 
   Kind kind = Kind::kNone;
@@ -27,6 +28,7 @@ struct RopeScaling {
   double many_turns = 0;
   bool blends_whole_pairs = true;
   double attention_factor = 1;  ///< Multiplies the rotated queries and keys.
+  std::vector<float> divisors;
 };
 
 struct RopeConfig {

@@ -126,6 +126,10 @@ std::vector<float> read_head_row(const ModelPlan& plan, TokenId token) {
   const AliasedCheckpoint checkpoint = plan.source->open_tensors(plan.family->tensor_names, said_in_loading);
   DecoderConfig decoder = plan.decoder();
   settle_tied_pair(*plan.source, checkpoint, decoder);
+  if (plan.source->has_only_scores()) {
+    decoder.head_module = kScoreModule;
+    decoder.vocabulary = 2;
+  }
   if (token < 0 || token >= decoder.vocabulary) refuse("{} has no token {} to score with", checkpoint.name(), token);
   const std::string head = decoder.head_module + ".weight";
   checkpoint.expect(head, {decoder.vocabulary, decoder.width});

@@ -1,5 +1,6 @@
 #include "runtime/model_plan.h"
 
+#include "families/open_source.h"
 #include "families/registry.h"
 #include "runtime/draft_model.h"
 #include "runtime/ranks/launch.h"
@@ -8,17 +9,18 @@
 namespace foveal {
 namespace {
 
-Architecture with_chosen_parts(Architecture architecture, const EngineOptions& options, Task task,
-                               std::vector<std::string>& skipped_modules) {
+Architecture with_chosen_parts(Architecture architecture, const ModelSource& source, const EngineOptions& options,
+                               Task task, std::vector<std::string>& skipped_modules) {
   const auto leave_out = [&](std::optional<EncoderConfig>& encoder) {
     if (encoder) skipped_modules.insert(skipped_modules.end(), encoder->modules.begin(), encoder->modules.end());
     encoder.reset();
   };
-  if (!options.load_vision_encoder) leave_out(architecture.model.vision);
-  if (!options.load_audio_encoder) leave_out(architecture.model.audio);
-  if (DecoderConfig& decoder = architecture.model.decoder; task == Task::kEmbed) {
+  const bool has_encoders = source.missing_encoders().empty();
+  if (!options.load_vision_encoder || !has_encoders) leave_out(architecture.model.vision);
+  if (!options.load_audio_encoder || !has_encoders) leave_out(architecture.model.audio);
+  if (DecoderConfig& decoder = architecture.model.decoder; task == Task::kEmbed || source.has_only_scores()) {
     decoder.gives_logits = false;
-    skipped_modules.push_back(decoder.head_module);
+    skipped_modules.insert(skipped_modules.end(), {decoder.head_module, std::string(kScoreModule)});
   }
   return architecture;
 }
@@ -26,12 +28,12 @@ Architecture with_chosen_parts(Architecture architecture, const EngineOptions& o
 }  // namespace
 
 ModelPlan::ModelPlan(const std::filesystem::path& folder, const EngineOptions& options)
-    : source(ModelSource::open(folder, options)),
+    : source(open_source(folder, options)),
       family(&family_of(source->config())),
       task(read_task(source->files(), options.task)),
       precision(options.precision == Precision::kAuto ? source->own_precision() : options.precision),
       skipped_modules(family->tensor_names.unused_modules),
-      architecture(with_chosen_parts(family->read_config(source->config()), options, task, skipped_modules)),
+      architecture(with_chosen_parts(family->read_config(source->config()), *source, options, task, skipped_modules)),
       parameters(architecture.model, std::bind_front(&ModelSource::format_of, source)),
       threads(threads_per_rank(decoder(), options)) {
   if (options.device == Device::kCuda && (decoder().delta_net || decoder().gated_attention)) {
@@ -48,6 +50,10 @@ ModelPlan::ModelPlan(const std::filesystem::path& folder, const EngineOptions& o
 
 Processor load_processor(const ModelPlan& plan, const Tokenizer& tokenizer) {
   Processor processor = load_processor(*plan.family, plan.architecture, plan.source->files(), tokenizer);
+  if (const std::string reason = plan.source->missing_encoders(); !reason.empty()) {
+    for (auto& [kind, obstacle] : processor.obstacles) obstacle = reason;
+    if (!plan.family->gguf.audio_projector.empty()) processor.obstacles[MediaKind::kAudio] = reason;
+  }
   if (plan.task == Task::kEmbed) processor.retrieval_prompts = read_retrieval_prompts(plan.source->files());
   return processor;
 }

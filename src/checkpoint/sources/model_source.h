@@ -3,11 +3,13 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/model_files.h"
 #include "checkpoint/aliased_checkpoint.h"
+#include "checkpoint/gguf/translator.h"
 #include "checkpoint/tensor_names.h"
 #include "foveal/options.h"
 
@@ -18,8 +20,9 @@ namespace foveal {
 class ModelSource {
  public:
   /// The model in `folder`, with the `config` and the `weights` of the options in place of its own. The tensors need
-  /// not be there yet.
-  static std::unique_ptr<const ModelSource> open(const std::filesystem::path& folder, const EngineOptions& options);
+  /// not be there yet. `folder` may be a GGUF file, which one of the families' `translators` reads.
+  static std::unique_ptr<const ModelSource> open(const std::filesystem::path& folder, const EngineOptions& options,
+                                                 std::span<const gguf::Translator* const> translators);
 
   virtual ~ModelSource() = default;
 
@@ -32,6 +35,11 @@ class ModelSource {
   virtual bool has_own_config() const { return true; }
   /// Whether tensors are mapped from their files, so that only the rows in use take memory.
   virtual bool maps_tensors() const { return true; }
+
+  /// Why the model's encoders are not there, if they are not.
+  virtual std::string missing_encoders() const { return {}; }
+  /// Whether the output head is cut down to a reranker's two rows, which `kScoreModule` holds.
+  virtual bool has_only_scores() const { return false; }
 
   /// How the weights are stored, such as "Q4_K_M" or "AWQ". Empty for plain safetensors.
   virtual std::string quantization() const { return {}; }

@@ -8,6 +8,7 @@
 #include "cli/json_output.h"
 #include "cli/load.h"
 #include "cli/options/options.h"
+#include "families/open_source.h"
 #include "media/format.h"
 #include "runtime/retrieval_config.h"
 #include "text/text_file.h"
@@ -42,7 +43,7 @@ int embed_command(const Arguments& arguments, Console& console) {
   request.retrieval = {arguments.embed, arguments.instruction, arguments.truncate};
 
   LoadedModel model = load_model(arguments, console);
-  if (read_task(ModelSource::open(model.folder, model.options)->files(), Task::kAuto) != Task::kEmbed) {
+  if (read_task(open_source(model.folder, model.options)->files(), Task::kAuto) != Task::kEmbed) {
     model.notices.push_back(
         fmt::format("{} is not marked as an embedder, so its vectors may be poor for searching", arguments.model));
     console.notice(model.notices.back());

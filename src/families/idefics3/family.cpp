@@ -4,6 +4,7 @@
 
 #include "families/idefics3/config.h"
 #include "families/idefics3/doctags/doctags.h"
+#include "families/idefics3/gguf.h"
 #include "families/idefics3/processor/processor.h"
 #include "families/qwen3/answer_format.h"
 
@@ -22,6 +23,10 @@ extern const Family kIdefics3 = {
     .name = "SmolVLM",
     .model_types = {"idefics3", "smolvlm"},
     .read_config = idefics3::read_config,
+    .gguf = {.architectures = {"llama"},
+             .own_token = "<fake_token_around_image>",
+             .vision_projector = "idefics3",
+             .translate = idefics3::translate_gguf},
     .load_processor = idefics3::load_processor,
     .answer_format = qwen3::kAnswerFormat,
     // granite-docling reads a page as docling draws it.

@@ -2,6 +2,7 @@
 #include "families/family.h"
 
 #include "families/llama/config.h"
+#include "families/llama/gguf.h"
 #include "families/qwen3/answer_format.h"
 
 namespace foveal {
@@ -11,6 +12,7 @@ extern const Family kLlama = {
     .model_types = {"llama"},
     .read_config = llama::read_config,
     .tensor_names = {.orbax = orbax::decoder_names("model.", "")},
+    .gguf = {.architectures = {"llama"}, .translate = llama::translate_gguf},
     .answer_format = qwen3::kAnswerFormat,
 };
 

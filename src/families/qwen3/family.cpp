@@ -4,6 +4,7 @@
 
 #include "families/decoder_config.h"
 #include "families/qwen3/answer_format.h"
+#include "families/qwen3/gguf.h"
 
 namespace foveal {
 namespace qwen3 {
@@ -44,6 +45,7 @@ extern const Family kQwen3 = {
     .model_types = {"qwen3", "qwen3_moe"},
     .read_config = qwen3::read_config,
     .tensor_names = {.orbax = orbax::decoder_names("model.", "")},
+    .gguf = {.architectures = {"qwen3", "qwen3moe"}, .translate = qwen3::translate_gguf},
     .answer_format = qwen3::kAnswerFormat,
     .retrieval_format = qwen3::kRetrievalFormat,
 };

@@ -5,6 +5,7 @@
 
 #include "families/qwen3/answer_format.h"
 #include "families/qwen3_5/config.h"
+#include "families/qwen3_5/gguf.h"
 #include "families/qwen3_5/orbax_names.h"
 #include "families/qwen3_vl/page_format.h"
 #include "families/qwen3_vl/processor/processor.h"
@@ -19,6 +20,9 @@ extern const Family kQwen35 = {
     .tensor_names = {.aliases = {{"model.language_model.", "model."}},
                      .unused_modules = {"mtp"},
                      .orbax = qwen3_5::orbax_names()},
+    .gguf = {.architectures = {"qwen35", "qwen35moe"},
+             .vision_projector = "qwen3vl_merger",
+             .translate = qwen3_5::translate_gguf},
     .load_processor = qwen3_vl::load_processor,
     .answer_format = qwen3::kAnswerFormat,
     .page_format = qwen3_vl::kPageFormat,
@@ -32,6 +36,7 @@ extern const Family kQwen35Text = {
     .tensor_names = {.aliases = {{"model.", "model.language_model."}},
                      .unused_modules = {"mtp"},
                      .orbax = qwen3_5::text_orbax_names()},
+    .gguf = {.architectures = {"qwen3next"}, .translate = qwen3_5::translate_next_gguf},
     .answer_format = qwen3::kAnswerFormat,
 };
 

@@ -21,8 +21,6 @@ constexpr const char* kThinkerDefaults = R"({
         "d_model": 1280, "activation_function": "gelu", "n_window": 50, "n_window_infer": 800, "output_dim": 3584,
         "downsample_hidden_size": 480}})";
 
-constexpr qwen3_vl::MergerNames kMergers = {"merger_list", "ln_q", "mlp.0", "mlp.2"};
-
 AudioConfig read_audio(const Settings& audio, int decoder_width) {
   if (audio.get<int>("output_dim") != decoder_width) audio.refuse_field("output_dim", "the decoder's hidden_size");
   const int width = audio.count(key_or_alias(audio, "d_model", "hidden_size"), kMostWidth);

@@ -1,8 +1,11 @@
 #pragma once
 
 #include "families/architecture.h"
+#include "families/qwen3_vl/tower.h"
 
 namespace foveal::qwen3_omni {
+
+inline constexpr qwen3_vl::MergerNames kMergers = {"merger_list", "ln_q", "mlp.0", "mlp.2"};
 
 /// Of Omni, only the thinker runs. Takes its config too, where it was saved alone.
 Architecture read_config(const Settings& given);

@@ -4,6 +4,7 @@
 
 #include "families/qwen3/answer_format.h"
 #include "families/qwen3_omni/config.h"
+#include "families/qwen3_omni/gguf.h"
 #include "families/qwen3_omni/orbax_names.h"
 #include "families/qwen3_omni/processor/processor.h"
 #include "families/qwen3_vl/page_format.h"
@@ -18,6 +19,11 @@ extern const Family kQwen3Omni = {
     .tensor_names = {.aliases = {{"thinker.", ""}},
                      .unused_modules = {"talker", "code2wav"},
                      .orbax = qwen3_omni::orbax_names()},
+    .gguf = {.architectures = {"qwen3vlmoe"},
+             .own_token = "<|audio_pad|>",
+             .vision_projector = "qwen3vl_merger",
+             .audio_projector = "qwen3a",
+             .translate = qwen3_omni::translate_gguf},
     .load_processor = qwen3_omni::load_processor,
     .answer_format = qwen3::kAnswerFormat,
     .page_format = qwen3_vl::kPageFormat,

@@ -4,6 +4,7 @@
 
 #include "families/qwen3/answer_format.h"
 #include "families/qwen3_vl/config.h"
+#include "families/qwen3_vl/gguf.h"
 #include "families/qwen3_vl/orbax_names.h"
 #include "families/qwen3_vl/page_format.h"
 #include "families/qwen3_vl/processor/processor.h"
@@ -17,6 +18,9 @@ extern const Family kQwen3Vl = {
     .read_config = qwen3_vl::read_config,
     // Trainers that began with Qwen2-VL still write its layout, with the decoder right under "model.".
     .tensor_names = {.aliases = {{"model.language_model.", "model."}}, .orbax = qwen3_vl::orbax_names()},
+    .gguf = {.architectures = {"qwen3vl", "qwen3vlmoe"},
+             .vision_projector = "qwen3vl_merger",
+             .translate = qwen3_vl::translate_gguf},
     .load_processor = qwen3_vl::load_processor,
     .answer_format = qwen3::kAnswerFormat,
     .page_format = qwen3_vl::kPageFormat,

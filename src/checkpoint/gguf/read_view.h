@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "checkpoint/gguf/header.h"
+#include "checkpoint/gguf/views.h"
+
+// Each load maps the rows that it needs, so they leave memory as soon as they are packed.
+namespace foveal::gguf {
+
+/// The shape of the stored tensor, or of one expert of a stack, with the axes that transformers gives it.
+Shape matrix_shape(const View& view, const StoredTensor& stored, bool is_stack);
+
+/// Quantised rows keep their groups. The view must fit the tensor.
+LazyTensor read_view(const View& view, const StoredTensor& stored, std::optional<int> expert, const Slice& slice);
+
+/// Joins two convolutions of the shape [outputs, channels, rows, columns], with the frames after the channels.
+LazyTensor read_frames(const StoredTensor& first, const StoredTensor& second, const Slice& slice);
+
+}  // namespace foveal::gguf

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/json.h"
+#include "checkpoint/gguf/model_file.h"
+#include "checkpoint/gguf/views.h"
+
+namespace foveal::gguf {
+
+/// A GGUF model in transformers' terms.
+struct Translation {
+  Json config;
+  Json processor;  ///< As processor_config.json has it. Null without an mmproj.
+  Views tensors;
+};
+
+}  // namespace foveal::gguf
