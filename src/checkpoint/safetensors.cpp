@@ -29,6 +29,18 @@ std::optional<DType> dtype_named(std::string_view name) {
   return {};
 }
 
+/// 0 for any other type than a signed integer.
+int integer_bytes(std::string_view type) {
+  return type == "I8" ? 1 : type == "I16" ? 2 : type == "I32" ? 4 : type == "I64" ? 8 : 0;
+}
+
+template <class T>
+std::vector<std::int64_t> widen_integers(const std::byte* bytes, std::int64_t size) {
+  std::vector<T> values(size / sizeof(T));
+  std::memcpy(values.data(), bytes, size);
+  return {values.begin(), values.end()};
+}
+
 std::string read_text(const File& file, std::int64_t offset, std::int64_t bytes) {
   return {reinterpret_cast<const char*>(file.map(offset, bytes).get()), static_cast<std::size_t>(bytes)};
 }
@@ -47,8 +59,8 @@ std::string read_header(const File& file) {
   return read_text(file, kLengthBytes, bytes);
 }
 
-bool fills(const Shape& shape, DType type, std::int64_t bytes) {
-  std::int64_t total = size_of(type);
+bool fills(const Shape& shape, int value_bytes, std::int64_t bytes) {
+  std::int64_t total = value_bytes;
   for (const std::int64_t size : shape) {
     if (size < 0 || __builtin_mul_overflow(total, size, &total)) return false;
   }
@@ -101,13 +113,15 @@ void Safetensors::add_file(const std::filesystem::path& path) {
     if (tensor == "__metadata__") continue;
     try {
       const auto [begin, end] = fields.at("data_offsets").get<std::pair<std::int64_t, std::int64_t>>();
-      Entry entry{&file, fields.at("dtype").get<std::string>(), fields.at("shape").get<Shape>(), 0};
+      Entry entry{&file, fields.at("dtype").get<std::string>(), fields.at("shape").get<Shape>(), 0, 0};
       const std::optional<DType> type = dtype_named(entry.type);
-      if (begin < 0 || end < begin || (type && !fills(entry.shape, *type, end - begin))) {
+      const int value_bytes = type ? size_of(*type) : integer_bytes(entry.type);
+      if (begin < 0 || end < begin || (value_bytes > 0 && !fills(entry.shape, value_bytes, end - begin))) {
         refuse_damaged(file, fmt::format("the bytes of {} do not match its shape", tensor));
       }
       needed = std::max(needed, end);
       entry.offset = start + std::min(begin, file.size());
+      entry.bytes = end - begin;
       entries_.emplace(tensor, std::move(entry));
     } catch (const Json::exception&) {
       refuse_damaged(file, fmt::format("its header does not describe {}", tensor));
@@ -139,6 +153,27 @@ std::optional<Shape> Safetensors::shape(const std::string& tensor) const {
   return found == entries_.end() ? std::nullopt : std::optional(found->second.shape);
 }
 
+std::string Safetensors::type(const std::string& tensor) const {
+  const auto found = entries_.find(tensor);
+  return found == entries_.end() ? "" : found->second.type;
+}
+
+std::shared_ptr<const std::byte> Safetensors::map(const std::string& tensor) const {
+  const Entry& entry = entries_.at(tensor);
+  return entry.file->map(entry.offset, entry.bytes);
+}
+
+std::vector<std::int64_t> Safetensors::read_integers(const std::string& tensor) const {
+  const Entry& entry = entries_.at(tensor);
+  const int size = integer_bytes(entry.type);
+  if (size == 0) refuse_damaged(*entry.file, fmt::format("{} holds {} and not integers", tensor, entry.type));
+  const auto widen = size == 1   ? widen_integers<std::int8_t>
+                     : size == 2 ? widen_integers<std::int16_t>
+                     : size == 4 ? widen_integers<std::int32_t>
+                                 : widen_integers<std::int64_t>;
+  return widen(map(tensor).get(), entry.bytes);
+}
+
 LazyTensor Safetensors::read(const std::string& tensor, const Slice& slice) const {
   const Entry& entry = entries_.at(tensor);
   const std::optional<DType> type = dtype_named(entry.type);
@@ -156,7 +191,7 @@ LazyTensor Safetensors::read(const std::string& tensor, const Slice& slice) cons
   const std::int64_t offset = entry.offset + first_row * stride + slice.first_column * value_bytes;
   const auto scales = type == DType::kFloat8 ? std::optional(read_scales(tensor, slice.matrix)) : std::nullopt;
   // A mapping of its own leaves memory as soon as the tensor is packed.
-  const auto map = [=, type = *type, file = entry.file] {
+  const auto load = [=, type = *type, file = entry.file] {
     return HostTensor{.type = type,
                       .rows = slice.rows,
                       .columns = slice.columns,
@@ -166,7 +201,7 @@ LazyTensor Safetensors::read(const std::string& tensor, const Slice& slice) cons
                       .first_row = slice.first_row,
                       .first_column = slice.first_column};
   };
-  return {slice.rows, slice.columns, map};
+  return {slice.rows, slice.columns, load};
 }
 
 LazyTensor Safetensors::read_scales(const std::string& tensor, std::optional<int> matrix) const {

@@ -146,8 +146,6 @@ def test_an_unknown_rope_type_in_a_vision_model(vl_model, refused):
 
 
 QUANTISED = {
-    "awq": {"quantization_config": {"quant_method": "awq", "bits": 4, "group_size": 128, "version": "gemm"}},
-    "gptq": {"quantization_config": {"quant_method": "gptq", "bits": 4, "group_size": 128}},
     "bitsandbytes": {"quantization_config": {"quant_method": "bitsandbytes", "load_in_4bit": True}},
     "fp8": {"quantization_config": {"quant_method": "fp8", "weight_block_size": [1, 32]}},
     "mlx": dict.fromkeys(["quantization", "quantization_config"], {"bits": 4, "group_size": 64}),

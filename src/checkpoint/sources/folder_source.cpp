@@ -1,6 +1,7 @@
 #include "checkpoint/sources/folder_source.h"
 
 #include "base/error.h"
+#include "checkpoint/quantized/quantized_checkpoint.h"
 #include "checkpoint/safetensors.h"
 #include "platform/json_file.h"
 
@@ -14,21 +15,14 @@ Settings read_config(const std::filesystem::path& folder) {
   return read_settings(folder / "config.json");
 }
 
-void refuse_quantized(const Settings& config) {
-  const auto refuse_form = [&](const std::string& form) {
-    refuse(
-        "{} describes weights quantised with {}, which foveal cannot read; use the original BF16 release, which "
-        "`precision` quantises as it loads",
-        config.file(), form);
+/// AutoGPTQ gives the file a name of its own.
+Safetensors open_weights(const std::filesystem::path& folder, const std::string& other_name) {
+  std::error_code unreadable;
+  const auto has = [&](const std::string& name) {
+    return stays_inside(name) && is_regular_file(folder / name, unreadable);
   };
-  if (config.has("quantization")) refuse_form("MLX");
-  if (!config.has("quantization_config")) return;
-  const Settings quantization = config.section("quantization_config");
-  const std::string method = quantization.get<std::string>("quant_method", "another tool");
-  if (method != "fp8") refuse_form(method == "awq" ? "AWQ" : method == "gptq" ? "GPTQ" : method);
-  if (quantization.find<std::vector<int>>("weight_block_size") != std::vector{kScaleBlock, kScaleBlock}) {
-    refuse_form(fmt::format("an FP8 that is not in blocks of {0}x{0}", kScaleBlock));
-  }
+  if (has("model.safetensors") || has("model.safetensors.index.json") || !has(other_name)) return Safetensors(folder);
+  return {folder, folder / other_name};
 }
 
 }  // namespace
@@ -36,17 +30,38 @@ void refuse_quantized(const Settings& config) {
 FolderSource::FolderSource(const std::filesystem::path& folder, const std::string& config)
     : folder_(folder),
       files_(folder),
-      config_(config.empty() ? read_config(folder) : Settings::parse(config, "the model's config")) {
-  refuse_quantized(config_);
+      config_(config.empty() ? read_config(folder) : Settings::parse(config, "the model's config")),
+      quantization_(quantized::QuantizationConfig::read(config_, files_)) {}
+
+std::string FolderSource::quantization() const {
+  return quantization_ && !quantization_->schemes().empty() ? quantization_->method : "";
 }
 
-AliasedCheckpoint FolderSource::open_tensors(const TensorNames& names, std::vector<std::string>& /*notices*/) const {
+Precision FolderSource::own_precision() const {
+  return quantization().empty() ? ModelSource::own_precision() : Precision::kAuto;
+}
+
+std::optional<GroupFormat> FolderSource::format_of(const std::string& tensor) const {
+  constexpr std::string_view kLeaf = ".weight";
+  if (!quantization_ || !tensor.ends_with(kLeaf)) return {};
+  const std::optional<quantized::Scheme> scheme =
+      quantization_->scheme_of(tensor.substr(0, tensor.size() - kLeaf.size()));
+  return scheme ? std::optional(scheme->format()) : std::nullopt;
+}
+
+AliasedCheckpoint FolderSource::open_tensors(const TensorNames& names, std::vector<std::string>& notices) const {
   // transformers finds a tensor with one "model." too few or too many. The other three are what the wrappers of
   // distributed training, torch.compile and PEFT leave in front of every name.
   std::vector<PrefixAlias> aliases = {
       {"model.", ""}, {"", "model."}, {"", "module."}, {"", "_orig_mod."}, {"", "base_model.model."}};
   aliases.insert(aliases.end(), names.aliases.begin(), names.aliases.end());
-  return {std::make_unique<Safetensors>(folder_), std::move(aliases)};
+  Safetensors stored = open_weights(folder_, quantization_ ? quantization_->weights_file : "");
+  if (quantization_) {
+    return {std::make_unique<quantized::QuantizedCheckpoint>(std::move(stored), *quantization_, notices),
+            std::move(aliases)};
+  }
+  quantized::refuse_quantized_modules(stored);
+  return {std::make_unique<Safetensors>(std::move(stored)), std::move(aliases)};
 }
 
 }  // namespace foveal

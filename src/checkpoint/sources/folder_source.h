@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkpoint/quantized/quantization_config.h"
 #include "checkpoint/sources/model_source.h"
 #include "platform/folder_files.h"
 
@@ -15,10 +16,15 @@ class FolderSource final : public ModelSource {
   const ModelFiles& files() const override { return files_; }
   AliasedCheckpoint open_tensors(const TensorNames& names, std::vector<std::string>& notices) const override;
 
+  std::string quantization() const override;
+  Precision own_precision() const override;
+  std::optional<GroupFormat> format_of(const std::string& tensor) const override;
+
  private:
   std::filesystem::path folder_;
   FolderFiles files_;
   Settings config_;
+  std::optional<quantized::QuantizationConfig> quantization_;
 };
 
 }  // namespace foveal
