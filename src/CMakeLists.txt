@@ -6,7 +6,7 @@ function(foveal_layer folder)
   list(FILTER sources EXCLUDE REGEX "/(cpu/isa|backend/cuda|nccl|mpi_module|pdf/program)/")
   if(FOVEAL_CORE_ONLY)
     # The core has each family's model, but neither its processor, nor hwloc, nor any other source than safetensors.
-    list(FILTER sources EXCLUDE REGEX "/(topology|orbax/|gguf|quantized/|name_pattern|sources/|processor/|doctags/|page_markdown|orbax_names|family.cpp|registry.cpp)")
+    list(FILTER sources EXCLUDE REGEX "/(topology|orbax/|adapters/|gguf|quantized/|name_pattern|sources/|processor/|doctags/|page_markdown|orbax_names|family.cpp|registry.cpp)")
   endif()
   set_property(GLOBAL APPEND PROPERTY FOVEAL_LAYERS ${folder})
   add_library(foveal_${folder} STATIC ${sources})
@@ -45,7 +45,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
 endif()
 set_source_files_properties(base/grouped_weights.cpp base/host_tensor.cpp base/strided_copy.cpp backend/host_backend.cpp backend/cpu/attention.cpp
                             backend/cpu/tower_attention.cpp backend/cpu/experts.cpp checkpoint/gguf/tensor_types.cpp
-                            PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+                            checkpoint/adapters/merge.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 foveal_layer(parallel foveal_backend)
 include(${PROJECT_SOURCE_DIR}/cmake/Cuda.cmake)

@@ -13,6 +13,7 @@ struct PackedWeights {
   std::filesystem::path file;
   std::filesystem::path model;  ///< The folder they were packed from, or the file itself if that is too damaged to say.
   std::int64_t bytes = 0;
+  std::filesystem::path adapter;  ///< The folder of the adapter that is merged into them, if there is one.
 };
 
 /// `FOVEAL_CACHE`, or foveal's folder among the user's caches. Empty if the environment names neither.

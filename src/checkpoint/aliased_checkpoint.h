@@ -26,6 +26,9 @@ class AliasedCheckpoint final : public Checkpoint {
   std::string stored_as(const std::string& tensor) const override { return stored_->stored_as(find(tensor)); }
   LazyTensor read(const std::string& tensor, const Slice& slice) const override;
 
+  /// Puts `wrapper(stored)` in the place of the stored checkpoint.
+  void wrap(const auto& wrapper) { stored_ = wrapper(std::move(stored_)); }
+
   /// The tensors that have not been read, apart from those of the `skipped` modules.
   std::vector<std::string> unread(const std::vector<std::string>& skipped) const;
 

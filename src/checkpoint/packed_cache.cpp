@@ -6,19 +6,17 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "checkpoint/packed_files.h"
-#include "foveal/packed.h"
 
 namespace foveal {
 
-PackedCache::PackedCache(const std::filesystem::path& model, std::string_view fingerprint, Backend& backend,
-                         const Packing& packing)
-    : model_(canonical(model)),
-      file_(packed_file(model_, packing.name)),
+PackedCache::PackedCache(const std::filesystem::path& model, const std::filesystem::path& adapter,
+                         std::string_view fingerprint, Backend& backend, const Packing& packing)
+    : weights_(place_packed_weights(model, adapter, packing.name)),
       key_(hash_of(packing.name, hash_of(fingerprint, packing.version))),
       budget_(packed_cache_budget()),
       backend_(backend) {
   try {
-    const File& file = *in_use_.emplace_back(open_packed_file(file_));
+    const File& file = *in_use_.emplace_back(open_packed_file(weights_.file));
     const std::int64_t bytes = file.size() - kPackedHeaderBytes;
     if (bytes <= 0) return;
     mapped_ = file.map(kPackedHeaderBytes, bytes);
@@ -70,8 +68,8 @@ std::optional<std::string> PackedCache::save() {
     pieces.push_back(entry.matrix->packed());
   }
   try {
-    write_packed_file(file_, model_, pieces, budget_);
-    in_use_.push_back(open_packed_file(file_));
+    write_packed_file(weights_, pieces, budget_);
+    in_use_.push_back(open_packed_file(weights_.file));
     return {};
   } catch (const InputError&) {
     return {};  // Another program has removed it already.

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "backend/backend.h"
+#include "foveal/packed.h"
 #include "platform/file.h"
 
 namespace foveal {
@@ -13,9 +14,9 @@ namespace foveal {
 /// The checksum is seeded with all that the matrix was made from, so a stale one fails just as a damaged one does.
 class PackedCache {
  public:
-  /// `fingerprint` changes whenever the weights in the folder `model` may have.
-  PackedCache(const std::filesystem::path& model, std::string_view fingerprint, Backend& backend,
-              const Packing& packing);
+  /// `fingerprint` changes whenever the weights in the folder `model` may have, or those of the `adapter`, if any.
+  PackedCache(const std::filesystem::path& model, const std::filesystem::path& adapter, std::string_view fingerprint,
+              Backend& backend, const Packing& packing);
 
   /// Maps the next matrix if the file has it intact. If not, it gives null, and `add` must come next.
   std::unique_ptr<Matrix> restore_next(const std::string& name, const MatrixSource& source);
@@ -41,8 +42,7 @@ class PackedCache {
 
   Checksum checksum_of(const Matrix& matrix, std::uint64_t seed);
 
-  std::filesystem::path model_;
-  std::filesystem::path file_;
+  PackedWeights weights_;
   std::uint64_t key_;
   std::int64_t budget_;
   Backend& backend_;

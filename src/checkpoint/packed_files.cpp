@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "foveal/packed.h"
 #include "platform/file_status.h"
 #include "platform/variables.h"
 #include "platform/writable_file.h"
@@ -28,11 +27,12 @@ void check(std::error_code failure) {
   if (failure) throw std::system_error(failure);
 }
 
-fs::path model_of(const fs::path& file) {
+PackedWeights describe_packed_file(const fs::path& file, std::int64_t bytes) {
   std::string header(kPackedHeaderBytes, '\0');
-  std::ifstream(file).read(header.data(), kPackedHeaderBytes - 1);
-  const char* model = header.c_str() + kMagic.size();
-  return header.starts_with(kMagic) && *model == '/' ? model : file;
+  std::ifstream(file).read(header.data(), kPackedHeaderBytes - 2);
+  const std::string model = header.c_str() + kMagic.size();
+  if (!header.starts_with(kMagic) || !model.starts_with('/')) return {file, file, bytes};
+  return {file, model, bytes, header.c_str() + kMagic.size() + model.size() + 1};
 }
 
 /// An empty file that changes at each use. To touch the packed file itself would make a container copy it from its
@@ -82,12 +82,17 @@ fs::path packed_cache_folder() {
   return user_caches().empty() ? fs::path() : user_caches() / "foveal";
 }
 
-fs::path packed_file(const fs::path& model, std::string_view packing) {
-  return packed_cache_folder() / fmt::format("{:016x}-{}{}", hash_of(model.native()), packing, kExtension);
+PackedWeights place_packed_weights(const fs::path& model, const fs::path& adapter, std::string_view packing) {
+  PackedWeights weights{.model = canonical(model), .adapter = adapter.empty() ? adapter : canonical(adapter)};
+  std::string name = fmt::format("{:016x}-{}", hash_of(weights.model.native()), packing);
+  if (!adapter.empty()) name += fmt::format("-lora-{:016x}", hash_of(weights.adapter.native()));
+  weights.file = packed_cache_folder() / name.append(kExtension);
+  return weights;
 }
 
-void write_packed_file(const fs::path& file, const fs::path& model,
-                       const std::vector<std::span<const std::byte>>& pieces, std::int64_t budget) {
+void write_packed_file(const PackedWeights& weights, const std::vector<std::span<const std::byte>>& pieces,
+                       std::int64_t budget) {
+  const fs::path& file = weights.file;
   fs::create_directories(file.parent_path());
   fs::remove(file);
   std::int64_t bytes = kPackedHeaderBytes;
@@ -98,7 +103,7 @@ void write_packed_file(const fs::path& file, const fs::path& model,
 
   WritableFile output;
   check(output.open_unnamed(file.parent_path()));
-  std::string header = std::string(kMagic) + model.native();
+  std::string header = std::string(kMagic) + weights.model.native() + '\0' + weights.adapter.native();
   header.resize(kPackedHeaderBytes);
   check(output.append(header));
   for (const auto piece : pieces) check(output.append({reinterpret_cast<const char*>(piece.data()), piece.size()}));
@@ -112,7 +117,7 @@ std::vector<PackedWeights> list_packed_weights() {
   for (const fs::path& file : fs::directory_iterator(packed_cache_folder(), gone)) {
     const std::uintmax_t bytes = fs::file_size(file, gone);
     if (!gone && file.extension() == kExtension)
-      all.push_back({file, model_of(file), static_cast<std::int64_t>(bytes)});
+      all.push_back(describe_packed_file(file, static_cast<std::int64_t>(bytes)));
   }
   std::ranges::sort(all, {}, &PackedWeights::model);
   return all;

@@ -22,6 +22,7 @@ struct TensorNames {
   std::vector<PrefixAlias> aliases;
   std::vector<std::string> unused_modules;  ///< Published with the model, though foveal does not run them.
   orbax::Names orbax;
+  bool is_head_tied = false;  ///< The loader sets it, from the model's config.
 };
 
 }  // namespace foveal

@@ -10,9 +10,12 @@ std::int64_t CacheEntry::packed_bytes() const {
   return bytes;
 }
 
-std::vector<PackedWeights> take_packed_from(const std::filesystem::path& folder, std::vector<PackedWeights>& all) {
+std::vector<PackedWeights> take_packed_from(const std::filesystem::path& folder, std::vector<PackedWeights>& all,
+                                            std::filesystem::path PackedWeights::*origin) {
   const std::string inside = weakly_canonical(folder) / "";
-  const auto matches = [&](const PackedWeights& weights) { return (weights.model / "").native().starts_with(inside); };
+  const auto matches = [&](const PackedWeights& weights) {
+    return (weights.*origin / "").native().starts_with(inside);
+  };
   std::vector<PackedWeights> taken;
   std::ranges::copy_if(all, std::back_inserter(taken), matches);
   std::erase_if(all, matches);

@@ -17,7 +17,9 @@ struct CacheEntry {
   std::vector<PackedWeights> packed;
 };
 
-/// Moves those that were packed from a folder inside `folder` out of `all`.
-std::vector<PackedWeights> take_packed_from(const std::filesystem::path& folder, std::vector<PackedWeights>& all);
+/// Moves those that were packed from a folder inside `folder` out of `all`. The `origin` is their model's folder, or
+/// their adapter's.
+std::vector<PackedWeights> take_packed_from(const std::filesystem::path& folder, std::vector<PackedWeights>& all,
+                                            std::filesystem::path PackedWeights::*origin = &PackedWeights::model);
 
 }  // namespace foveal

@@ -57,11 +57,18 @@ class MatrixLoader {
   std::deque<Unfilled> unfilled_;
 };
 
+AliasedCheckpoint open_tensors(const ModelPlan& plan, std::vector<std::string>& notices) {
+  TensorNames names = plan.family->tensor_names;
+  names.is_head_tied = plan.decoder().tied;
+  return plan.source->open_tensors(names, notices);
+}
+
 /// As in transformers, either of a tied pair stands for both, and a checkpoint that holds both is not tied after all.
 /// Merging an adapter that trained one of them leaves such a checkpoint.
 void settle_tied_pair(const ModelSource& source, const Checkpoint& checkpoint, DecoderConfig& decoder) {
   if (!decoder.tied) return;
-  if (!source.has_own_config() || !checkpoint.shape(decoder.head_module + ".weight")) {
+  const bool may_hold_both = source.has_own_config() || !source.adapter().empty();
+  if (!may_hold_both || !checkpoint.shape(decoder.head_module + ".weight")) {
     decoder.head_module = decoder.embedding_module;
   } else if (!checkpoint.shape(decoder.embedding_module + ".weight")) {
     decoder.embedding_module = decoder.head_module;
@@ -89,7 +96,7 @@ void report_unread(const ModelPlan& plan, const AliasedCheckpoint& checkpoint, s
 
 std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Communicator& ranks,
                                   const LoadOptions& options, std::vector<std::string>& notices) {
-  const AliasedCheckpoint checkpoint = plan.source->open_tensors(plan.family->tensor_names, notices);
+  const AliasedCheckpoint checkpoint = open_tensors(plan, notices);
   const Shard shard{ranks.rank(), ranks.size()};
   ModelConfig config = shard.rank == 0 ? plan.model() : ModelConfig{.decoder = plan.decoder()};
   settle_tied_pair(*plan.source, checkpoint, config.decoder);
@@ -103,7 +110,7 @@ std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Commu
     if (shard.ranks > 1) packing->name += fmt::format("-{}of{}", shard.rank + 1, shard.ranks);
     if (config.decoder.is_draft_head) packing->name += "-mtp";
     if (!config.decoder.gives_logits) packing->name += "-embed";
-    cache.emplace(checkpoint.name(), checkpoint.fingerprint(), backend, *packing);
+    cache.emplace(checkpoint.name(), plan.source->adapter(), checkpoint.fingerprint(), backend, *packing);
   }
 
   const std::int64_t undivided = plan.parameters.undivided();
@@ -123,7 +130,7 @@ std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Commu
 
 std::vector<float> read_head_row(const ModelPlan& plan, TokenId token) {
   std::vector<std::string> said_in_loading;
-  const AliasedCheckpoint checkpoint = plan.source->open_tensors(plan.family->tensor_names, said_in_loading);
+  const AliasedCheckpoint checkpoint = open_tensors(plan, said_in_loading);
   DecoderConfig decoder = plan.decoder();
   settle_tied_pair(*plan.source, checkpoint, decoder);
   if (plan.source->has_only_scores()) {

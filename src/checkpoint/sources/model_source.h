@@ -19,8 +19,9 @@ namespace foveal {
 /// storing a model is one of these, and nothing else in foveal knows the difference.
 class ModelSource {
  public:
-  /// The model in `folder`, with the `config` and the `weights` of the options in place of its own. The tensors need
-  /// not be there yet. `folder` may be a GGUF file, which one of the families' `translators` reads.
+  /// The model in `folder`, with the `config` and the `weights` of the options in place of its own, and with their
+  /// `lora`. The tensors need not be there yet. `folder` may be a GGUF file, which one of the families' `translators`
+  /// reads.
   static std::unique_ptr<const ModelSource> open(const std::filesystem::path& folder, const EngineOptions& options,
                                                  std::span<const gguf::Translator* const> translators);
 
@@ -35,6 +36,8 @@ class ModelSource {
   virtual bool has_own_config() const { return true; }
   /// Whether tensors are mapped from their files, so that only the rows in use take memory.
   virtual bool maps_tensors() const { return true; }
+  /// The folder of the adapter that is merged into the tensors. Empty if there is none.
+  virtual std::filesystem::path adapter() const { return {}; }
 
   /// Why the model's encoders are not there, if they are not.
   virtual std::string missing_encoders() const { return {}; }

@@ -32,7 +32,9 @@ std::vector<PackedWeights> packed_from(const std::string& folder) {
   std::error_code unreadable;
   const std::filesystem::path wanted = weakly_canonical(std::filesystem::absolute(folder), unreadable) / "";
   std::vector<PackedWeights> packed = list_packed_weights();
-  std::erase_if(packed, [&](const PackedWeights& weights) { return weights.model / "" != wanted; });
+  std::erase_if(packed, [&](const PackedWeights& weights) {
+    return weights.model / "" != wanted && weights.adapter / "" != wanted;
+  });
   return packed;
 }
 
@@ -59,7 +61,8 @@ int rm_command(const Arguments& arguments, Console& console) {
     return 1;
   }
   std::vector<PackedWeights> packed = list_packed_weights();
-  const CacheEntry entry{.packed = take_packed_from(model.folder, packed)};
+  CacheEntry entry{.packed = take_packed_from(model.folder, packed)};
+  std::ranges::copy(take_packed_from(model.folder, packed, &PackedWeights::adapter), std::back_inserter(entry.packed));
   std::ranges::for_each(entry.packed, remove_packed_weights);
   remove_cached_model(model);
   console.status(fmt::format("Removed {} ({})", model.id, format_bytes(model.bytes + entry.packed_bytes())));
