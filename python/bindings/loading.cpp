@@ -31,12 +31,16 @@ std::filesystem::path Loading::fetch(WithoutGil& gil) {
                             },
                         .on_notice = [&](const std::string& text) { notice(gil, text); },
                         .inspect = [](const std::filesystem::path& folder) { describe_model(folder); }};
-  if (options_.draft == Draft::kModel) options_.draft_model = fetch_model(options_.draft_model, fetching);
-  fetching.inspect = [&](const std::filesystem::path& folder) { check_memory(folder, options_); };
+  if (options_.draft == Draft::kModel) {
+    FetchOptions of_draft = fetching;
+    of_draft.without_mmproj = true;
+    options_.draft_model = fetch_model(options_.draft_model, of_draft);
+  }
   fetching.without_weights = !options_.weights.empty();
-  std::filesystem::path folder = fetch_model(model_, fetching);
+  FetchedModel fetched = fetch_with_adapter(model_, options_, fetching, check_memory);
+  options_ = std::move(fetched.options);
   options_.weights = fetch_weights(options_.weights, fetching);
-  return folder;
+  return fetched.path;
 }
 
 void Loading::report(WithoutGil& gil, const char* stage, double done) const {

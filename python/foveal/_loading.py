@@ -64,7 +64,7 @@ class Loading:
         self.tenths_shown = -1
 
     def show_download(self, stage: str, done: float) -> None:
-        if stage == "Downloading" and int(10 * done) > self.tenths_shown:
+        if stage == "Downloading" and int(10 * done) != self.tenths_shown:
             self.tenths_shown = int(10 * done)
             print(f"Downloading {self.model}: {done:.0%}", file=sys.stderr)
 

@@ -36,7 +36,7 @@ def _close_engines() -> None:
 
 
 class Model:
-    """A loaded model, from a folder or a Hugging Face id. Threads may share it, and their requests run as one batch."""
+    """A loaded model, from a path or a Hugging Face id. Threads may share it, and their requests run as one batch."""
 
     def __init__(
         self, model: str | os.PathLike[str], *, draft: str | os.PathLike[str] = "auto", **options: Unpack[LoadOptions]

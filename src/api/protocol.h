@@ -27,6 +27,7 @@ struct ServedModel {
   ModelInfo info;
   Abilities abilities;
   Precision precision = Precision::kInt8;
+  bool is_gguf = false;
   std::int64_t bytes = 0;  ///< The memory that it may take while it is loaded.
   /// Empty if it is not loaded. One that stays has a time far ahead.
   std::optional<std::int64_t> loaded_until;

@@ -22,7 +22,8 @@ struct Measurement {
 struct BenchReport {
   std::string model;
   MachineInfo machine;
-  EngineOptions engine;
+  EngineOptions engine;  ///< With the precision resolved.
+  std::string quantization;
   int prompt_tokens = 0;  ///< With the image's.
   int image_tokens = 0;
   int generated_tokens = 0;

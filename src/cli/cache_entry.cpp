@@ -22,4 +22,13 @@ std::vector<PackedWeights> take_packed_from(const std::filesystem::path& folder,
   return taken;
 }
 
+std::vector<PackedWeights> take_packed_from(const CachedModel& model, std::vector<PackedWeights>& all) {
+  if (model.tag.empty()) return take_packed_from(model.folder, all);
+  std::vector<PackedWeights> taken;
+  for (const CachedRevision& revision : model.revisions) {
+    std::ranges::move(take_packed_from(revision.folder, all), std::back_inserter(taken));
+  }
+  return taken;
+}
+
 }  // namespace foveal

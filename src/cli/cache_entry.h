@@ -13,7 +13,7 @@ struct CacheEntry {
   std::int64_t packed_bytes() const;
 
   CachedModel model;
-  std::string state;  ///< "ready", "incomplete", "unsupported" or "folder".
+  std::string state;  ///< "ready", "incomplete", "unsupported", "adapter" or "folder".
   std::vector<PackedWeights> packed;
 };
 
@@ -21,5 +21,7 @@ struct CacheEntry {
 /// their adapter's.
 std::vector<PackedWeights> take_packed_from(const std::filesystem::path& folder, std::vector<PackedWeights>& all,
                                             std::filesystem::path PackedWeights::*origin = &PackedWeights::model);
+/// Moves those of a cached model out of `all`.
+std::vector<PackedWeights> take_packed_from(const CachedModel& model, std::vector<PackedWeights>& all);
 
 }  // namespace foveal

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "checkpoint/adapters/adapter_folder.h"
+#include "checkpoint/gguf/file_names.h"
 #include "checkpoint/orbax/locate.h"
+#include "checkpoint/sources/model_source.h"
+#include "families/registry.h"
 #include "hub/cache.h"
 #include "hub/formats.h"
-#include "hub/names.h"
 #include "jobs/plan.h"
 #include "platform/file_status.h"
 
@@ -35,14 +38,31 @@ std::string name_of_model(const std::string& model) {
 /// What a model's answers depend on.
 class ModelContent {
  public:
-  void add_commit(const std::string& commit) { commit_ = commit; }
+  explicit ModelContent(Precision precision) : precision_(precision) {}
 
-  void add_model(const fs::path& folder) {
-    for (const std::string& name : small_files(false)) add(folder, folder / name);
-    for (const char* name : kRareFiles) add(folder, folder / name);
+  /// A file of the Hugging Face cache is known by its commit and its name there.
+  void add_cached(const fs::path& path) {
+    const fs::path inside = path.lexically_relative(hub_cache_folder());
+    fs::path from_commit;
+    for (auto part = std::next(inside.begin(), 2); part != inside.end(); ++part) from_commit /= *part;
+    commit_ = from_commit;
+  }
+
+  void add_model(const fs::path& folder, const std::string& prefix = "") {
+    for (const std::string& name : small_files(false)) add(prefix + name, folder / name);
+    for (const char* name : kRareFiles) add(prefix + name, folder / name);
     for (const fs::path& file : fs::directory_iterator(folder)) {
-      if (file.extension() == ".safetensors") add(folder, file);
+      if (file.extension() == ".safetensors") add(prefix + file.filename().string(), file);
     }
+  }
+
+  void add_gguf(const std::string& role, const fs::path& file) {
+    for (const std::string& part : gguf::part_names(file.native())) add(role, part);
+  }
+
+  void add_adapter(const fs::path& folder) {
+    add_model(folder, "adapter/");
+    add(kAdapterConfigFile, folder / kAdapterConfigFile);
   }
 
   /// Orbax's small files hold the time of saving, and name the large ones. So those need not be read.
@@ -50,48 +70,72 @@ class ModelContent {
     constexpr std::uintmax_t kSmallBytes = 1 << 20;
     std::error_code gone;
     for (const fs::path& file : fs::recursive_directory_iterator(folder, gone)) {
-      if (fs::file_size(file, gone) <= kSmallBytes) add(folder, file);
+      if (fs::file_size(file, gone) <= kSmallBytes) add(file.lexically_relative(folder), file);
     }
+  }
+
+  void add(const std::string& name, const fs::path& file) {
+    if (status_of(file).kind == FileStatus::kRegular) files_.emplace(name, file);
   }
 
   /// The hash of `describe(path)` for all the files.
   template <class Describe>
-  std::string hash(Precision precision, const Describe& describe) const {
-    Json parts = Json::array({name_of(precision), commit_});
+  std::string hash(const Describe& describe) const {
+    Json parts = Json::array({name_of(precision_), commit_});
     for (const auto& [name, path] : files_) parts.push_back(Json::array({name, describe(path)}));
     return hashed(parts);
   }
 
  private:
-  void add(const fs::path& folder, const fs::path& file) {
-    if (status_of(file).kind == FileStatus::kRegular) files_.emplace(file.lexically_relative(folder), file);
-  }
-
+  Precision precision_;
   std::string commit_;
   std::multimap<std::string, fs::path> files_;
 };
 
-std::optional<std::string> cached_commit(const std::string& model) {
-  const std::optional<ModelId> id = ModelId::parse(model);
-  return id ? RepoCache(hub_cache_folder(), id->repo).commit_of(id->revision) : std::nullopt;
+ModelContent content_of(const std::string& name, const fs::path& path, const EngineOptions& options) {
+  const auto source = open_source(path, {.mmproj = options.mmproj});
+  ModelContent content(options.precision == Precision::kAuto ? source->own_precision() : options.precision);
+  if (is_in_hub_cache(path) && path != name) {
+    content.add_cached(path);
+  } else if (is_folder(path)) {
+    content.add_model(path);
+    if (source->own_precision() == Precision::kAuto) content.add(kQuantizeConfigFile, path / kQuantizeConfigFile);
+  } else {
+    content.add_gguf("gguf", path);
+  }
+  content.add_gguf("mmproj", source->mmproj());
+  if (is_folder(options.lora)) content.add_adapter(options.lora);
+  return content;
 }
 
-/// Empty if some of it is not on the disk yet.
-std::optional<ModelContent> find_content(const Arguments& arguments, const LoadedModel* loaded) {
-  ModelContent content;
-  if (is_folder(arguments.model)) {
-    content.add_model(arguments.model);
-  } else if (const auto commit =
-                 loaded != nullptr ? loaded->folder.filename().string() : cached_commit(arguments.model)) {
-    content.add_commit(*commit);
-  } else {
+/// Empty if some of it is not on the disk yet, or cannot be read. Loading says why.
+std::optional<ModelContent> content_on_disk(const Arguments& arguments) {
+  try {
+    const auto [path, options] =
+        fetch_with_adapter(arguments.model, arguments.engine, {.config_only = true, .cached_only = true});
+    return content_of(arguments.model, path, options);
+  } catch (const Error&) {
     return {};
   }
-  if (arguments.weights.empty()) return content;
+}
+
+std::optional<ModelContent> find_content(const Arguments& arguments, const LoadedModel* loaded) {
+  std::optional<ModelContent> content =
+      loaded != nullptr ? content_of(arguments.model, loaded->folder, loaded->options) : content_on_disk(arguments);
+  if (!content || arguments.weights.empty()) return content;
   const fs::path weights = loaded != nullptr ? loaded->weights : fs::path(arguments.weights);
   if (!is_folder(weights)) return {};
-  content.add_checkpoint(orbax::locate(weights));
+  content->add_checkpoint(orbax::locate(weights));
   return content;
+}
+
+/// It must not depend on what has been downloaded, so `auto` counts as what it is for most models.
+Json describe_names(const Arguments& arguments) {
+  const EngineOptions& engine = arguments.engine;
+  Json names = {name_of_model(arguments.model), name_of_model(arguments.weights),
+                name_of(engine.precision == Precision::kAuto ? Precision::kInt8 : engine.precision)};
+  if (engine.lora.empty() && engine.mmproj.empty()) return names;
+  return {names, name_of_model(engine.lora), engine.mmproj.string()};
 }
 
 Json describe_prompt(const Arguments& arguments, const jobs::Question& question, bool per_page) {
@@ -123,20 +167,16 @@ Json describe_prompt(const Arguments& arguments, const jobs::Question& question,
 
 jobs::JobIdentity identify_job(const Arguments& arguments, const jobs::Question& question, bool per_page,
                                const LoadedModel* loaded, const std::set<jobs::JobIdentity>& known) {
-  const Precision asked = arguments.engine.precision;
-  Precision precision = asked == Precision::kAuto ? Precision::kInt8 : asked;
-  jobs::JobIdentity job{
-      .model = hashed({name_of_model(arguments.model), name_of_model(arguments.weights), name_of(precision)}),
-      .prompt = hashed(describe_prompt(arguments, question, per_page)),
-      .schema = hashed(question.of_files.schema)};
+  jobs::JobIdentity job{.model = hashed(describe_names(arguments)),
+                        .prompt = hashed(describe_prompt(arguments, question, per_page)),
+                        .schema = hashed(question.of_files.schema)};
   const std::optional<ModelContent> content = find_content(arguments, loaded);
   if (!content) return job;
-  if (loaded != nullptr) precision = loaded->precision;
-  job.files = content->hash(precision, [](const fs::path& file) {
+  job.files = content->hash([](const fs::path& file) {
     return Json::array({fs::canonical(file).string(), status_of(file).changed_ns});
   });
   const auto unchanged = std::ranges::find(known, job.files, &jobs::JobIdentity::files);
-  job.content = unchanged != known.end() ? unchanged->content : content->hash(precision, jobs::hash_of_file);
+  job.content = unchanged != known.end() ? unchanged->content : content->hash(jobs::hash_of_file);
   return job;
 }
 

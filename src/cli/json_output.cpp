@@ -12,6 +12,8 @@ std::string line_of(const Json& value) { return api::json_text(value) + "\n"; }
 
 using api::rounded;
 
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json object_of(const MachineInfo& machine) {
   return {{"cpu", machine.cpu},
           {"kernels", machine.kernels},
@@ -41,6 +43,8 @@ Json object_of(const ModelInfo& model) {
           {"context", model.context},
           {"tower", model.tower ? object_of(*model.tower) : Json()},
           {"audio_encoder", model.audio_encoder ? object_of(*model.audio_encoder) : Json()},
+          {"precision", name_of(model.precision)},
+          {"quantization", or_null(model.quantization)},
           {"weight_bytes", weight_bytes},
           {"kv_bytes_per_token", model.kv_bytes_per_token},
           {"recurrent_layers", model.recurrent_layers},
@@ -124,6 +128,7 @@ std::string bench_json(const BenchReport& report) {
                  {"kernels", report.machine.kernels},
                  {"device", name_of(report.engine.device)},
                  {"precision", name_of(report.engine.precision)},
+                 {"quantization", or_null(report.quantization)},
                  {"threads", report.engine.threads},
                  {"prompt_tokens", report.prompt_tokens},
                  {"image_tokens", report.image_tokens},

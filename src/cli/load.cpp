@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/units.h"
 #include "families/open_source.h"
 #include "foveal/info.h"
@@ -16,10 +18,12 @@ class DownloadMeter {
   DownloadMeter(Console& console, std::filesystem::path (*folder)()) : console_(&console), folder_(folder) {}
 
   void operator()(std::int64_t done, std::int64_t total) {
-    if (first_ < 0) {
+    // An adapter and its base model are two downloads.
+    const bool is_new = std::exchange(total_, total) != total;
+    if (is_new) {
       console_->status(fmt::format("Downloading {} of weights to {}", format_bytes(total), folder_().string()));
     }
-    if (first_ < 0 || done < first_) {
+    if (is_new || done < first_) {
       first_ = done;
       since_first_ = {};
     }
@@ -32,26 +36,24 @@ class DownloadMeter {
  private:
   Console* console_;
   std::filesystem::path (*folder_)();
-  std::int64_t first_ = -1;  ///< A resumed download starts above zero.
+  std::int64_t total_ = -1;
+  std::int64_t first_ = 0;  ///< A resumed download starts above zero.
   Stopwatch since_first_;
 };
 
-struct Fetched {
-  std::filesystem::path folder;
-  EngineOptions engine;
-};
-
-Fetched fetch_all(const Arguments& arguments, Console& console) {
-  Fetched fetched{.engine = arguments.engine};
-  fetched.engine.weights = arguments.weights;
+FetchedModel fetch_all(const Arguments& arguments, Console& console) {
+  EngineOptions engine = arguments.engine;
+  engine.weights = arguments.weights;
+  if (engine.draft == Draft::kModel) {
+    FetchOptions of_draft = fetch_options(console);
+    of_draft.without_mmproj = true;
+    engine.draft_model = fetch_model(arguments.draft_model, of_draft);
+  }
   FetchOptions options = fetch_options(console);
-  if (fetched.engine.draft == Draft::kModel) fetched.engine.draft_model = fetch_model(arguments.draft_model, options);
-  options.on_progress = DownloadMeter(console, hub_cache_folder);
   options.without_weights = !arguments.weights.empty();
-  options.inspect = [&](const std::filesystem::path& folder) { check_memory(folder, fetched.engine); };
-  fetched.folder = fetch_model(arguments.model, options);
+  FetchedModel fetched = fetch_with_adapter(arguments.model, engine, options, check_memory);
   options.on_progress = DownloadMeter(console, packed_cache_folder);
-  fetched.engine.weights = fetch_weights(arguments.weights, options);
+  fetched.options.weights = fetch_weights(arguments.weights, options);
   return fetched;
 }
 
@@ -65,11 +67,8 @@ FetchOptions fetch_options(Console& console) {
   };
 }
 
-std::filesystem::path fetch_checked(const std::string& model, Console& console,
-                                    const std::function<void(const std::filesystem::path&)>& check) {
-  FetchOptions options = fetch_options(console);
-  options.inspect = check;
-  return fetch_model(model, options);
+std::string describe_precision(Precision precision, const std::string& quantization) {
+  return quantization.empty() ? name_of(precision) : fmt::format("{} ({})", name_of(precision), quantization);
 }
 
 bool is_later_rank(int ranks) { return ranks > 1 && describe_launch().rank > 0; }
@@ -99,10 +98,12 @@ LoadedModel load_model(const Arguments& arguments, Console& console) {
   for (const std::string& text : notices) console.notice(text);
   if (arguments.verbose) {
     console.detail(fmt::format("Loaded {} in {:.0f} ms: {} on {} ({}), {} threads, a context of {} tokens",
-                               folder.string(), load_ms, name_of(precision), name_of(arguments.engine.device),
-                               describe_machine().kernels, engine.threads(), engine.context()));
+                               folder.string(), load_ms, describe_precision(precision, source->quantization()),
+                               name_of(arguments.engine.device), describe_machine().kernels, engine.threads(),
+                               engine.context()));
   }
-  return {folder, std::move(engine), load_ms, std::move(notices), options.weights, options, precision};
+  return {folder,          std::move(engine), load_ms,   std::move(notices),
+          options.weights, options,           precision, source->quantization()};
 }
 
 }  // namespace foveal

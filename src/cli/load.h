@@ -13,18 +13,18 @@ namespace foveal {
 FetchOptions fetch_options(Console& console);
 
 struct LoadedModel {
-  std::filesystem::path folder;
+  std::filesystem::path folder;  ///< Or a GGUF file.
   Engine engine;
   double load_ms = 0;                ///< Without any download.
   std::vector<std::string> notices;  ///< The engine's, as the console has shown them.
   std::filesystem::path weights;     ///< Empty if they are the folder's own.
   EngineOptions options;             ///< They would load it again.
   Precision precision;               ///< `kAuto` only for quantised weights.
+  std::string quantization;          ///< As in `ModelInfo`.
 };
 
-/// Downloads what is missing, and loads nothing. `check` sees the folder before any weights download.
-std::filesystem::path fetch_checked(const std::string& model, Console& console,
-                                    const std::function<void(const std::filesystem::path&)>& check);
+/// Such as "int8", or "auto (Q4_K_M)".
+std::string describe_precision(Precision precision, const std::string& quantization);
 
 LoadedModel load_model(const Arguments& arguments, Console& console);
 

@@ -20,7 +20,10 @@ std::vector<std::string> names_of(const std::string& model, const Arguments& arg
 
 EngineOptions options_of(const std::string& model, const Arguments& arguments) {
   EngineOptions options = arguments.engine;
-  if (arguments.tasks.contains(model)) options.task = arguments.tasks.at(model);
+  // What is said of a repository holds for each of its GGUF models.
+  for (const std::string& name : {model.substr(0, model.find(':')), model}) {
+    if (arguments.tasks.contains(name)) options.task = arguments.tasks.at(name);
+  }
   return options;
 }
 
@@ -28,6 +31,8 @@ void refuse_options_of_one_model(const Arguments& arguments) {
   const EngineOptions& engine = arguments.engine;
   const std::pair<bool, const char*> options[] = {
       {!arguments.weights.empty(), "--weights"},
+      {!engine.lora.empty(), "--lora"},
+      {!engine.mmproj.empty(), "--mmproj"},
       {engine.draft == Draft::kModel || engine.draft == Draft::kMtp, "a --draft model or head"},
       {engine.task != Task::kAuto, "--task without MODEL="},
       {engine.device == Device::kCuda, "--device cuda"},
@@ -44,9 +49,7 @@ void refuse_options_of_one_model(const Arguments& arguments) {
 
 ServedModels::ServedModels(const Arguments& arguments, Console& console, const server::Log& log) {
   for (const auto& [model, task] : arguments.tasks) {
-    if (arguments.models.empty()) {
-      find_cached_model(model);
-    } else if (std::ranges::count(arguments.models, model) == 0) {
+    if (!arguments.models.empty() && std::ranges::count(arguments.models, model) == 0) {
       refuse("--task is for {}, which is not among the MODELs; name it", model);
     }
   }
@@ -93,8 +96,10 @@ void ServedModels::check_several(const Arguments& arguments, Console& console, c
   pool_ =
       std::make_unique<server::ModelPool>(budget, arguments.server.unload_after_s.value_or(kUsualUnloadAfterS), log);
   if (arguments.models.empty()) {
-    catalog_ = std::make_unique<server::Catalog>(
-        [arguments](const std::string& name) { return options_of(name, arguments); }, budget, log);
+    Arguments own = arguments;
+    for (const auto& [model, task] : arguments.tasks) own.tasks[find_cached_model(model).id] = task;
+    catalog_ = std::make_unique<server::Catalog>([own](const std::string& name) { return options_of(name, own); },
+                                                 budget, log);
     if (catalog_->list().empty()) {
       console.notice(fmt::format("{} holds no model that foveal can run yet; `foveal pull MODEL` adds one",
                                  hub_cache_folder().string()));
@@ -103,11 +108,11 @@ void ServedModels::check_several(const Arguments& arguments, Console& console, c
   }
   std::vector<server::CatalogEntry> models;
   for (const std::string& model : arguments.models) {
-    const EngineOptions options = options_of(model, arguments);
-    const auto check = [&](const std::filesystem::path& folder) {
+    const auto check = [&](const std::filesystem::path& folder, const EngineOptions& options) {
       server::check_share(model, folder, options, budget);
     };
-    const std::filesystem::path folder = fetch_checked(model, console, check);
+    const auto [folder, options] =
+        fetch_with_adapter(model, options_of(model, arguments), fetch_options(console), check);
     models.push_back(server::share_memory(names_of(model, arguments), folder, options, budget));
   }
   catalog_ = std::make_unique<server::Catalog>(std::move(models));

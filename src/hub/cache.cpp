@@ -1,14 +1,19 @@
 #include "hub/cache.h"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/settings.h"
+#include "checkpoint/adapters/adapter_folder.h"
+#include "checkpoint/gguf/file_names.h"
+#include "foveal/hub.h"
 #include "hub/disk.h"
 #include "hub/environment.h"
 #include "hub/formats.h"
+#include "hub/gguf_choices.h"
 #include "hub/names.h"
 #include "hub/resumable_download.h"
 #include "platform/file.h"
@@ -20,6 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = "models--";
+constexpr int kAllLevels = std::numeric_limits<int>::max();
 
 /// The object whose keys are a commit's files, or null. Like huggingface_hub, this ignores a damaged list.
 Json read_tree(const fs::path& path) {
@@ -62,6 +68,53 @@ std::optional<std::string> RepoCache::commit_of(const std::string& revision) con
 
 void RepoCache::set_commit(const std::string& revision, const std::string& commit) const {
   if (commit_of(revision) != commit) write_whole(folder_ / "refs" / revision, commit);
+}
+
+std::map<std::string, std::string> RepoCache::refs() const {
+  std::map<std::string, std::string> commits;
+  for (const std::string& name : files_under(folder_ / "refs", kAllLevels)) {
+    if (const std::optional<std::string> commit = commit_of(name)) commits[name] = *commit;
+  }
+  return commits;
+}
+
+std::vector<std::string> RepoCache::commits_for(const std::string& revision) const {
+  const std::optional<std::string> own = commit_of(revision);
+  if (!own) return {};
+  std::vector<std::string> commits = {*own};
+  if (revision != "main") return commits;
+  std::set<std::string> named;
+  for (const auto& [name, commit] : refs()) named.insert(commit);
+  std::multimap<fs::file_time_type, std::string, std::greater<>> older;
+  std::error_code gone;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / "snapshots", gone)) {
+    const std::string commit = entry.path().filename();
+    if (is_git_hash(commit) && !named.contains(commit)) older.emplace(entry.last_write_time(gone), commit);
+  }
+  for (const auto& [time, commit] : older) commits.push_back(commit);
+  return commits;
+}
+
+std::set<std::string> RepoCache::files_of(const std::string& commit) const {
+  return files_under(snapshot(commit), kAllLevels);
+}
+
+std::optional<Listing> RepoCache::listing_of(const std::string& commit) const {
+  Json tree = read_tree(folder_ / ".listings" / commit);
+  if (!tree.is_object()) tree = read_tree(folder_ / "trees" / (commit + ".json"));
+  if (!tree.is_object()) return {};
+  Listing listing;
+  for (const auto& file : tree.items()) listing.add(file.key(), file.value());
+  return listing;
+}
+
+void RepoCache::set_listing(const std::string& commit, const Listing& listing) const {
+  Json tree = {{"format_version", 1}, {"files", Json::object()}};
+  for (const std::string& file : listing.files) {
+    if (!gguf::has_gguf_extension(file) && file != kWeightsFile && file != kIndexFile) continue;
+    tree["files"][file]["size"] = listing.bytes.contains(file) ? Json(listing.bytes.at(file)) : Json();
+  }
+  write_whole(folder_ / ".listings" / commit, tree.dump());
 }
 
 void RepoCache::link(const std::string& commit, const std::string& file, const std::string& hash, bool is_new) const {
@@ -118,6 +171,19 @@ bool is_complete(const fs::path& snapshot) {
     return std::ranges::all_of(shards_in(snapshot), has);
   } catch (const InputError&) {
     return false;
+  }
+}
+
+bool has_whole_adapter(const fs::path& folder) {
+  std::error_code unreadable;
+  return fs::exists(folder / kAdapterConfigFile, unreadable) && fs::exists(folder / kAdapterWeightsFile, unreadable);
+}
+
+bool is_in_hub_cache(const fs::path& path) {
+  try {
+    return path.native().starts_with((hub_cache_folder() / kPrefix).native());
+  } catch (const Error&) {
+    return false;  // Without a home there is no cache.
   }
 }
 

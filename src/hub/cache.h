@@ -1,9 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
+
+#include "hub/formats.h"
 
 namespace foveal {
 
@@ -14,6 +18,7 @@ namespace foveal {
 ///                        /refs/REVISION            the commit of a branch or tag
 ///                        /.no_exist/COMMIT/FILE    marks a file that the commit lacks
 ///                        /trees/COMMIT.json        the commit's file list, which only huggingface_hub writes
+///                        /.listings/COMMIT         the same for GGUF files, which only foveal writes
 ///     .locks/models--OWNER--NAME/HASH.lock         held while a blob downloads
 class RepoCache {
  public:
@@ -29,6 +34,17 @@ class RepoCache {
 
   std::optional<std::string> commit_of(const std::string& revision) const;
   void set_commit(const std::string& revision, const std::string& commit) const;
+  /// The revision's commit first. Fetching one GGUF file may move main on from the others, so for main those that no
+  /// revision names follow, the newest first.
+  std::vector<std::string> commits_for(const std::string& revision) const;
+  /// The commit of each branch and tag.
+  std::map<std::string, std::string> refs() const;
+
+  /// Those that are cached.
+  std::set<std::string> files_of(const std::string& commit) const;
+  /// All the GGUF files that the commit has, and those that show it to have safetensors. Nothing if that is not known.
+  std::optional<Listing> listing_of(const std::string& commit) const;
+  void set_listing(const std::string& commit, const Listing& listing) const;
 
   /// Where links cannot be made, the snapshot gets the blob itself if that `is_new`, and otherwise a copy.
   void link(const std::string& commit, const std::string& file, const std::string& hash, bool is_new) const;
@@ -46,5 +62,9 @@ std::vector<std::string> shards_in(const std::filesystem::path& snapshot);
 
 /// Whether the config, the tokenizer and all the weights are there.
 bool is_complete(const std::filesystem::path& snapshot);
+bool has_whole_adapter(const std::filesystem::path& folder);
+
+/// By its spelling alone.
+bool is_in_hub_cache(const std::filesystem::path& path);
 
 }  // namespace foveal

@@ -6,13 +6,13 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/units.h"
+#include "checkpoint/gguf/file_names.h"
 #include "hub/retry.h"
 
 namespace foveal {
 namespace {
 
 constexpr std::size_t kMaxListingBytes = 64 << 20;
-constexpr std::int64_t kMaxFileBytes = std::int64_t{1} << 50;
 constexpr std::int64_t kMostHttpBytes = 50'000'000'000;
 
 /// Few, so that a machine with no network hears so soon.
@@ -50,7 +50,7 @@ std::string base_model_of(const Json& info) {
 
 Listing listing_of(const Json& info) {
   Listing listing{.base_model = base_model_of(info), .is_mlx = text_at(info, "library_name") == "mlx"};
-  for (const Json& sibling : info["siblings"]) listing.files.insert(text_at(sibling, "rfilename"));
+  for (const Json& sibling : info["siblings"]) listing.add(text_at(sibling, "rfilename"), sibling);
   if (info.contains("tags")) {
     for (const Json& tag : info["tags"]) listing.is_mlx |= tag == "mlx";
   }
@@ -62,15 +62,15 @@ Listing listing_of(const Json& info) {
 HubClient::HubClient(ModelId id, std::function<void(const std::string&)> on_notice)
     : id_(std::move(id)), http_(HubSettings::from_environment(id_.text())), on_notice_(std::move(on_notice)) {}
 
-Commit HubClient::find_commit(const std::string& revision) {
+Commit HubClient::find_commit(const std::string& revision, bool with_sizes) {
   const std::string body = with_retries([&] {
     std::string text;
     const auto append = [&](const HttpResponse&, std::string_view piece) {
       text += piece;
       if (text.size() > kMaxListingBytes) fail("the file list of {} does not end; check HF_ENDPOINT", id_.repo);
     };
-    send({.path = fmt::format("/api/models/{}/revision/{}", id_.repo, escape_url_part(revision)), .on_body = append},
-         "");
+    const std::string path = fmt::format("/api/models/{}/revision/{}", id_.repo, escape_url_part(revision));
+    send({.path = with_sizes ? path + "?blobs=true" : path, .on_body = append}, "");
     return text;
   });
   const Json info = Json::accept(body) ? parse_json(body, http_.host()) : Json();
@@ -98,11 +98,19 @@ RemoteFile HubClient::find_file(const std::string& commit, const std::string& na
   return {commit, name, hash, bytes};
 }
 
+std::vector<RemoteFile> HubClient::find_files(const std::string& commit, const std::vector<std::string>& names) {
+  std::vector<RemoteFile> files;
+  files.reserve(names.size());
+  for (const std::string& name : names) files.push_back(find_file(commit, name));
+  return files;
+}
+
 void HubClient::read(const RemoteFile& file, std::int64_t first_byte,
                      const std::function<void(std::int64_t, std::string_view)>& on_bytes) {
   if (file.bytes > kMostHttpBytes && http_.host() == "huggingface.co") {
     fail("{} has {}, and the hub sends no file past {} by plain HTTP; get the model with `hf download {}`", file.name,
-         format_bytes(file.bytes), format_bytes(kMostHttpBytes), id_.repo);
+         format_bytes(file.bytes), format_bytes(kMostHttpBytes),
+         gguf::has_gguf_extension(file.name) ? id_.repo + " " + file.name : id_.repo);
   }
   std::int64_t received = 0;
   const auto place = [&](const HttpResponse& response, std::string_view piece) {

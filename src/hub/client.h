@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "hub/formats.h"
 #include "hub/http.h"
@@ -31,8 +32,9 @@ class HubClient {
   /// From now on a rate limit is an error, for files that are not worth minutes.
   void never_wait() { may_wait_ = false; }
 
-  Commit find_commit(const std::string& revision);
+  Commit find_commit(const std::string& revision, bool with_sizes = false);
   RemoteFile find_file(const std::string& commit, const std::string& name);
+  std::vector<RemoteFile> find_files(const std::string& commit, const std::vector<std::string>& names);
 
   /// Makes one attempt. `on_bytes` is told where each piece belongs, since a server may ignore `first_byte`.
   void read(const RemoteFile& file, std::int64_t first_byte,

@@ -23,6 +23,12 @@ std::vector<std::string> small_files(bool has_tokenizer_json) {
   return names;
 }
 
+void Listing::add(const std::string& file, const Json& details) {
+  files.insert(file);
+  if (!details.contains("size") || !details["size"].is_number_integer()) return;
+  if (const auto size = details["size"].get<std::int64_t>(); size >= 0 && size <= kMaxFileBytes) bytes[file] = size;
+}
+
 void refuse_other_formats(const std::string& model, const Listing& listing) {
   const auto has = [&](std::string_view suffix) {
     return std::ranges::any_of(listing.files, [&](const std::string& file) { return file.ends_with(suffix); });
@@ -31,11 +37,6 @@ void refuse_other_formats(const std::string& model, const Listing& listing) {
 
   if (listing.is_mlx) refuse("{} holds MLX weights, which foveal cannot read; use {}", model, original);
   if (listing.has_weights()) return;
-  if (has(".gguf")) refuse("{} holds only GGUF weights, which foveal cannot read; use {}", model, original);
-  if (has("adapter_config.json") || has("adapter_model.safetensors")) {
-    refuse("{} is an adapter with no weights of its own; merge it into {} (PEFT's merge_and_unload) and use the result",
-           model, original);
-  }
   if (has(".onnx")) refuse("{} holds only ONNX weights, which foveal cannot read; use {}", model, original);
   if (has("pytorch_model.bin") || has("pytorch_model.bin.index.json") || has(".pt") || has(".pth")) {
     refuse(

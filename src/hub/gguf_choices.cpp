@@ -13,11 +13,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Beside the models lie their encoders, and the statistics that they were quantised with.
+/// macOS leaves a hidden companion beside each file that it copies.
+bool is_gguf_name(const std::string& file) {
+  return gguf::has_gguf_extension(file) && is_safe_relative_path(file) &&
+         !fs::path(file).filename().native().starts_with('.');
+}
+
+/// Beside the models lie their encoders, their draft heads, and the statistics that they were quantised with.
 bool is_model_name(const std::string& file) {
+  const std::string name = lowercase(fs::path(file).filename().string());
+  for (const char* head : {"mtp-", "eagle3-", "dflash-", "dspark-"}) {
+    if (name.starts_with(head)) return false;
+  }
   const bool is_imatrix = lowercase(file).find("imatrix") != std::string::npos;
-  return gguf::has_gguf_extension(file) && is_safe_relative_path(file) && !gguf::is_mmproj_name(file) &&
-         !(is_imatrix && gguf::quantization_in_name(file).empty());
+  return is_gguf_name(file) && !gguf::is_mmproj_name(file) && !(is_imatrix && gguf::quantization_in_name(file).empty());
 }
 
 std::string quantization_of(const GgufChoice& choice) { return gguf::quantization_in_name(choice.parts.front()); }
@@ -25,6 +34,10 @@ std::string stem_of(const GgufChoice& choice) { return gguf_stem(choice.parts.fr
 std::string path_of(const GgufChoice& choice) { return choice.parts.front(); }
 
 }  // namespace
+
+bool GgufChoice::is_among(const std::set<std::string>& files) const {
+  return std::ranges::all_of(parts, [&](const std::string& part) { return files.contains(part); });
+}
 
 std::vector<GgufChoice> gguf_choices(const std::set<std::string>& files) {
   std::vector<GgufChoice> choices;
@@ -66,6 +79,33 @@ std::vector<GgufChoice> choices_meant_by(std::string_view tag, std::span<const G
     if (meant.empty()) std::ranges::copy_if(choices, std::back_inserter(meant), fits);
   }
   return meant;
+}
+
+std::string mmproj_for(const GgufChoice& choice, const std::set<std::string>& files) {
+  for (const std::string& file : files)
+    if (gguf::is_mmproj_name(file)) return file;  // TEMP
+  return {};
+}
+
+std::vector<std::string> mmprojs_for(const GgufChoice& choice, const std::set<std::string>& files) {
+  const fs::path model = choice.parts.front();
+  std::vector<std::string> found;
+  for (const fs::path& folder : {model.parent_path(), model.parent_path().parent_path()}) {
+    if (!found.empty()) break;
+    std::ranges::copy_if(files, std::back_inserter(found), [&](const std::string& file) {
+      return is_gguf_name(file) && gguf::is_mmproj_name(file) && fs::path(file).parent_path() == folder;
+    });
+  }
+  const auto is_for_another = [&](const std::string& file) {
+    return gguf::model_in_name(file) != gguf::model_in_name(model.native());
+  };
+  if (!std::ranges::all_of(found, is_for_another)) std::erase_if(found, is_for_another);
+  // Towers are published in 16 bits, so F32 only doubles the download.
+  std::ranges::stable_sort(found, {}, [](const std::string& file) {
+    constexpr std::string_view kBestFirst[] = {"BF16", "F16", "FP16", "", "F32", "FP32", "Q8_0"};
+    return std::ranges::find(kBestFirst, gguf::quantization_in_name(file)) - std::begin(kBestFirst);
+  });
+  return found;
 }
 
 std::set<std::string> files_under(const fs::path& folder, int subfolder_levels) {

@@ -12,6 +12,8 @@
 namespace foveal {
 
 struct GgufChoice {
+  bool is_among(const std::set<std::string>& files) const;
+
   /// What follows the colon in its id: the quantisation, or the file's name where that does not tell it from another.
   std::string tag;
   std::vector<std::string> parts;  ///< In order. Some may be missing.
@@ -22,6 +24,9 @@ std::vector<GgufChoice> gguf_choices(const std::set<std::string>& files);
 
 /// Those that a tag may mean, in any letter case. It may also be a file's name, or the end of one.
 std::vector<GgufChoice> choices_meant_by(std::string_view tag, std::span<const GgufChoice> choices);
+
+/// The files that hold the model's encoders, each in another type, the best first. They lie beside it or one folder up.
+std::vector<std::string> mmprojs_for(const GgufChoice& choice, const std::set<std::string>& files);
 
 /// The files in the folder and in its subfolders, by their paths from it.
 std::set<std::string> files_under(const std::filesystem::path& folder, int subfolder_levels);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
+#include <tuple>
 
 #include "base/ascii.h"
 #include "checkpoint/gguf/file_names.h"
@@ -22,32 +24,69 @@ bool is_hub_name(std::string_view name) {
          name.find("--") == std::string_view::npos && name.find("..") == std::string_view::npos;
 }
 
+std::string_view without_host(std::string_view name) {
+  for (const std::string_view host : {"hf.co/", "huggingface.co/"}) {
+    if (name.starts_with(host) && name.find('/', host.size()) != std::string_view::npos)
+      name.remove_prefix(host.size());
+  }
+  return name;
+}
+
+/// In small letters, so that two can be compared.
+struct NameParts {
+  explicit NameParts(std::string_view name) : full(lowercase(without_host(name))) {
+    full.erase(full.find_last_not_of('/') + 1);
+    last = full.substr(full.rfind('/') + 1);
+    if (const std::size_t colon = last.find(':'); colon != std::string::npos) {
+      tag = last.substr(colon);
+      last.erase(colon);
+      full.erase(full.size() - tag.size());
+    }
+  }
+
+  std::string full;
+  std::string last;  ///< Without the owner or the folders.
+  std::string tag;
+};
+
 }  // namespace
 
 std::optional<ModelId> ModelId::parse(std::string_view text) {
-  const std::size_t at = text.find('@');
-  const std::string_view repo = text.substr(0, at);
+  text = without_host(text);
+  const std::string_view repo = text.substr(0, text.find_first_of("@:"));
   const std::size_t slash = repo.find('/');
   if (slash == std::string_view::npos || !is_hub_name(repo.substr(0, slash)) || !is_hub_name(repo.substr(slash + 1))) {
     return std::nullopt;
   }
   ModelId id{std::string(repo)};
-  if (at != std::string_view::npos) id.revision = text.substr(at + 1);
-  if (!is_safe_relative_path(id.revision)) return std::nullopt;
+  for (const auto& [mark, other, field] : {std::tuple{'@', ':', &id.revision}, {':', '@', &id.tag}}) {
+    const std::size_t start = text.find(mark);
+    if (start == std::string_view::npos) continue;
+    const std::string_view rest = text.substr(start + 1);
+    *field = rest.substr(0, rest.find(other));
+    if (!is_safe_relative_path(*field)) return std::nullopt;
+  }
+  if (id.tag == "latest") id.tag.clear();  // Ollama's word for no tag.
   return id;
 }
 
+std::string ModelId::text() const {
+  return repo + (tag.empty() ? "" : ":" + tag) + (revision == "main" ? "" : "@" + revision);
+}
+
 std::vector<std::string> ids_meant_by(std::string_view name, std::span<const std::string> ids, NameMatch match) {
-  const std::string wanted = lowercase(name);
-  std::vector<std::string> whole;
-  std::vector<std::string> started;
+  const NameParts wanted(name);
+  std::map<int, std::vector<std::string>> by_distance;
   for (const std::string& id : ids) {
-    const std::string full = lowercase(id.substr(0, id.find_last_not_of('/') + 1));
-    const std::string last = full.substr(full.rfind('/') + 1);
-    if (full == wanted || last == wanted) whole.push_back(id);
-    if (last.starts_with(wanted + "-")) started.push_back(id);
+    const NameParts own(id);
+    if (!wanted.tag.empty() && own.tag != wanted.tag) continue;
+    const bool is_whole = own.full == wanted.full || own.last == wanted.full ||
+                          (gguf::has_gguf_extension(own.last) && gguf_stem(own.last) == wanted.full);
+    if (is_whole || (match == NameMatch::kStart && own.last.starts_with(wanted.full + "-"))) {
+      by_distance[(is_whole ? 0 : 2) + (own.tag == wanted.tag ? 0 : 1)].push_back(id);
+    }
   }
-  return whole.empty() && match == NameMatch::kStart ? started : whole;
+  return by_distance.empty() ? std::vector<std::string>() : by_distance.begin()->second;
 }
 
 std::string gguf_stem(const std::string& file) {

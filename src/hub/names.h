@@ -8,22 +8,23 @@
 
 namespace foveal {
 
-/// A model on the hub. Both fields are safe to put in a path.
+/// A model on the hub. Its fields are safe to put in a path.
 struct ModelId {
   std::string repo;
   std::string revision = "main";
+  std::string tag;  ///< Chooses among GGUF files, as "Q4_K_M" does.
 
-  /// Reads `owner/name` or `owner/name@revision`.
+  /// Reads `owner/name`, then any `:tag` and `@revision` in either order. It may start with "hf.co/", as for Ollama.
   static std::optional<ModelId> parse(std::string_view text);
 
   /// As a user would type it.
-  std::string text() const { return revision == "main" ? repo : repo + "@" + revision; }
+  std::string text() const;
 };
 
 enum class NameMatch { kWhole, kStart };
 
 /// The ids that a short name may mean, in any letter case. It may lack the owner, and with `kStart` also an ending such
-/// as "-Instruct", unless some id has none.
+/// as "-Instruct", unless some id has none. An id with a tag is meant only if none without one is.
 std::vector<std::string> ids_meant_by(std::string_view name, std::span<const std::string> ids, NameMatch match);
 
 /// A GGUF file's name without its folders, its number as a part, and its extension.

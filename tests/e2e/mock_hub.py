@@ -127,7 +127,10 @@ class Hub(Server):
             return request.reply(404, headers={"X-Error-Code": "RevisionNotFound"})
         files = repo.commits[commit]
         if action == "revision":
-            info = {"id": f"{owner}/{name}", "sha": commit, "siblings": [{"rfilename": file} for file in files]}
+            siblings = [{"rfilename": file} for file in files]
+            if "blobs=true" in request.path.lower():
+                siblings = [{"rfilename": file, "size": len(content)} for file, content in files.items()]
+            info = {"id": f"{owner}/{name}", "sha": commit, "siblings": siblings}
             request.reply(200, json.dumps(info | repo.info).encode())
         elif action == "tree":
             request.reply(200, json.dumps([self.tree_entry(*item) for item in files.items()]).encode())

@@ -118,6 +118,18 @@ def test_a_folder_is_known_by_its_content(user, tiny_vl, tmp_path):
     assert "another model" in user.error(2, *command(moved, 4))
 
 
+def test_the_default_precision_makes_the_same_job_as_int8(user, tiny_vl, tmp_path):
+    command = ["batch", "me/tiny", pictures(tmp_path / "in", 1), *ASK, "-o", "out.jsonl"]
+    with Storage() as storage, Hub(storage) as hub:
+        user.use_hub(hub)
+        hub.publish("me/tiny", files_of(tiny_vl))
+        user.run(*command, "--precision", "int8")
+        assert "0 are left" in user.run(*command).stderr
+        assert "another model or precision" in user.error(2, *command, "--precision", "full")
+        user.run("rm", "me/tiny", "--yes")
+        assert "0 are left" in user.run(*command, env={"HF_HUB_OFFLINE": "1"}).stderr
+
+
 def test_a_hub_model_is_known_by_its_commit_and_in_old_results_by_its_name(user, tiny_vl, tmp_path):
     def command(count, output="out.jsonl"):
         return ["batch", "me/tiny", pictures(tmp_path / f"in{count}", 1), *ASK, "-o", output]

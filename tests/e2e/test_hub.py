@@ -114,6 +114,14 @@ def test_only_the_needed_files_are_downloaded(user, hub, files):
     assert contents(pull(user)) == files
 
 
+def test_a_quantize_config_is_downloaded_but_never_missed(user, hub, files):
+    hub.publish(MODEL, wanted := files | {"quantize_config.json": b"{}"})
+    snapshot = pull(user)
+    assert contents(snapshot) == wanted
+    (snapshot / "quantize_config.json").unlink()
+    assert states(user) == {MODEL: "ready"}
+
+
 def test_the_index_names_the_shards(user, hub, metadata):
     shards = {"a 1.safetensors": WEIGHTS[:HALF], "parts/b.safetensors": WEIGHTS[HALF:]}
     needed = metadata | shards | {"model.safetensors.index.json": index_of(*shards, *shards)}
@@ -405,19 +413,10 @@ def test_certificates_are_checked(user, storage, files):
 @pytest.mark.parametrize(
     ("names", "info", "words"),
     [
-        (
-            ["Q8/m.gguf"],
-            {"cardData": {"base_model": ["acme/base"]}},
-            "only GGUF weights, which foveal cannot read; use acme/base",
-        ),
-        (["m.gguf"], {"cardData": None}, "use the model that it was made from"),
-        (
-            ["adapter_config.json", "adapter_model.safetensors"],
-            {"cardData": {"base_model": "acme/base"}},
-            "merge it into acme/base",
-        ),
+        (["adapter_config.json", "adapter_model.bin"], {}, "only a PyTorch pickle"),
+        (["config.json", "onnx/model.onnx"], {"cardData": {"base_model": ["acme/base"]}}, "use acme/base"),
+        (["config.json", "m.onnx"], {"cardData": None}, "use the model that it was made from"),
         (["config.json", "pytorch_model.bin"], {}, "save it as safetensors"),
-        (["config.json", "onnx/model.onnx"], {}, "only ONNX"),
         (["config.json", "model.safetensors"], {"library_name": "mlx"}, "MLX"),
         (["config.json", "model.safetensors"], {"tags": ["safetensors", "mlx"]}, "MLX"),
         (["config.json"], {}, "has no model.safetensors"),
@@ -435,7 +434,7 @@ def test_another_format_is_refused_from_the_file_list(user, hub, names, info, wo
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"quantization_config": {"quant_method": "awq"}}, "made from acme/base"),
+        ({"quantization_config": {"quant_method": "bitsandbytes"}}, "made from acme/base"),
         ({"architectures": ["BertModel"], "model_type": "bert"}, "bert"),
     ],
 )
@@ -481,6 +480,8 @@ def test_a_hash_or_commit_cannot_leave_the_cache(user, hub, files):
         ("qwen3", "an id is owner/name"),
         ("acme/tiny@../../out", "malformed revision"),
         ("acme/tiny@", "malformed revision"),
+        ("acme/tiny:", "malformed quantisation"),
+        ("./absent.gguf", "there is no file"),
         ("{hub}/acme/tiny", "is a URL"),
         ("gguf", "holds several GGUF models; name one of its files: sub/model.gguf, other.gguf"),
         ("photo.jpg", "is a file; MODEL comes first"),

@@ -12,13 +12,14 @@ namespace {
 
 Json details_of(const ServedModel& model) {
   const auto parameters = static_cast<double>(model.info.parameters);
+  const bool runs_as_stored = !model.info.quantization.empty() && model.precision == model.info.precision;
   return {{"parent_model", ""},
-          {"format", "safetensors"},
+          {"format", model.is_gguf ? "gguf" : "safetensors"},
           {"family", model.info.architecture},
           {"families", Json::array({model.info.architecture})},
           {"parameter_size",
            parameters >= 1e9 ? fmt::format("{:.1f}B", parameters / 1e9) : fmt::format("{:.0f}M", parameters / 1e6)},
-          {"quantization_level", name_of(model.precision)}};
+          {"quantization_level", runs_as_stored ? model.info.quantization : name_of(model.precision)}};
 }
 
 /// Clients use the digest only to tell models apart, so it is made of the name.

@@ -54,6 +54,17 @@ std::string quantization_in_name(std::string_view name) {
   return last;
 }
 
+std::string model_in_name(std::string_view name) {
+  const std::filesystem::path file = std::filesystem::path(part_names(name).front()).filename();
+  std::string model = lowercase(file.stem().string());
+  model = model.substr(0, model.rfind("-00001-of-"));
+  for (const std::string& word : {lowercase(quantization_in_name(file.native())), std::string("mmproj")}) {
+    if (const std::size_t place = model.rfind(word); place != std::string::npos) model.erase(place, word.size());
+  }
+  std::erase_if(model, [](unsigned char letter) { return letter < 128 && std::isalnum(letter) == 0; });
+  return model;
+}
+
 bool may_be_readable(std::string_view quantization) {
   std::string name = lowercase(quantization);
   if (name.starts_with("ud-")) name.erase(0, 3);

@@ -24,6 +24,10 @@ bool is_mmproj_name(std::string_view name);
 /// Such as "Q4_K_M", "UD-Q4_K_XL" or "F16", in capitals. Empty if the name does not tell.
 std::string quantization_in_name(std::string_view name);
 
+/// The letters and digits of a file's name, without its quantisation, its number as a part and the word "mmproj". A
+/// model and its mmproj often have the same.
+std::string model_in_name(std::string_view name);
+
 /// False if a file with this quantisation always has tensors of a type that foveal cannot read.
 bool may_be_readable(std::string_view quantization);
 

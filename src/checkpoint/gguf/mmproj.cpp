@@ -21,17 +21,7 @@ std::string projector_of(const ModelFile& mmproj, std::string_view kind) {
                       metadata.get<std::string>("clip.projector_type", "unknown"));
 }
 
-/// The letters and digits of a file's name, without its quantisation and the word "mmproj".
-std::string model_in_name(const ModelFile& file) {
-  const std::string whole = file.path().filename().string();
-  std::string name = lowercase(file.path().stem().string());
-  if (file.files().size() > 1) name = name.substr(0, name.rfind("-00001-of-"));
-  for (const std::string& word : {lowercase(quantization_in_name(whole)), std::string("mmproj")}) {
-    if (const std::size_t place = name.rfind(word); place != std::string::npos) name.erase(place, word.size());
-  }
-  std::erase_if(name, [](unsigned char letter) { return letter < 128 && std::isalnum(letter) == 0; });
-  return name;
-}
+std::string model_in_file_name(const ModelFile& file) { return model_in_name(file.path().native()); }
 
 std::string model_in_metadata(const ModelFile& file) { return file.metadata().get<std::string>("general.name", ""); }
 
@@ -96,12 +86,12 @@ FoundMmproj find_mmproj(const ModelFile& model, const Translator& translator) {
   }
   if (fitting.empty()) return found;
 
-  for (const auto name_of : {model_in_name, model_in_metadata}) {
+  for (const auto name_of : {model_in_file_name, model_in_metadata}) {
     const auto is_other = [&](const auto& mmproj) { return name_of(*mmproj) != name_of(model); };
     if (!std::ranges::all_of(fitting, is_other)) std::erase_if(fitting, is_other);
   }
   for (const auto& other : fitting) {
-    if (model_in_name(*other) == model_in_name(*fitting[0]) &&
+    if (model_in_file_name(*other) == model_in_file_name(*fitting[0]) &&
         model_in_metadata(*other) == model_in_metadata(*fitting[0])) {
       continue;
     }

@@ -51,7 +51,10 @@ GgufSource::GgufSource(const std::filesystem::path& path, const EngineOptions& o
   const gguf::Translator& translator = translator_of(*model_, translators);
   std::vector files = {model_};
   const std::shared_ptr<const gguf::ModelFile> mmproj = choose_mmproj(options, translator);
-  if (mmproj) files.push_back(mmproj);
+  if (mmproj) {
+    files.push_back(mmproj);
+    mmproj_ = mmproj->path();
+  }
   gguf::Translation translation = translator.translate(*model_, mmproj.get());
   files_ = std::make_unique<gguf::SmallFiles>(model_, translation.config, translation.processor);
   config_ =

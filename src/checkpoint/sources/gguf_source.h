@@ -18,6 +18,7 @@ class GgufSource final : public ModelSource {
   const ModelFiles& files() const override { return *files_; }
   AliasedCheckpoint open_tensors(const TensorNames& names, std::vector<std::string>& notices) const override;
 
+  std::filesystem::path mmproj() const override { return mmproj_; }
   std::string missing_encoders() const override { return missing_encoders_; }
   bool has_only_scores() const override { return model_->has("cls.output.weight"); }
   std::string quantization() const override;
@@ -29,6 +30,7 @@ class GgufSource final : public ModelSource {
                                                        const gguf::Translator& translator);
 
   std::shared_ptr<const gguf::ModelFile> model_;
+  std::filesystem::path mmproj_;
   std::string missing_encoders_;
   std::vector<std::string> notices_;
   std::optional<Settings> config_;

@@ -39,6 +39,8 @@ class ModelSource {
   /// The folder of the adapter that is merged into the tensors. Empty if there is none.
   virtual std::filesystem::path adapter() const { return {}; }
 
+  /// The file that a GGUF model's encoders come from. Empty if there is none.
+  virtual std::filesystem::path mmproj() const { return {}; }
   /// Why the model's encoders are not there, if they are not.
   virtual std::string missing_encoders() const { return {}; }
   /// Whether the output head is cut down to a reranker's two rows, which `kScoreModule` holds.

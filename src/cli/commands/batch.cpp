@@ -1,12 +1,13 @@
 #include "base/error.h"
 #include "base/sampling_options.h"
+#include "checkpoint/sources/model_source.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/export.h"
 #include "cli/inputs.h"
 #include "cli/job.h"
 #include "cli/load.h"
 #include "cli/options/options.h"
-#include "platform/folder_files.h"
+#include "families/registry.h"
 #include "runtime/retrieval_config.h"
 
 namespace foveal {
@@ -21,7 +22,12 @@ bool is_embedder(const Arguments& arguments, Console& console) {
     FetchOptions options = fetch_options(console);
     options.without_weights = true;
     options.on_notice = [](const std::string& /*said_again_in_loading*/) {};
-    return read_task(FolderFiles(fetch_model(arguments.model, options)), Task::kAuto) == Task::kEmbed;
+    Task task = Task::kAuto;
+    const auto read = [&](const fs::path& path, const EngineOptions& engine) {
+      task = read_task(open_source(path, engine)->files(), Task::kAuto);
+    };
+    fetch_with_adapter(arguments.model, arguments.engine, options, read);
+    return task == Task::kEmbed;
   } catch (const Error&) {
     return false;  // A job that is done needs no model, and loading reports the error for any other.
   }

@@ -100,9 +100,9 @@ std::string text_of(const BenchReport& report) {
   }
   table.push_back({"Peak memory", "MB", number(static_cast<double>(report.peak_memory) / 1e6)});
   return fmt::format("{} at {} on {}\n{}, {} kernels, {} threads\n{} prompt tokens ({} of media), {} generated\n\n{}",
-                     report.model, name_of(report.engine.precision), name_of(report.engine.device), report.machine.cpu,
-                     report.machine.kernels, report.engine.threads, report.prompt_tokens, report.image_tokens,
-                     report.generated_tokens, format_table(table));
+                     report.model, describe_precision(report.engine.precision, report.quantization),
+                     name_of(report.engine.device), report.machine.cpu, report.machine.kernels, report.engine.threads,
+                     report.prompt_tokens, report.image_tokens, report.generated_tokens, format_table(table));
 }
 
 /// The work is planned for as many threads as the predicted machine has cores.
@@ -136,6 +136,7 @@ int bench_command(const Arguments& given, Console& console) {
       .model = arguments.model,
       .machine = describe_machine(),
       .engine = arguments.engine,
+      .quantization = model.quantization,
       .prompt_tokens = static_cast<int>(first.prompt_token_ids.size()),
       .generated_tokens = static_cast<int>(first.token_ids.size()),
       .load_ms = model.load_ms,

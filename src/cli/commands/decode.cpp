@@ -29,7 +29,10 @@ Json published_config(const fs::path& folder) {
 fs::path fetch_small_files(const std::string& model, Console& console) {
   FetchOptions options = fetch_options(console);
   options.without_weights = true;
-  options.inspect = [](const fs::path&) {};
+  options.inspect = [&](const fs::path& path) {
+    if (!is_directory(path))
+      refuse("{} is a GGUF model, which MaxText's commands do not take; use `foveal run`", model);
+  };
   return fetch_model(model, options);
 }
 

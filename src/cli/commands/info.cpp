@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/json_output.h"
@@ -42,6 +43,8 @@ void add_rows(Table& table, const ModelInfo& model, std::int64_t available_memor
   }
   table.push_back({"Vocabulary", fmt::format("{} tokens", model.vocabulary)});
   table.push_back({"Context", fmt::format("{} tokens", model.context)});
+  if (!model.quantization.empty()) table.push_back({"Quantisation", model.quantization});
+  table.push_back({"Default precision", name_of(model.precision)});
   for (const MemoryNeed& need : model.memory) {
     table.push_back(
         {fmt::format("Weights at {}", name_of(need.precision)),
@@ -60,7 +63,12 @@ int info_command(const Arguments& arguments, Console& console) {
   if (!arguments.model.empty()) {
     FetchOptions options = fetch_options(console);
     options.config_only = true;
-    model = describe_model(fetch_model(arguments.model, options));
+    const auto describe = [&](const std::filesystem::path& path, const EngineOptions& engine) {
+      model = describe_model(path, engine);
+    };
+    fetch_with_adapter(arguments.model, arguments.engine, options, describe);
+  } else if (!arguments.engine.mmproj.empty() || !arguments.engine.lora.empty()) {
+    refuse("--mmproj and --lora are for a MODEL; name one");
   }
   Table table = rows_of(machine);
   if (model) add_rows(table, *model, machine.available_memory);
@@ -76,6 +84,7 @@ Command declare_info(Arguments& to) {
                   .example = "foveal info Qwen/Qwen3-VL-2B-Instruct",
                   .run = info_command};
   add_model(command, to).is_required = false;
+  add_part_options(command, to.engine);
   command.flag("--json", "JSON instead of a table", to.json);
   return command;
 }

@@ -13,7 +13,9 @@ namespace {
 const char* state_of(const CachedModel& model) {
   const char* state = "incomplete";
   for (const CachedRevision& revision : model.revisions) {
-    if (std::error_code unreadable; !std::filesystem::exists(revision.folder / "config.json", unreadable)) continue;
+    if (revision.is_adapter) return "adapter";
+    std::error_code unreadable;
+    if (!revision.complete && !std::filesystem::exists(revision.folder / "config.json", unreadable)) continue;
     try {
       describe_model(revision.folder);
       if (revision.complete) return "ready";
@@ -41,8 +43,10 @@ std::string table_of(const std::vector<CacheEntry>& entries) {
 std::vector<CacheEntry> list_entries() {
   std::vector<CacheEntry> entries;
   std::vector<PackedWeights> packed = list_packed_weights();
-  for (const CachedModel& model : list_cached_models()) {
-    entries.push_back({model, state_of(model), take_packed_from(model.folder, packed)});
+  for (const CachedModel& model : list_cached_models()) entries.push_back({model, state_of(model)});
+  // Backwards, since a repository comes before its GGUF models, and would take theirs too.
+  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+    entry->packed = take_packed_from(entry->model, packed);
   }
   for (const PackedWeights& weights : packed) {
     if (entries.empty() || entries.back().model.id != weights.model)

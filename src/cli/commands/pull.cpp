@@ -8,7 +8,8 @@ namespace {
 int pull_command(const Arguments& arguments, Console& console) {
   FetchOptions options = fetch_options(console);
   options.refresh = true;
-  console.print(fetch_model(arguments.model, options).string() + "\n");
+  const FetchedModel fetched = fetch_with_adapter(arguments.model, {}, options);
+  console.print((fetched.options.lora.empty() ? fetched.path : fetched.options.lora).string() + "\n");
   return 0;
 }
 
@@ -16,10 +17,10 @@ int pull_command(const Arguments& arguments, Console& console) {
 
 Command declare_pull(Arguments& to) {
   Command command{.name = "pull",
-                  .summary = "Download, update or repair a model, and print its folder",
+                  .summary = "Download, update or repair a model, and print its path",
                   .example = "foveal pull Qwen/Qwen3-VL-2B-Instruct",
                   .run = pull_command};
-  add_model(command, to, "A Hugging Face id: owner/name or owner/name@revision");
+  add_model(command, to, "A Hugging Face id: owner/name, with :QUANT for a GGUF file, and any @revision");
   command.flag("-q,--quiet", "No progress", to.quiet);
   return command;
 }

@@ -61,7 +61,7 @@ int rm_command(const Arguments& arguments, Console& console) {
     return 1;
   }
   std::vector<PackedWeights> packed = list_packed_weights();
-  CacheEntry entry{.packed = take_packed_from(model.folder, packed)};
+  CacheEntry entry{.packed = take_packed_from(model, packed)};
   std::ranges::copy(take_packed_from(model.folder, packed, &PackedWeights::adapter), std::back_inserter(entry.packed));
   std::ranges::for_each(entry.packed, remove_packed_weights);
   remove_cached_model(model);
@@ -77,7 +77,7 @@ Command declare_rm(Arguments& to) {
                   .example = "foveal rm Qwen/Qwen3-0.6B",
                   .run = rm_command};
   // The start of a name is not enough here.
-  add_model(command, to, "An id that `foveal list` shows. Of a folder or gs://, only foveal's own copies are removed")
+  add_model(command, to, "An id that `foveal list` shows. Of a path or gs://, only foveal's own copies are removed")
       .take = [&](const std::string& value) {
     if (value.empty()) refuse("MODEL is empty; name a folder or a Hugging Face id");
     to.model = value;

@@ -63,7 +63,7 @@ void add_models(Command& command, Arguments& to) {
     if (std::ranges::count(to.models, model) == 0) to.models.push_back(model);
     to.model = to.models.front();
   };
-  command.text("MODEL", "", "Folders, Hugging Face ids or short names (default: every cached model)", add,
+  command.text("MODEL", "", "Folders, GGUF files, Hugging Face ids or short names (default: every cached model)", add,
                Repeat::kEach);
 }
 

@@ -24,6 +24,18 @@ void set_draft(const std::string& value, Arguments& to) {
 
 }  // namespace
 
+void add_part_options(Command& command, EngineOptions& to) {
+  const auto add_path = [&](const char* name, const char* value_name, const char* help, std::filesystem::path& path) {
+    const auto set = [name, &path](const std::string& value) {
+      if (value.empty()) refuse("{} is empty; name a path, or leave the option out", name);
+      path = value;
+    };
+    command.text(name, value_name, help, set);
+  };
+  add_path("--mmproj", "FILE", "A GGUF model's tower, where it is not found beside it", to.mmproj);
+  add_path("--lora", "ADAPTER", "A PEFT adapter's folder or Hugging Face id, merged on load", to.lora);
+}
+
 void add_engine_options(Command& command, Arguments& to) {
   EngineOptions& engine = to.engine;
   constexpr int kMaxThreads = 1024;
@@ -53,15 +65,7 @@ void add_engine_options(Command& command, Arguments& to) {
   };
   command.text("--weights", "ORBAX_DIR", "A MaxText checkpoint, in a folder or at gs://; MODEL gives the rest",
                set_weights, Repeat::kLast);
-  const auto add_path = [&](const char* name, const char* value_name, const char* help, std::filesystem::path& path) {
-    const auto set = [name, &path](const std::string& value) {
-      if (value.empty()) refuse("{} is empty; name a path, or leave the option out", name);
-      path = value;
-    };
-    command.text(name, value_name, help, set);
-  };
-  add_path("--mmproj", "FILE", "A GGUF model's tower, where it is not found beside it", engine.mmproj);
-  add_path("--lora", "ADAPTER", "A PEFT adapter's folder or Hugging Face id, merged on load", engine.lora);
+  add_part_options(command, engine);
   command.text(
       "--draft", "auto|off|lookup|mtp|MODEL",
       "Where the guesses come from that give the same answer sooner (default auto)",

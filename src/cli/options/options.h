@@ -10,10 +10,12 @@ namespace foveal {
 std::string model_named(const std::string& value);
 CommandOption& add_model(
     Command& command, Arguments& to,
-    const char* help = "A folder, a Hugging Face id (owner/name[@revision]), or a cached model's short name");
+    const char* help = "A folder, a GGUF file, a Hugging Face id (owner/name[:QUANT][@revision]), or a short name");
 void add_files(Command& command, Arguments& to, const char* help);
 void add_output_options(Command& command, Arguments& to);
 
+/// --mmproj and --lora, which the engine's options include.
+void add_part_options(Command& command, EngineOptions& to);
 void add_engine_options(Command& command, Arguments& to);
 Task task_named(const std::string& value);
 void add_task_option(Command& command, Arguments& to);

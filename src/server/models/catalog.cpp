@@ -17,6 +17,11 @@ namespace {
 
 [[noreturn]] void refuse_model(const std::string& message) { throw HttpError(404, "model_not_found", message); }
 
+bool is_on_disk(const CatalogModel& model) {
+  std::error_code gone;
+  return exists(model.folder, gone) && (model.options.lora.empty() || exists(model.options.lora, gone));
+}
+
 }  // namespace
 
 CatalogModel::CatalogModel(std::vector<std::string> model_names, std::filesystem::path model_folder,
@@ -30,6 +35,7 @@ CatalogModel::CatalogModel(std::vector<std::string> model_names, std::filesystem
              .info = describe_model(folder, options),
              .abilities = describe_abilities(folder, options),
              .precision = ModelPlan(folder, options).precision,
+             .is_gguf = !is_directory(folder),
              .bytes = bytes} {}
 
 CatalogEntry share_memory(std::vector<std::string> names, const std::filesystem::path& folder,
@@ -54,6 +60,26 @@ Catalog::Catalog(OptionsOf options_of, std::int64_t budget, Log log)
   read_cache();
 }
 
+CatalogEntry Catalog::entry_for(const std::string& name, const CachedRevision& revision, const CacheOptions& cache) {
+  for (const CatalogEntry& model : models_) {
+    const auto& own_folder = model->options.lora.empty() ? model->folder : model->options.lora;
+    if (own_folder == revision.folder && model->served.name == name && is_on_disk(*model)) return model;
+  }
+  const auto left_out = left_out_.find(name);
+  const bool was_left_out = left_out != left_out_.end() && left_out->second.first == revision.folder;
+  // An adapter's base model may have been pulled since.
+  if (was_left_out && !revision.is_adapter) return nullptr;
+  try {
+    FetchedModel found{revision.folder, cache.options_of(name)};
+    if (revision.is_adapter) found = fetch_with_adapter(revision.folder, found.options, {.cached_only = true});
+    return share_memory({name}, found.path, found.options, cache.budget);
+  } catch (const Error& error) {
+    left_out_[name] = {revision.folder, Speller().spell(error.what())};
+    if (!was_left_out) cache.log(fmt::format("{} is not served: {}", name, left_out_[name].second));
+    return nullptr;
+  }
+}
+
 void Catalog::read_cache() {
   if (!cache_) return;
   std::vector<CatalogEntry> models;
@@ -61,21 +87,9 @@ void Catalog::read_cache() {
     for (const CachedRevision& revision : cached.revisions) {
       const bool has_main = std::ranges::count(cached.revisions, "main", &CachedRevision::name) > 0;
       // A commit that main has moved on from is no model of its own.
-      if (!revision.complete || (has_main && is_git_hash(revision.name))) continue;
+      if (!(revision.complete || revision.is_adapter) || (has_main && is_git_hash(revision.name))) continue;
       const std::string name = cached.revisions.size() == 1 ? cached.id : ModelId{cached.id, revision.name}.text();
-      const auto is_it = [&](const CatalogEntry& model) {
-        return model->folder == revision.folder && model->served.name == name;
-      };
-      const auto known = std::ranges::find_if(models_, is_it);
-      if (left_out_.contains(name) && left_out_[name].first == revision.folder) continue;
-      try {
-        models.push_back(known != models_.end()
-                             ? *known
-                             : share_memory({name}, revision.folder, cache_->options_of(name), cache_->budget));
-      } catch (const Error& error) {
-        left_out_[name] = {revision.folder, Speller().spell(error.what())};
-        cache_->log(fmt::format("{} is not served: {}", name, left_out_[name].second));
-      }
+      if (CatalogEntry model = entry_for(name, revision, *cache_)) models.push_back(std::move(model));
     }
   }
   models_ = std::move(models);
@@ -125,10 +139,7 @@ Catalog::Found Catalog::default_for(std::optional<Task> task) const {
 Catalog::Found Catalog::find(const std::optional<std::string>& name, std::optional<Task> task) {
   const std::scoped_lock lock(mutex_);
   // A model that was pulled since may have the very name, or share a short one. And one may have been removed.
-  const auto is_known = [&](const CatalogEntry& model) {
-    std::error_code gone;
-    return model->served.name == name && exists(model->folder, gone);
-  };
+  const auto is_known = [&](const CatalogEntry& model) { return model->served.name == name && is_on_disk(*model); };
   if (cache_ && std::ranges::none_of(models_, is_known)) read_cache();
   if (!name) return default_for(task);
   if (std::optional<Found> found = match(*name)) return *std::move(found);

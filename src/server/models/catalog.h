@@ -7,6 +7,10 @@
 #include "api/protocol.h"
 #include "server/log.h"
 
+namespace foveal {
+struct CachedRevision;
+}
+
 namespace foveal::server {
 
 /// A model that the server can load. All its files are on the disk.
@@ -16,7 +20,7 @@ struct CatalogModel {
                std::int64_t bytes);
 
   std::vector<std::string> names;
-  std::filesystem::path folder;
+  std::filesystem::path folder;  ///< Or a GGUF file.
   EngineOptions options;
   api::ServedModel served;  ///< Under its first name, and as if it were not loaded.
 };
@@ -56,6 +60,8 @@ class Catalog {
     Log log;
   };
 
+  /// Null if it cannot be served.
+  CatalogEntry entry_for(const std::string& name, const CachedRevision& revision, const CacheOptions& cache);
   void read_cache();
   std::optional<Found> match(const std::string& name) const;
   Found default_for(std::optional<Task> task) const;

@@ -2,6 +2,7 @@
 
 #include "hub/cache.h"
 #include "hub/checksum.h"
+#include "hub/gguf_choices.h"
 #include "hub/names.h"
 #include "support/refusal.h"
 #include "support/temp_folder.h"
@@ -18,9 +19,51 @@ TEST(ModelId, SplitsTheRepositoryFromTheRevision) {
   EXPECT_EQ(pull_request.revision, "refs/pr/7");
 }
 
+TEST(ModelId, TakesATagBeforeOrAfterTheRevision) {
+  for (const char* text : {"a/b:Q4_K_M@v2", "a/b@v2:Q4_K_M", "hf.co/a/b:Q4_K_M@v2", "huggingface.co/a/b@v2:Q4_K_M"}) {
+    EXPECT_EQ(ModelId::parse(text).value_or(ModelId()).text(), "a/b:Q4_K_M@v2");
+  }
+  EXPECT_EQ(ModelId::parse("hf.co/a/b:latest").value_or(ModelId()).text(), "a/b");
+  EXPECT_EQ(ModelId::parse("hf.co/b").value_or(ModelId()).repo, "hf.co/b");
+}
+
+TEST(ShortNames, MeanAGgufModelOnlyIfNoOtherFits) {
+  const std::vector<std::string> ids = {"a/M-2B", "b/M-2B-GGUF:Q8_0", "b/M-2B-GGUF:F16", "/x/N-00001-of-00002.gguf"};
+  const auto meant = [&](const char* name) { return ids_meant_by(name, ids, NameMatch::kStart); };
+  EXPECT_EQ(meant("m"), std::vector{ids[0]});
+  EXPECT_EQ(meant("m:q8_0"), std::vector{ids[1]});
+  EXPECT_EQ(meant("hf.co/b/m-2b-gguf:f16"), std::vector{ids[2]});
+  EXPECT_EQ(meant("b/M-2B-GGUF"), (std::vector{ids[1], ids[2]}));
+  EXPECT_EQ(meant("n"), std::vector{ids[3]});
+  EXPECT_TRUE(meant("m:q8").empty());
+}
+
+TEST(GgufChoices, ATagMeansOnlyItsOwnFile) {
+  const std::vector<GgufChoice> choices = gguf_choices(
+      {"m-Q4_K_M.gguf", "m-UD-Q4_K_M.gguf", "m-UD-Q4_K_XL.gguf", "m-Q4_0_4_4.gguf", "m-BF16.gguf", "mmproj-F16.gguf",
+       "Q5_K_M/model.gguf", "m.q6_k.GGUF", "m-mtp-Q6_K.gguf", "m-Compact.gguf", "m-I-Compact.gguf", "imatrix.gguf",
+       "../m-Q2_K.gguf", "Q8_0/m-Q8_0-00001-of-00002.gguf", "Q8_0/m-Q8_0-00002-of-00002.gguf"});
+  using Files = std::vector<std::string>;
+  const auto meant = [&](const std::string& tag) {
+    Files files;
+    for (const GgufChoice& choice : choices_meant_by(tag, choices)) files.push_back(choice.parts.front());
+    return files;
+  };
+  for (const char* tag : {"Q4_K", "Q4_0", "F16", "K_M", "UD-Q4_K_X", "imatrix", "Q2_K"}) EXPECT_EQ(meant(tag), Files());
+  EXPECT_EQ(meant("q4_k_m"), Files{"m-Q4_K_M.gguf"});
+  EXPECT_EQ(meant("Q4_K_XL"), Files{"m-UD-Q4_K_XL.gguf"});
+  EXPECT_EQ(meant("Q5_K_M"), Files{"Q5_K_M/model.gguf"});
+  EXPECT_EQ(meant("Q8_0"), Files{"Q8_0/m-Q8_0-00001-of-00002.gguf"});
+  EXPECT_EQ(meant("I-Compact"), Files{"m-I-Compact.gguf"});
+  EXPECT_EQ(meant("m.q6_k.gguf"), Files{"m.q6_k.GGUF"});
+  EXPECT_EQ(meant("Q6_K").size(), 2);
+  EXPECT_EQ(meant("Compact").size(), 2);
+  for (const GgufChoice& choice : choices) EXPECT_EQ(meant(choice.tag), Files{choice.parts.front()});
+}
+
 TEST(ModelId, IsNeverAPath) {
   for (const char* text : {"", "qwen", "/a", "a/", "./a", "../a", "~/a", "a/b/c", "a/b--c", "a/b c", "a/é", "a/b@",
-                           "a/b@..", "a/b@x/../y", "a/b@/x", "a/b@x\n"}) {
+                           "a/b@..", "a/b@x/../y", "a/b@/x", "a/b@x\n", "a/b:", "a/b:../x"}) {
     EXPECT_FALSE(ModelId::parse(text)) << text;
   }
 }
