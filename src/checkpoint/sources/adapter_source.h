@@ -22,6 +22,10 @@ class AdapterSource final : public ModelSource {
   bool maps_tensors() const override { return base_->maps_tensors(); }
   std::filesystem::path adapter() const override { return adapter_->folder(); }
 
+  std::filesystem::path mmproj() const override { return base_->mmproj(); }
+  std::string missing_encoders() const override { return base_->missing_encoders(); }
+  bool has_only_scores() const override { return base_->has_only_scores(); }
+
   std::string quantization() const override { return base_->quantization(); }
   Precision own_precision() const override { return base_->own_precision(); }
   std::optional<GroupFormat> format_of(const std::string& tensor) const override;
