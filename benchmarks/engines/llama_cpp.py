@@ -1,37 +1,24 @@
 import dataclasses
 import json
-import shutil
 import sys
 from pathlib import Path
 
-from processes import call, environment, made, say
+from processes import call, made, say
 from servers import Server
-from work import THREADS, Sample, Work
+from work import ROOT, THREADS, Sample, Work
 
-VERSION = "0.3.36"  # Of llama-cpp-python, whose source package carries llama.cpp.
-BUILD_OPTIONS = {"native": [], "avx2": ["-DGGML_NATIVE=OFF", "-DGGML_AVX2=ON", "-DGGML_FMA=ON", "-DGGML_F16C=ON"]}
-
-
-def unpack_source(folder: Path) -> Path:
-    def make(_: Path) -> None:
-        pip = environment(folder / "download-venv", "scikit-build-core") / "pip"
-        options = ["--no-deps", "--no-binary", "llama-cpp-python", "--no-build-isolation"]
-        call(pip, "download", *options, f"llama-cpp-python=={VERSION}", cwd=folder)
-        shutil.unpack_archive(folder / f"llama_cpp_python-{VERSION}.tar.gz", folder)
-
-    return made(folder / f"llama_cpp_python-{VERSION}", make) / "vendor/llama.cpp"
+AVX2_OPTIONS = ["-DGGML_NATIVE=OFF", "-DGGML_AVX2=ON", "-DGGML_FMA=ON", "-DGGML_F16C=ON"]
 
 
-def build(source: Path, variant: str) -> Path:
-    """The folder of its libraries and programs. Only the CPU library differs from the native build's."""
+def build_for_avx2(source: Path) -> Path:
+    """The folder of a CPU library that takes the place of the native one."""
 
     def make(path: Path) -> None:
-        options = ["-DCMAKE_BUILD_TYPE=Release", "-DLLAMA_OPENSSL=OFF", "-DLLAMA_BUILD_TESTS=OFF"]
-        call("cmake", "-S", source, "-B", path, "-G", "Ninja", *options, *BUILD_OPTIONS[variant])
-        targets = ["llama-server", "llama-quantize"] if variant == "native" else ["ggml-cpu"]
-        call("ninja", "-C", path, f"-j{THREADS}", *targets)
+        options = ["-DCMAKE_BUILD_TYPE=Release", "-DLLAMA_OPENSSL=OFF", "-DLLAMA_BUILD_TESTS=OFF", *AVX2_OPTIONS]
+        call("cmake", "-S", source, "-B", path, "-G", "Ninja", *options)
+        call("ninja", "-C", path, f"-j{THREADS}", "ggml-cpu")
 
-    return made(source / f"build-{variant}", make) / "bin"
+    return made(source / "build-avx2", make) / "bin"
 
 
 class GgufFiles:
@@ -39,8 +26,9 @@ class GgufFiles:
 
     def __init__(self, tools: Path, folder: Path, model: Path) -> None:
         self.folder, self.model = folder, model
-        self.source = unpack_source(tools)
-        self.programs = build(self.source, "native")
+        build: list[str | Path] = [ROOT / "scripts/install-llama-cpp", tools / "llama-cpp", "llama-server", "llama-quantize"]
+        self.source = made(tools / "llama-cpp", lambda _: call(*build)) / "vendor/llama.cpp"
+        self.programs = self.source / "build-native/bin"
         install = [sys.executable, "-m", "pip", "install", "diskcache", "sentencepiece", "--target"]
         self.packages = made(tools / "llama-packages", lambda out: call(*install, out))
 
@@ -71,7 +59,7 @@ class LlamaCpp:
     def prepare(self) -> None:
         self.files = GgufFiles(self.tools, self.folder, self.model)
         self.programs = self.files.programs
-        self.libraries = build(self.files.source, self.variant)
+        self.libraries = build_for_avx2(self.files.source) if self.variant == "avx2" else self.programs
         self.decoder = self.files.decoder(self.quantization)
         settings = f"llama-{self.variant}-{self.trial.name}.json"
         self.settings: list[str] = json.loads(made(self.folder / settings, self.tune).read_text())

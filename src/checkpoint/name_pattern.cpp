@@ -8,12 +8,12 @@
 
 namespace foveal {
 
-NamePattern::NamePattern(std::string pattern, std::string file, bool is_anchored)
+NamePattern::NamePattern(std::string pattern, std::string file, const char* frame)
     : pattern_(std::move(pattern)), file_(std::move(file)) {
+  const std::string framed = fmt::format(fmt::runtime(frame), pattern_);
   int error = 0;
   PCRE2_SIZE offset = 0;
-  code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pattern_.data()), pattern_.size(),
-                            is_anchored ? PCRE2_ANCHORED : 0, &error, &offset, nullptr),
+  code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(framed.data()), framed.size(), 0, &error, &offset, nullptr),
               pcre2_code_free);
   if (!code_) refuse("{} has the pattern {}, which is no regular expression; correct it", file_, Json(pattern_).dump());
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);  // Where this fails, PCRE2 interprets the pattern.

@@ -11,13 +11,18 @@ namespace foveal {
 class NamePattern {
  public:
   /// These two match as Python's `re.match` and `re.search` do. `file` is where the pattern comes from.
-  static NamePattern at_start(const std::string& pattern, const std::string& file) { return {pattern, file, true}; }
-  static NamePattern anywhere(const std::string& pattern, const std::string& file) { return {pattern, file, false}; }
+  static NamePattern at_start(const std::string& pattern, const std::string& file) { return {pattern, file, "^(?:{})"}; }
+  static NamePattern anywhere(const std::string& pattern, const std::string& file) { return {pattern, file, "{}"}; }
+  /// As in PEFT, it must match the end of a name, from its start or from a dot.
+  static NamePattern at_end(const std::string& pattern, const std::string& file) {
+    return {pattern, file, R"(^(.*\.)?({})$)"};
+  }
 
   bool matches(const std::string& name) const;
 
  private:
-  NamePattern(std::string pattern, std::string file, bool is_anchored);
+  /// The pattern takes the place of the braces in `frame`.
+  NamePattern(std::string pattern, std::string file, const char* frame);
 
   std::string pattern_;
   std::string file_;

@@ -81,12 +81,6 @@ std::vector<GgufChoice> choices_meant_by(std::string_view tag, std::span<const G
   return meant;
 }
 
-std::string mmproj_for(const GgufChoice& choice, const std::set<std::string>& files) {
-  for (const std::string& file : files)
-    if (gguf::is_mmproj_name(file)) return file;  // TEMP
-  return {};
-}
-
 std::vector<std::string> mmprojs_for(const GgufChoice& choice, const std::set<std::string>& files) {
   const fs::path model = choice.parts.front();
   std::vector<std::string> found;

@@ -19,10 +19,7 @@ from reference import Reference, assert_close
 from safetensors.torch import load_file, save_file
 from user import variant_of
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not tools.are_installed(), reason="FOVEAL_LLAMA_CPP does not name llama.cpp's source"),
-]
+pytestmark = pytest.mark.slow
 
 TEXT_CHAT = [turn("system", "Be brief."), turn("user", "Grüße aus Köln! 為什麼? What is  9:41 + 0:19?")]
 IMAGE_CHAT = question(SCENE, "What is it?")

@@ -1,8 +1,5 @@
 #include "checkpoint/adapters/lora_config.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -62,27 +59,6 @@ void refuse_unmergeable(const Settings& config) {
   }
 }
 
-/// As in PEFT, a pattern must match the end of a name, from its start or from a dot.
-std::function<bool(const std::string&)> compile_pattern(const std::string& pattern, const std::string& file) {
-  const std::string whole = fmt::format(R"((.*\.)?({})$)", pattern);
-  int error = 0;
-  PCRE2_SIZE offset = 0;
-  const std::shared_ptr<pcre2_code> code(
-      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(whole.data()), whole.size(), PCRE2_ANCHORED, &error, &offset, nullptr),
-      pcre2_code_free);
-  if (!code) refuse("{} has the pattern {}, which is no regular expression; correct it", file, Json(pattern).dump());
-  return [=](const std::string& target) {
-    const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(pcre2_match_data_create(1, nullptr),
-                                                                                    pcre2_match_data_free);
-    const int status =
-        pcre2_match(code.get(), reinterpret_cast<PCRE2_SPTR>(target.data()), target.size(), 0, 0, match.get(), nullptr);
-    if (status < 0 && status != PCRE2_ERROR_NOMATCH) {
-      refuse("{} has the pattern {}, which takes too long to match; simplify it", file, Json(pattern).dump());
-    }
-    return status >= 0;
-  };
-}
-
 bool ends_with_name(const std::string& name, const std::string& end) { return ("." + name).ends_with("." + end); }
 
 }  // namespace
@@ -98,14 +74,14 @@ std::vector<LoraConfig::Pattern> LoraConfig::read_patterns(const char* field, bo
   const Settings section = fields_.section(field);
   std::vector<Pattern> patterns;
   for (const auto& [pattern, value] : section.json().items()) {
-    patterns.push_back({compile_pattern(pattern, fields_.file()),
+    patterns.push_back({NamePattern::at_end(pattern, fields_.file()),
                         are_ranks ? section.count(pattern, kMostRank) : section.get<double>(pattern)});
   }
   return patterns;
 }
 
 double LoraConfig::value_of(const std::string& target, const std::vector<Pattern>& patterns, double usual) {
-  const auto first = std::ranges::find_if(patterns, [&](const Pattern& pattern) { return pattern.matches(target); });
+  const auto first = std::ranges::find_if(patterns, [&](const Pattern& pattern) { return pattern.targets.matches(target); });
   return first == patterns.end() ? usual : first->value;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "base/settings.h"
+#include "checkpoint/name_pattern.h"
 
 namespace foveal {
 
@@ -37,7 +37,7 @@ class LoraConfig {
 
  private:
   struct Pattern {
-    std::function<bool(const std::string& target)> matches;
+    NamePattern targets;
     double value;
   };
 

@@ -1,13 +1,12 @@
 #include "base/error.h"
 #include "base/sampling_options.h"
-#include "checkpoint/sources/model_source.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/export.h"
 #include "cli/inputs.h"
 #include "cli/job.h"
 #include "cli/load.h"
 #include "cli/options/options.h"
-#include "families/registry.h"
+#include "families/open_source.h"
 #include "runtime/retrieval_config.h"
 
 namespace foveal {
