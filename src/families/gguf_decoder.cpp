@@ -89,7 +89,7 @@ Json read_gguf_decoder(const gguf::ModelFile& model) {
   text.update({{"num_experts", metadata.get<int>(model.key("expert_count"))},
                {"num_experts_per_tok", metadata.get<int>(model.key("expert_used_count"))},
                {"moe_intermediate_size", count("expert_feed_forward_length", kMostWidth)},
-               {"norm_topk_prob", true}});
+               {"norm_topk_prob", metadata.get(model.key("norm_top_k_prob"), true)}});
   copy_key(model, "expert_shared_feed_forward_length", text, "shared_expert_intermediate_size");
   return text;
 }

@@ -117,3 +117,34 @@ def write_mmproj(model, path, metadata=None, gain=1):
     frames = stored["v.patch_embd.weight"]
     stored["v.patch_embd.weight"], stored["v.patch_embd.weight.1"] = map(np.ascontiguousarray, np.unstack(frames, axis=2))
     return write_gguf(path, "clip", keys | (metadata or {}), stored)
+
+
+def write_as_ollama(model, path):
+    """A tiny Qwen3-VL as Ollama's converter spells it, with the tower in the same file."""
+    config = read_json(model / "config.json")
+    vision = config["vision_config"]
+    keys = {
+        "rope.dimension_sections": None,
+        "n_deepstack_layers": None,
+        "rope.mrope_section": config["text_config"]["rope_scaling"]["mrope_section"],
+        "attention.head_count_kv": [config["text_config"]["num_key_value_heads"]] * 4,
+        "vision.block_count": vision["depth"],
+        "vision.embedding_length": vision["hidden_size"],
+        "vision.attention.head_count": vision["num_heads"],
+        "vision.patch_size": vision["patch_size"],
+        "vision.deepstack_visual_indexes": vision["deepstack_visual_indexes"],
+        "vision.shortest_edge": 0,
+        "vision.image_mean": [0.5] * 3,
+        "vision.image_std": [0.5] * 3,
+    }
+    renames = {"model.visual": "v", "patch_embed.proj": "patch_embed", "blocks": "blk", "attn.proj": "attn_out"}
+    tensors = {}
+    for name, values in weights_of(model).items():
+        for old, new in renames.items():
+            name = name.replace(old, new).replace("merger_list", "merger")
+        if "attn.qkv" in name:
+            tensors |= {name.replace(".qkv", f"_{part}"): rows for part, rows in zip("qkv", np.split(values, 3), strict=True)}
+        elif name.startswith("v."):
+            tensors[name] = values.reshape(-1, *values.shape[2:]) if values.ndim == 5 else values
+    metadata = {f"qwen3vl.{key}": value for key, value in keys.items()} | {"tokenizer.ggml.pre": "default"}
+    return write_model(model, path, metadata=metadata, tensors=tensors)

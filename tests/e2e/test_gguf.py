@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from chats import PIXEL, ask, question
 from gguf import GGMLQuantizationType as Type
-from gguf_files import QUANTIZED_TYPES, read_json, write_gguf, write_mmproj, write_model
+from gguf_files import QUANTIZED_TYPES, read_json, write_as_ollama, write_gguf, write_mmproj, write_model
 
 CHAT = question("Grüße aus Köln! <think> 為什麼?")
 PICTURE = question(PIXEL, "Which colour?")
@@ -97,6 +97,12 @@ def test_the_mmproj_is_found_or_given(user, tiny_vl, vl_file, tmp_path):
 
     (vl_file.parent / "BF16").mkdir()
     assert numbers(user, vl_file.rename(vl_file.parent / "BF16" / vl_file.name), PICTURE) == expected
+
+
+def test_a_file_of_ollama_has_its_own_tower(user, tiny_vl, tmp_path):
+    blob = write_as_ollama(tiny_vl, tmp_path / "sha256-0123")
+    assert numbers(user, blob, PICTURE) == numbers(user, tiny_vl, PICTURE)
+    assert user.json("run", blob, "-p", "Hi", "--max-tokens", 1)["notices"] == []
 
 
 def test_among_the_mmproj_files_of_several_models(user, tiny_vl, vl_file):

@@ -47,9 +47,11 @@ void GgufCheckpoint::check(const View& view, const StoredTensor& stored, bool is
     require(view.skips_rows ? std::ranges::max(*view.rows) < shape[0] : std::ssize(*view.rows) == shape[0]);
   if (view.columns) require(shape.size() == 2 && std::ssize(*view.columns) == shape[1]);
   if (view.restore != nullptr || (view.rows && shape.size() == 1)) require(!stored.type->format);
-  if (view.second_frame.empty()) return;
-  const StoredTensor* second = find_stored(view.second_frame);
-  require(second != nullptr && second->shape == stored.shape && shape.size() == 4);
+  require(!view.are_frames || shape.size() == 4);
+  for (const std::string& name : view.others) {
+    const StoredTensor* other = find_stored(name);
+    require(other != nullptr && other->shape == stored.shape && stored.weights <= INT_MAX / 4);
+  }
 }
 
 const StoredTensor* GgufCheckpoint::find_stored(const std::string& name) const {
@@ -99,7 +101,8 @@ std::vector<std::string> GgufCheckpoint::tensors() const {
   for (const auto& [name, view] : views_.by_name) {
     const StoredTensor* stored = find_stored(view.stored);
     if (stored == nullptr) continue;
-    covered.insert({view.stored, view.second_frame});
+    covered.insert(view.stored);
+    covered.insert(view.others.begin(), view.others.end());
     if (!names_stack(name)) {
       names.push_back(name);
       continue;
@@ -124,7 +127,11 @@ std::optional<Shape> GgufCheckpoint::shape(const std::string& tensor) const {
   if (stored == nullptr) return {};
   Shape shape = matrix_shape(*view, *stored, expert.has_value());
   if (view->rows) shape[0] = std::ssize(*view->rows);
-  if (!view->second_frame.empty()) shape.insert(shape.begin() + 2, 2);
+  if (const std::int64_t parts = 1 + std::ssize(view->others); view->are_frames) {
+    shape.insert(shape.begin() + 2, parts);
+  } else {
+    shape[0] *= parts;
+  }
   return shape;
 }
 
@@ -145,14 +152,19 @@ std::string GgufCheckpoint::stored_as(const std::string& tensor) const {
 }
 
 std::optional<GroupFormat> GgufCheckpoint::format_of(const std::string& tensor) const {
-  const StoredTensor* stored = find(tensor).stored;
-  return stored == nullptr ? std::nullopt : stored->type->format;
+  const auto [view, stored, expert] = find(tensor);
+  return stored == nullptr || !view->others.empty() ? std::nullopt : stored->type->format;
 }
 
 LazyTensor GgufCheckpoint::read(const std::string& tensor, const Slice& slice) const {
   const auto [view, stored, expert] = find(tensor);
   invariant(stored != nullptr && !slice.matrix);
-  if (!view->second_frame.empty()) return read_frames(*stored, *find_stored(view->second_frame), slice);
+  if (!view->others.empty()) {
+    std::vector parts = {*stored};
+    for (const std::string& name : view->others) parts.push_back(*find_stored(name));
+    const std::int64_t run = view->are_frames ? stored->shape[2] * stored->shape[3] : stored->weights;
+    return read_joined(parts, run, shape(tensor).value_or(Shape()), slice);
+  }
   LazyTensor lazy = read_view(*view, *stored, expert, slice);
   // A matrix is in memory twice while it is packed. The output head is by far the largest, so it goes first.
   if (view->stored == "output.weight" || view->stored == "token_embd.weight") lazy.order = -1;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "checkpoint/gguf/file_names.h"
+#include "checkpoint/gguf/ollama_dialect.h"
 
 namespace foveal::gguf {
 namespace {
@@ -44,7 +45,7 @@ Header read_first_part(const std::filesystem::path& path) {
 
 }  // namespace
 
-ModelFile::ModelFile(const std::filesystem::path& path) : first_(read_first_part(path)), files_{first_.file} {
+ModelFile::ModelFile(const std::filesystem::path& path) : ModelFile(read_first_part(path)) {
   for (int index = 1; index < count_parts(first_); ++index) {
     Header part = read_part(path, index);
     files_.push_back(part.file);
@@ -57,6 +58,10 @@ ModelFile::ModelFile(const std::filesystem::path& path) : first_(read_first_part
   if (const auto count = metadata().find<int>("split.tensors.count"); count && *count != std::ssize(tensors())) {
     refuse("{} should have {} tensors, and its parts have {}; use the parts of one model", name(), *count,
            tensors().size());
+  }
+  respell_ollama_model(first_);
+  if (std::optional<Header> tower = take_ollama_tower(first_)) {
+    own_mmproj_ = std::make_shared<const ModelFile>(*std::move(tower));
   }
 }
 

@@ -13,6 +13,10 @@ class ModelFile {
  public:
   /// `path` may name any part.
   explicit ModelFile(const std::filesystem::path& path);
+  explicit ModelFile(Header header) : first_(std::move(header)), files_{first_.file} {}
+
+  /// The encoders, if they lie in the model's own file. Otherwise it is null.
+  const std::shared_ptr<const ModelFile>& own_mmproj() const { return own_mmproj_; }
 
   const std::filesystem::path& path() const { return first_.file->path(); }
   std::string name() const { return path().string(); }
@@ -33,6 +37,7 @@ class ModelFile {
  private:
   Header first_;  ///< It takes in the tensors of the other parts.
   OpenFiles files_;
+  std::shared_ptr<const ModelFile> own_mmproj_;
 };
 
 /// All the values of a small tensor of plain numbers.

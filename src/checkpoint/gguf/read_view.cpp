@@ -92,19 +92,20 @@ LazyTensor read_view(const View& view, const StoredTensor& stored, std::optional
   return {slice.rows, slice.columns, [=, restore = view.restore] { return load_plain(rows, columns, restore, slice); }};
 }
 
-LazyTensor read_frames(const StoredTensor& first, const StoredTensor& second, const Slice& slice) {
-  const Slice rows{slice.first_row, slice.rows, 0, Slice::whole(first.shape).columns};
-  const int plane = static_cast<int>(first.shape[2] * first.shape[3]);
-  const auto load = [=, one = read_view({}, first, {}, rows), other = read_view({}, second, {}, rows)] {
-    const std::vector<float> frames[] = {one.to_floats(), other.to_floats()};
+LazyTensor read_joined(const std::vector<StoredTensor>& parts, std::int64_t run, const Shape& whole, const Slice& slice) {
+  const auto load = [=, width = Slice::whole(whole).columns] {
+    std::vector<std::vector<float>> values;
+    values.reserve(parts.size());
+    for (const StoredTensor& part : parts) values.push_back(read_view({}, part, {}, Slice::whole(part.shape)).to_floats());
     std::vector<float> joined;
-    for (std::size_t start = 0; start < frames[0].size(); start += rows.columns) {
-      for (int column = slice.first_column; column < slice.first_column + slice.columns; ++column) {
-        const int within_row = column / plane / 2 * plane + column % plane;
-        joined.push_back(frames[column / plane % 2][start + within_row]);
-      }
+    for (std::int64_t start = 0; start < parts.front().weights; start += run) {
+      for (const std::vector<float>& part : values) joined.insert(joined.end(), &part[start], &part[start] + run);
     }
-    return HostTensor::from_floats(std::move(joined), slice.rows);
+    std::vector<float> cut;
+    for (std::int64_t row = slice.first_row; row < slice.first_row + slice.rows; ++row) {
+      std::copy_n(&joined[row * width + slice.first_column], slice.columns, std::back_inserter(cut));
+    }
+    return HostTensor::from_floats(std::move(cut), slice.rows);
   };
   return {slice.rows, slice.columns, load};
 }

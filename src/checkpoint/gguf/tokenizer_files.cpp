@@ -1,6 +1,7 @@
 #include "checkpoint/gguf/tokenizer_files.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 
@@ -166,8 +167,11 @@ std::vector<int> end_tokens(const ModelFile& model) {
   for (const char* purpose : {"eos", "eot", "eom"}) {
     if (const std::optional<int> id = special_token(model, purpose, tokens)) ends.push_back(*id);
   }
+  const std::vector<int> listed = model.header().integers("tokenizer.ggml.eos_token_ids");
+  const std::set<int> of_ollama(listed.begin(), listed.end());
   for (int id = 0; id < std::ssize(types); ++id) {
-    const bool is_end = types[id] == kControlToken && std::ranges::count(kEnds, tokens.items[id]) > 0;
+    const bool is_end =
+        of_ollama.contains(id) || (types[id] == kControlToken && std::ranges::count(kEnds, tokens.items[id]) > 0);
     if (is_end && std::ranges::count(ends, id) == 0 && std::ssize(ends) < 64) ends.push_back(id);
   }
   return ends;

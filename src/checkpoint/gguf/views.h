@@ -30,7 +30,8 @@ struct View {
   Order columns;
   Shape shape;                        ///< If the converter added or dropped axes of size one.
   float (*restore)(float) = nullptr;  ///< Of each value, in a tensor of plain numbers.
-  std::string second_frame;           ///< A convolution over two frames is stored as one for each.
+  std::vector<std::string> others;    ///< Of the same shape. Their rows follow those of `stored`.
+  bool are_frames = false;            ///< Instead, each is a convolution's kernel for one frame.
 };
 
 /// By their Hugging Face names. A view of a tensor that the file lacks counts as missing.
@@ -40,7 +41,11 @@ struct Views {
 
   /// The weight and the bias of a module, which `view.stored` names.
   void add_module(const std::string& module, const View& view) {
-    for (const char* leaf : {".weight", ".bias"}) (by_name[module + leaf] = view).stored += leaf;
+    for (const char* leaf : {".weight", ".bias"}) {
+      View& added = by_name[module + leaf] = view;
+      added.stored += leaf;
+      for (std::string& other : added.others) other += leaf;
+    }
   }
 
   /// Modules that were only renamed. Each side of a pair follows its prefix.

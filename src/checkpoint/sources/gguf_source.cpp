@@ -53,7 +53,7 @@ GgufSource::GgufSource(const std::filesystem::path& path, const EngineOptions& o
   const std::shared_ptr<const gguf::ModelFile> mmproj = choose_mmproj(options, translator);
   if (mmproj) {
     files.push_back(mmproj);
-    mmproj_ = mmproj->path();
+    if (mmproj != model_->own_mmproj()) mmproj_ = mmproj->path();
   }
   gguf::Translation translation = translator.translate(*model_, mmproj.get());
   files_ = std::make_unique<gguf::SmallFiles>(model_, translation.config, translation.processor);
@@ -74,6 +74,7 @@ std::shared_ptr<const gguf::ModelFile> GgufSource::choose_mmproj(const EngineOpt
     missing_encoders_ = "its encoder was left out; load the whole model";
     return nullptr;
   }
+  if (model_->own_mmproj()) return model_->own_mmproj();
   const auto [found, misfit] = gguf::find_mmproj(*model_, translator);
   if (!found) {
     missing_encoders_ = misfit.empty() ? fmt::format(

@@ -142,6 +142,8 @@ gguf::Views view_hybrid(const gguf::ModelFile& model, const Json& text, const st
 }  // namespace
 
 gguf::Translation translate_gguf(const gguf::ModelFile& model, const gguf::ModelFile* mmproj) {
+  // Ollama gives Qwen3-Next this architecture too.
+  if (model.has("blk.0.ssm_ba.weight")) return translate_next_gguf(model, mmproj);
   const DeltaNetShape net = read_gguf_delta_net(model);
   const Json text = read_gguf_hybrid(model, net);
   gguf::Translation translation{

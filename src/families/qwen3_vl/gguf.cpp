@@ -30,17 +30,26 @@ Json read_gguf_vision(const gguf::ModelFile& mmproj) {
           {"deepstack_visual_indexes", read_taps(mmproj)}};
 }
 
-void view_tower(const Json& vision, const std::string& module, const MergerNames& mergers, gguf::Views& views) {
+void view_tower(const gguf::ModelFile& mmproj, const Json& vision, const std::string& module, const MergerNames& mergers, gguf::Views& views) {
   views.add_modules(module, "v.", {{".patch_embed.proj", "patch_embd"}, {".pos_embed", "position_embd"}});
-  views.by_name[module + ".patch_embed.proj.weight"].second_frame = "v.patch_embd.weight.1";
+  if (mmproj.has("v.patch_embd.weight.1")) {
+    views.by_name[module + ".patch_embed.proj.weight"] = {
+        .stored = "v.patch_embd.weight", .others = {"v.patch_embd.weight.1"}, .are_frames = true};
+  }
   for (int block = 0; block < vision.at("depth"); ++block) {
-    views.add_modules(fmt::format("{}.blocks.{}.", module, block), fmt::format("v.blk.{}.", block),
+    const std::string own = fmt::format("{}.blocks.{}.", module, block);
+    const std::string stored = fmt::format("v.blk.{}.", block);
+    views.add_modules(own, stored,
                       {{"norm1", "ln1"},
                        {"attn.qkv", "attn_qkv"},
                        {"attn.proj", "attn_out"},
                        {"norm2", "ln2"},
                        {"mlp.linear_fc1", "ffn_up"},
                        {"mlp.linear_fc2", "ffn_down"}});
+    // Ollama takes the joined projection apart.
+    if (mmproj.has(stored + "attn_q.weight")) {
+      views.add_module(own + "attn.qkv", {.stored = stored + "attn_q", .others = {stored + "attn_k", stored + "attn_v"}});
+    }
   }
   views.add_modules(module + ".merger.", "",
                     {{mergers.norm, "v.post_ln"}, {mergers.fc1, "mm.0"}, {mergers.fc2, "mm.2"}});
@@ -84,7 +93,7 @@ void add_gguf_tower(const gguf::ModelFile& model, const gguf::ModelFile* mmproj,
         "the model",
         mmproj->name(), model.path().filename().string(), taps, expected);
   }
-  view_tower(vision, module, mergers, translation.tensors);
+  view_tower(*mmproj, vision, module, mergers, translation.tensors);
   translation.processor = read_gguf_processor(*mmproj);
 }
 
