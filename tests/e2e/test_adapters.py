@@ -316,7 +316,7 @@ def test_what_is_no_peft_folder_is_named(user, plain, tmp_path):
 
     folder = shutil.copytree(plain.folder, tmp_path / "adapter")
     assert "has no adapter_config.json" in error(plain.base)
-    assert "is a file" in error(folder / WEIGHTS)
+    assert "is a file" in error(plain.base / "config.json")
     (folder / CONFIG).write_text("\ufeff" + json.dumps(json.loads((folder / CONFIG).read_text()), indent=1), newline="\r\n")
     (folder / WEIGHTS).write_bytes((folder / WEIGHTS).read_bytes()[:-100])
     assert "cut off" in error(folder)

@@ -23,7 +23,7 @@ std::int32_t dot_of_four(const void* weights, const void* inputs) {
 template <class Weight, class Input>
 struct LoopedVnni : IntegerDot<Portable<16>, Weight, Input> {
   using Sums = Portable<16>::Ints;
-  static constexpr int kRows = 1;
+  static constexpr int kRows = 2;
 
   static __attribute__((noinline)) Sums add(const Sums& sums, const Sums& weights, const Sums& inputs) {
     Sums result = sums;

@@ -168,7 +168,7 @@ TEST_P(Grouped, GivesEachExpertItsOwnOrder) {
   for (unsigned expert = 0; expert < 3; ++expert) {
     const GroupLayout layout = expert == 0 ? GroupLayout{kGptq, 256} : shuffled(kGptq, 256, expert);
     for (const unsigned seed : {10, 20}) gate_and_up.parts.push_back(random_groups(layout, 32, 256, seed + expert));
-    down.parts.push_back(random_groups({4, 32, kHalf, false, 8}, 256, 32, expert));
+    down.parts.push_back(random_groups(GroupFormat{4, 32, kHalf, false, 8}, 256, 32, expert));
   }
   Rows x = Rows::random(5, 256, 1, 100);
   Rows logits = Rows::random(5, 3, 2);
