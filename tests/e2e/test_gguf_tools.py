@@ -10,6 +10,7 @@ import llama_cpp_tools as tools
 import numpy as np
 import pytest
 import retrievers
+from adapters import Adapted
 from chats import SCENE, STRIP, ask, question, turn
 from clips import Clip, chat_of
 from conftest import RELEASES
@@ -150,6 +151,15 @@ def test_smolvlm(user, smolvlm, tmp_path):
     answer = ask(user, file, chat, "--max-image-tokens", 192)
     reference, _ = dequantized_reference(smolvlm, original, file)
     assert_close(answer, reference.follow(chat, answer, size={"longest_edge": 1024}))
+
+
+@pytest.mark.parametrize("family", ["llama", "vl_moe", "hybrid"])
+def test_an_adapter_meets_the_rows_that_the_converter_reordered(user, originals, converted, tmp_path, family):
+    targets = r".*\.([qko]_proj|in_proj_\w+|out_proj|qkv)"
+    experts = ["experts.gate_up_proj"] if family == "vl_moe" else None
+    adapted = Adapted(originals[family], tmp_path / "adapter", target_modules=targets, target_parameters=experts)
+    chat = IMAGE_CHAT if family in SEEING else TEXT_CHAT
+    adapted.check_answer(user, chat, model=converted / family / "model-BF16.gguf")
 
 
 def test_ranks_cut_reordered_heads_and_whole_super_blocks(user, converted, tmp_path):

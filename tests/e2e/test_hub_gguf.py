@@ -73,7 +73,7 @@ def test_the_choices_are_listed_with_their_sizes(user, hub):
     sizes = {"m-Q4_K_M-00001-of-00002.gguf": 10**6, "m-Q4_K_M-00002-of-00002.gguf": 2 * 10**6, "m-F16.gguf": 9 * 10**6}
     others = ["m-IQ2_M.gguf", "mmproj-F16.gguf"]
     hub.publish(REPO, {name: bytes(size) for name, size in (sizes | dict.fromkeys(others, 1)).items()})
-    advice = f"choose one of F16 (9.0 MB), Q4_K_M (3.0 MB), as in {REPO}:Q4_K_M"
+    advice = f"choose one of F16 (9 MB), Q4_K_M (3 MB), as in {REPO}:Q4_K_M"
     for tag, cause in [("", "several"), (":latest", "several"), (":Q4", "no GGUF file for Q4"), (":iq2_m", "as IQ2_M")]:
         error = user.error(2, "pull", REPO + tag)
         assert cause in error and error.endswith(advice)
@@ -125,7 +125,7 @@ def test_a_cached_mmproj_of_another_type_is_used(user, hub, seen):
 def test_a_large_file_is_judged_by_its_header(user, hub, tiny_qwen3, tmp_path):
     filler = {"filler.weight": np.zeros((9000, 1024), np.float32)}
     odd = {"blk.0.ffn_up.weight": (np.zeros((1, 66), np.uint8), Type.IQ2_XXS)}
-    good = write_model(tiny_qwen3, tmp_path / "good.gguf", "Q8_0", tensors=filler)
+    good = write_model(tiny_qwen3, tmp_path / "good.gguf", "Q8_0", {"general.file_type": 7}, tensors=filler)
     bad = write_model(tiny_qwen3, tmp_path / "bad.gguf", "Q8_0", tensors=filler | odd)
     hub.publish(REPO, {file.name: file.read_bytes() for file in [good, bad]})
     error = user.error(2, "pull", f"{REPO}:bad")

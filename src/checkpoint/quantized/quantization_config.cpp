@@ -29,7 +29,7 @@ std::optional<Settings> find_settings(const Settings& config, const ModelFiles& 
     if (section->find<std::string>("quant_method") != "gptq" || !files.has(kGptqFile)) return section;
     return section->with_defaults(files.settings(kGptqFile).json().dump());
   }
-  if (!files.has(kGptqFile)) return {};
+  if (!files.settings_if_present(kGptqFile).has("bits")) return {};
   return files.settings(kGptqFile).with_defaults(R"({"quant_method": "gptq"})");
 }
 
