@@ -26,7 +26,12 @@ class GgufFiles:
 
     def __init__(self, tools: Path, folder: Path, model: Path) -> None:
         self.folder, self.model = folder, model
-        build: list[str | Path] = [ROOT / "scripts/install-llama-cpp", tools / "llama-cpp", "llama-server", "llama-quantize"]
+        build: list[str | Path] = [
+            ROOT / "scripts/install-llama-cpp",
+            tools / "llama-cpp",
+            "llama-server",
+            "llama-quantize",
+        ]
         self.source = made(tools / "llama-cpp", lambda _: call(*build)) / "vendor/llama.cpp"
         self.programs = self.source / "build-native/bin"
         install = [sys.executable, "-m", "pip", "install", "diskcache", "sentencepiece", "--target"]

@@ -11,7 +11,9 @@ namespace foveal {
 class NamePattern {
  public:
   /// These two match as Python's `re.match` and `re.search` do. `file` is where the pattern comes from.
-  static NamePattern at_start(const std::string& pattern, const std::string& file) { return {pattern, file, "^(?:{})"}; }
+  static NamePattern at_start(const std::string& pattern, const std::string& file) {
+    return {pattern, file, "^(?:{})"};
+  }
   static NamePattern anywhere(const std::string& pattern, const std::string& file) { return {pattern, file, "{}"}; }
   /// As in PEFT, it must match the end of a name, from its start or from a dot.
   static NamePattern at_end(const std::string& pattern, const std::string& file) {

@@ -11,7 +11,7 @@ std::int64_t CacheEntry::packed_bytes() const {
 }
 
 std::vector<PackedWeights> take_packed_from(const std::filesystem::path& folder, std::vector<PackedWeights>& all,
-                                            std::filesystem::path PackedWeights::*origin) {
+                                            std::filesystem::path PackedWeights::* origin) {
   const std::string inside = weakly_canonical(folder) / "";
   const auto matches = [&](const PackedWeights& weights) {
     return (weights.*origin / "").native().starts_with(inside);

@@ -20,7 +20,7 @@ struct CacheEntry {
 /// Moves those that were packed from a folder inside `folder` out of `all`. The `origin` is their model's folder, or
 /// their adapter's.
 std::vector<PackedWeights> take_packed_from(const std::filesystem::path& folder, std::vector<PackedWeights>& all,
-                                            std::filesystem::path PackedWeights::*origin = &PackedWeights::model);
+                                            std::filesystem::path PackedWeights::* origin = &PackedWeights::model);
 /// Moves those of a cached model out of `all`.
 std::vector<PackedWeights> take_packed_from(const CachedModel& model, std::vector<PackedWeights>& all);
 

@@ -171,9 +171,8 @@ jobs::JobIdentity identify_job(const Arguments& arguments, const jobs::Question&
                         .schema = hashed(question.of_files.schema)};
   const std::optional<ModelContent> content = find_content(arguments, loaded);
   if (!content) return job;
-  job.files = content->hash([](const fs::path& file) {
-    return Json::array({fs::canonical(file).string(), status_of(file).changed_ns});
-  });
+  job.files = content->hash(
+      [](const fs::path& file) { return Json::array({fs::canonical(file).string(), status_of(file).changed_ns}); });
   const auto unchanged = std::ranges::find(known, job.files, &jobs::JobIdentity::files);
   job.content = unchanged != known.end() ? unchanged->content : content->hash(jobs::hash_of_file);
   return job;

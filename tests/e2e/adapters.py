@@ -40,7 +40,10 @@ class Adapted(Reference):
         answer = ask(user, model or self.base, chat, "--lora", self.folder, *options, **how)
         inputs = self.inputs(chat)
         self.check(inputs, answer)
-        if self.model.get_input_embeddings().weight.shape == reference_of(self.base).model.get_input_embeddings().weight.shape:
+        if (
+            self.model.get_input_embeddings().weight.shape
+            == reference_of(self.base).model.get_input_embeddings().weight.shape
+        ):
             alone = of_listed_tokens(reference_of(self.base).follow_inputs(inputs, answer), answer)
             assert np.abs(alone - column(answer, "logprob")).max() > 3 * TOLERANCE
         return answer

@@ -36,7 +36,9 @@ def read_json(path):
 
 def tokenizer_metadata(model, vocabulary):
     saved = read_json(model / "tokenizer.json")
-    tokens = [(token, gguf.TokenType.NORMAL) for token, _ in sorted(saved["model"]["vocab"].items(), key=lambda e: e[1])]
+    tokens = [
+        (token, gguf.TokenType.NORMAL) for token, _ in sorted(saved["model"]["vocab"].items(), key=lambda e: e[1])
+    ]
     for added in saved["added_tokens"]:
         tokens.append((added["content"], gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED))
     tokens += [(f"[PAD{number}]", gguf.TokenType.UNUSED) for number in range(len(tokens), vocabulary)]
@@ -115,7 +117,9 @@ def write_mmproj(model, path, metadata=None, gain=1):
             stored[f"{renamed.get(module) or names.get_name('visual.' + module)}.{leaf}"] = values
     stored["mm.2.weight"] = stored["mm.2.weight"] * gain
     frames = stored["v.patch_embd.weight"]
-    stored["v.patch_embd.weight"], stored["v.patch_embd.weight.1"] = map(np.ascontiguousarray, np.unstack(frames, axis=2))
+    stored["v.patch_embd.weight"], stored["v.patch_embd.weight.1"] = map(
+        np.ascontiguousarray, np.unstack(frames, axis=2)
+    )
     return write_gguf(path, "clip", keys | (metadata or {}), stored)
 
 
@@ -143,7 +147,9 @@ def write_as_ollama(model, path):
         for old, new in renames.items():
             name = name.replace(old, new).replace("merger_list", "merger")
         if "attn.qkv" in name:
-            tensors |= {name.replace(".qkv", f"_{part}"): rows for part, rows in zip("qkv", np.split(values, 3), strict=True)}
+            tensors |= {
+                name.replace(".qkv", f"_{part}"): rows for part, rows in zip("qkv", np.split(values, 3), strict=True)
+            }
         elif name.startswith("v."):
             tensors[name] = values.reshape(-1, *values.shape[2:]) if values.ndim == 5 else values
     metadata = {f"qwen3vl.{key}": value for key, value in keys.items()} | {"tokenizer.ggml.pre": "default"}

@@ -19,6 +19,7 @@ PICTURE = question(SCENE, "What is in the picture?")
 ATTENTION = ["q_proj", "k_proj", "v_proj", "o_proj"]
 EXPERTS = ["experts.gate_up_proj", "experts.down_proj"]
 LINEAR = r".*\.(\w+_proj(_\w+)?|qkv|proj|(linear_)?fc\d|shared_expert_gate)"
+OTHER_FAMILIES = ["qwen3", "vl", "moe", "omni", "hybrid", "hybrid_moe", "next", "llama", "smolvlm"]
 Q = "base_model.model.model.layers.0.self_attn.q_proj"
 
 
@@ -27,10 +28,7 @@ def plain(tiny_qwen3, tmp_path_factory):
     return Adapted(tiny_qwen3, tmp_path_factory.mktemp("adapter"), target_modules=ATTENTION)
 
 
-@pytest.mark.parametrize(
-    "family",
-    ["vl_moe", *(pytest.param(name, marks=slow) for name in "qwen3 vl moe omni hybrid hybrid_moe next llama smolvlm".split())],
-)
+@pytest.mark.parametrize("family", ["vl_moe", *(pytest.param(name, marks=slow) for name in OTHER_FAMILIES)])
 def test_every_layer_of_each_family(user, tiny, tmp_path, family):
     """With the tower's convolution, the routers and the fused experts. rsLoRA must reach the experts too."""
     has_experts = family in ("moe", "vl_moe", "omni", "hybrid_moe", "next")
@@ -153,7 +151,9 @@ def swapped(tensors, experts=8):
 @pytest.mark.parametrize("expert_width", [96, 64, 128], ids=["oblong", "square_gate_up", "square_down"])
 def test_any_layout_of_experts_fits_any_other(user, tiny, tmp_path, expert_width):
     model = resized(tiny("vl_moe"), tmp_path / "model", moe_intermediate_size=expert_width)
-    adapter = Adapted(tiny("vl_moe") if expert_width == 96 else model, tmp_path / "a", target_modules=[], target_parameters=EXPERTS)
+    adapter = Adapted(
+        tiny("vl_moe") if expert_width == 96 else model, tmp_path / "a", target_modules=[], target_parameters=EXPERTS
+    )
     expected = adapter.check_answer(user, TEXT, "--tensor-parallel", 2)["logprobs"]
     tensors = load_file(adapter.base / "model.safetensors")
     others = [with_tensors(adapter.base, tmp_path / f.__name__, f(tensors)) for f in (outputs_first, one_by_one)]
@@ -292,7 +292,9 @@ def test_what_cannot_be_merged_is_refused_by_name(user, plain, tmp_path):
         "has the shape [6, 64]": {"edit": with_tensor(f"{Q}.lora_A.weight", torch.ones(6, 64))},
         "not finite": {"edit": with_tensor(f"{Q}.lora_A.weight", torch.full((6, 128), torch.nan))},
         "layers.9.self_attn.k_proj.lora_A.weight, which matches nothing": {"edit": renamed("layers.3", "layers.9")},
-        "score.weight, which matches nothing": {"edit": with_tensor("base_model.model.score.weight", torch.ones(2, 128))},
+        "score.weight, which matches nothing": {
+            "edit": with_tensor("base_model.model.score.weight", torch.ones(2, 128))
+        },
         "sets lora_bias": {"edit": with_tensor(f"{Q}.lora_B.bias", torch.ones(1024))},
         "trains token 9000": {"edit": tokens, "trainable_token_indices": [9000]},
         "900 tokens but no lm_head": {
@@ -317,7 +319,9 @@ def test_what_is_no_peft_folder_is_named(user, plain, tmp_path):
     folder = shutil.copytree(plain.folder, tmp_path / "adapter")
     assert "has no adapter_config.json" in error(plain.base)
     assert "is a file" in error(plain.base / "config.json")
-    (folder / CONFIG).write_text("\ufeff" + json.dumps(json.loads((folder / CONFIG).read_text()), indent=1), newline="\r\n")
+    (folder / CONFIG).write_text(
+        "\ufeff" + json.dumps(json.loads((folder / CONFIG).read_text()), indent=1), newline="\r\n"
+    )
     (folder / WEIGHTS).write_bytes((folder / WEIGHTS).read_bytes()[:-100])
     assert "cut off" in error(folder)
     (folder / WEIGHTS).rename(folder / "adapter_model.bin")

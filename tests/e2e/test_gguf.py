@@ -80,7 +80,9 @@ def test_an_answer_also_ends_at_an_end_token_that_the_metadata_does_not_name(use
     head[config["bos_token_id"]] = 1
     for layer in range(4):
         tensors |= {f"blk.{layer}.{norm}_norm.weight": np.zeros(128, np.float32) for norm in ("attn", "ffn")}
-    answer = user.json("run", write_model(tiny_qwen3, tmp_path / "a.gguf", tensors=tensors), "-p", "Hi", "--max-tokens", 3)
+    answer = user.json(
+        "run", write_model(tiny_qwen3, tmp_path / "a.gguf", tensors=tensors), "-p", "Hi", "--max-tokens", 3
+    )
     assert (answer["text"], answer["finish_reason"]) == ("", "stop")
 
 

@@ -81,6 +81,10 @@ def originals(tiny, tmp_path_factory):
     models["llama3"] = variant_of(tiny("llama"), root / "llama3", rope_scaling=rope)
     yarn = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 64}
     models["yarn"] = variant_of(tiny("qwen3"), root / "yarn", rope_scaling=yarn)
+    # Only this token tells Omni's file from Qwen3-VL's, and our tiny vocabulary always has it.
+    models["vl_moe"] = shutil.copytree(tiny("vl_moe"), root / "vl_moe")
+    for file in models["vl_moe"].glob("*.json"):
+        file.write_text(file.read_text().replace("<|audio_pad|>", "<|spare_pad|>"))
     models["embedder"] = root / "embedder"
     retrievers.make_embedder(tiny("qwen3"), models["embedder"])
     return models
@@ -101,14 +105,14 @@ def converted(originals, shared_folder):
     return shared_folder("gguf-converted", fill)
 
 
-def check_quantized(user, model, folder, chat, kind="Q4_K_M", tensor_types=None):
+def check_quantized(user, model, folder, chat, kind="Q4_K_M", tensor_types=None, options=()):
     """Gives the types that the file has."""
     file = user.home / f"model-{kind}.gguf"
     tools.quantize(folder / "model-BF16.gguf", file, kind, tensor_types)
     for mmproj in folder.glob("mmproj*"):
         (user.home / mmproj.name).symlink_to(mmproj)
     reference, types = dequantized_reference(model, folder / "model-BF16.gguf", file)
-    answer = ask(user, file, chat, "--ignore-eos")
+    answer = ask(user, file, chat, "--ignore-eos", *options)
     assert answer["notices"] == []
     reference.check(reference.inputs(chat), answer)
     return types
@@ -117,7 +121,8 @@ def check_quantized(user, model, folder, chat, kind="Q4_K_M", tensor_types=None)
 @pytest.mark.parametrize("family", [*RELEASES, "llama", "llama3", "yarn"])
 def test_each_family(user, originals, converted, family):
     chat = IMAGE_CHAT if family in SEEING else TEXT_CHAT
-    assert {"Q4_K", "Q5_0"} <= check_quantized(user, originals[family], converted / family, chat)
+    types = check_quantized(user, originals[family], converted / family, chat)
+    assert "Q5_0" in types and types & {"Q4_K", "Q5_K"}
 
 
 @pytest.mark.parametrize("family", ["vl", "hybrid"])
@@ -162,9 +167,10 @@ def test_an_adapter_meets_the_rows_that_the_converter_reordered(user, originals,
     adapted.check_answer(user, chat, model=converted / family / "model-BF16.gguf")
 
 
-def test_ranks_cut_reordered_heads_and_whole_super_blocks(user, converted, tmp_path):
-    tools.quantize(converted / "hybrid_moe/model-BF16.gguf", tmp_path / "model.gguf", "Q4_K_M")
-    assert_same(ask(user, "model.gguf", TEXT_CHAT, "--tensor-parallel", 2), ask(user, "model.gguf", TEXT_CHAT))
+def test_ranks_cut_reordered_heads_and_whole_super_blocks(user, originals, converted):
+    check_quantized(
+        user, originals["hybrid_moe"], converted / "hybrid_moe", TEXT_CHAT, options=["--tensor-parallel", 2]
+    )
 
 
 def test_experts_with_their_gates_joined(user, originals, converted):

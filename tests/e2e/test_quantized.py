@@ -87,7 +87,9 @@ def test_modules_with_schemes_of_their_own(user, tiny, tmp_path):
     others = {".*down_proj": Scheme(bits=8, group=64), r".*\.1\..*": None, ".*k_proj": Scheme(group=128)}
     dynamic = {"+:.*down_proj": {"bits": 8, "group_size": 64}, r"-:.*\.1\..*": {}, ".*k_proj": {"group_size": 128}}
     others["lm_head"] = Scheme()
-    quantized, plain = write(tiny("qwen3", tied=False), tmp_path, "gptq", Scheme(), others, dynamic=dynamic, lm_head=True)
+    quantized, plain = write(
+        tiny("qwen3", tied=False), tmp_path, "gptq", Scheme(), others, dynamic=dynamic, lm_head=True
+    )
     assert exact_answer(user, quantized) == exact_answer(user, plain)
 
 

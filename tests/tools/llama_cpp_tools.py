@@ -33,10 +33,16 @@ def split(original: Path, stem: Path, *options: object) -> None:
 def convert_here(jobs: list[list[str]]) -> None:
     sys.path[:0] = [str(SOURCE), str(SOURCE / "gguf-py")]
     from conversion.base import TextModel
+    from conversion.qwen3vl import Qwen3VLVisionModel
 
     # The converter knows a pre-tokenizer by the ids of a sample text, so it cannot know that of a tiny vocabulary.
     recognise = TextModel.get_vocab_base_pre
     TextModel.get_vocab_base_pre = lambda model, found: "qwen2" if len(found) < 1000 else recognise(model, found)
+    # In this version, Omni's converter gives the names of its tower a prefix that Qwen3-VL's then does not expect.
+    modify = Qwen3VLVisionModel.modify_tensors
+    Qwen3VLVisionModel.modify_tensors = lambda model, data, name, block: modify(
+        model, data, name.removeprefix("model."), block
+    )
     for arguments in jobs:
         sys.argv[1:] = arguments
         runpy.run_path(str(SOURCE / "convert_hf_to_gguf.py"), run_name="__main__")

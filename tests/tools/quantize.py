@@ -3,8 +3,8 @@
 
     quantize.py RECIPE MODEL OUT [RECIPE MODEL OUT]...
 
-OUT/quantized is the folder that the tool saves. OUT/plain has the same weights as float32. The calibration text is a few
-sentences, so these models serve only to test a reader. It needs tests/quantizer-requirements.txt.
+OUT/quantized is the folder that the tool saves. OUT/plain has the same weights as float32. The calibration text is a
+few sentences, so these models serve only to test a reader. It needs tests/quantizer-requirements.txt.
 """
 
 import argparse
@@ -26,9 +26,9 @@ TEXTS = [
     "The sky is blue because air scatters short waves of light more than long ones. At sunset the light crosses far "
     "more air, so that little of the blue is left, and the clouds turn red and orange. Sailors once read the weather "
     "from those colours, and they were right more often than not.",
-    "To bake bread, mix 500 grams of flour with water, salt and yeast. Let the dough rise for two hours, fold it twice, "
-    "and bake it at 230 degrees. What is the capital of France? It is Paris, which lies on the Seine and has about two "
-    "million people. def mean(values): return sum(values) / len(values)",
+    "To bake bread, mix 500 grams of flour with water, salt and yeast. Let the dough rise for two hours, fold it "
+    "twice, and bake it at 230 degrees. What is the capital of France? It is Paris, which lies on the Seine and has "
+    "two million people. def mean(values): return sum(values) / len(values)",
 ]
 SOME_DIFFER = {r"-:.*\.1\.self_attn\.k_proj": {}, r"+:.*\.o_proj": {"group_size": 64}}
 USUALLY_IGNORED = ["lm_head", r"re:.*\.gate$", "re:.*shared_expert_gate$", "re:.*(visual|vision|connector|audio).*"]
@@ -69,7 +69,9 @@ def with_gptqmodel(model: Path, out: Path, **settings: Any) -> Tensors:
     tensors = read_tensors(out)
     for module in modules_with(tensors, "qweight"):
         codes, zeros, scales = take_module(tensors, module, ["qweight", "qzeros", "scales"]).values()
-        tensors[f"{module}.weight"] = dequantize_gemm(codes, zeros, scales.float(), saved["bits"], saved["group_size"]).T
+        tensors[f"{module}.weight"] = dequantize_gemm(
+            codes, zeros, scales.float(), saved["bits"], saved["group_size"]
+        ).T
     return tensors
 
 
@@ -149,7 +151,9 @@ def stack_experts(tensors: Tensors, inputs_first: bool) -> None:
     for experts in modules_with(tensors, "0.down_proj.weight"):
         count = sum(name.startswith(f"{experts}.") for name in tensors) // 3
         for stacked, parts in {"gate_up_proj": ["gate_proj", "up_proj"], "down_proj": ["down_proj"]}.items():
-            matrices = [torch.cat([tensors.pop(f"{experts}.{i}.{part}.weight") for part in parts]) for i in range(count)]
+            matrices = [
+                torch.cat([tensors.pop(f"{experts}.{i}.{part}.weight") for part in parts]) for i in range(count)
+            ]
             tensors[f"{experts}.{stacked}"] = torch.stack(matrices).mT if inputs_first else torch.stack(matrices)
 
 

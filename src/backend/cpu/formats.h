@@ -10,7 +10,7 @@ namespace foveal::cpu {
 
 struct Format {
   std::string_view name;
-  MatmulKernels Kernels::*kernels;
+  MatmulKernels Kernels::* kernels;
 };
 
 inline constexpr Format kInt16{"int16", &Kernels::int16};

@@ -43,7 +43,7 @@ std::filesystem::path find_adapter_weights(const std::filesystem::path& folder) 
 
 struct Ending {
   std::string_view text;
-  std::string ParameterChange::*part;
+  std::string ParameterChange::* part;
 };
 
 constexpr Ending kEndings[] = {{".lora_A.weight", &ParameterChange::a},

@@ -81,7 +81,8 @@ std::vector<LoraConfig::Pattern> LoraConfig::read_patterns(const char* field, bo
 }
 
 double LoraConfig::value_of(const std::string& target, const std::vector<Pattern>& patterns, double usual) {
-  const auto first = std::ranges::find_if(patterns, [&](const Pattern& pattern) { return pattern.targets.matches(target); });
+  const auto first =
+      std::ranges::find_if(patterns, [&](const Pattern& pattern) { return pattern.targets.matches(target); });
   return first == patterns.end() ? usual : first->value;
 }
 

@@ -92,11 +92,13 @@ LazyTensor read_view(const View& view, const StoredTensor& stored, std::optional
   return {slice.rows, slice.columns, [=, restore = view.restore] { return load_plain(rows, columns, restore, slice); }};
 }
 
-LazyTensor read_joined(const std::vector<StoredTensor>& parts, std::int64_t run, const Shape& whole, const Slice& slice) {
+LazyTensor read_joined(const std::vector<StoredTensor>& parts, std::int64_t run, const Shape& whole,
+                       const Slice& slice) {
   const auto load = [=, width = Slice::whole(whole).columns] {
     std::vector<std::vector<float>> values;
     values.reserve(parts.size());
-    for (const StoredTensor& part : parts) values.push_back(read_view({}, part, {}, Slice::whole(part.shape)).to_floats());
+    for (const StoredTensor& part : parts)
+      values.push_back(read_view({}, part, {}, Slice::whole(part.shape)).to_floats());
     std::vector<float> joined;
     for (std::int64_t start = 0; start < parts.front().weights; start += run) {
       for (const std::vector<float>& part : values) joined.insert(joined.end(), &part[start], &part[start] + run);

@@ -15,6 +15,7 @@ Shape matrix_shape(const View& view, const StoredTensor& stored, bool is_stack);
 LazyTensor read_view(const View& view, const StoredTensor& stored, std::optional<int> expert, const Slice& slice);
 
 /// Joins tensors of one shape into a tensor of the shape `whole`. They take turns, each giving `run` values.
-LazyTensor read_joined(const std::vector<StoredTensor>& parts, std::int64_t run, const Shape& whole, const Slice& slice);
+LazyTensor read_joined(const std::vector<StoredTensor>& parts, std::int64_t run, const Shape& whole,
+                       const Slice& slice);
 
 }  // namespace foveal::gguf

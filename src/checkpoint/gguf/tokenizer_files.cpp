@@ -15,7 +15,6 @@ struct PreTokenizer {
   std::string_view name;
   std::string_view tokenizer_class;  ///< One of transformers' classes that bring their own steps.
   std::string_view split;            ///< Otherwise this pattern cuts the text.
-  bool splits_as_gpt2 = false;       ///< After that.
   bool is_llama3 = false;            ///< It takes whole words, and a text starts with its first token by default.
 };
 
@@ -29,7 +28,7 @@ constexpr PreTokenizer kPreTokenizers[] = {
     {"qwen35", "Qwen3_5Tokenizer"},
     {"gpt-2", "GPT2Tokenizer"},
     {"granite-docling", "GPT2Tokenizer"},
-    {.name = "smollm", .split = R"(\p{N})", .splits_as_gpt2 = true},
+    {"smollm", "GPT2Tokenizer"},  // llama.cpp also splits off digits, and transformers does not.
     {.name = "llama-bpe", .split = kLlama3Words, .is_llama3 = true},
     {.name = "llama3", .split = kLlama3Words, .is_llama3 = true},
     {.name = "smaug-bpe", .split = kLlama3Words},
@@ -83,7 +82,7 @@ void append_comma_unless_first(std::string& out) {
 
 Json pre_tokenizer_json(const PreTokenizer& pre) {
   const Json split = {{"type", "Split"}, {"behavior", "Isolated"}, {"pattern", {{"Regex", pre.split}}}};
-  const Json bytes = {{"type", "ByteLevel"}, {"use_regex", pre.splits_as_gpt2}};
+  const Json bytes = {{"type", "ByteLevel"}, {"use_regex", false}};
   return {{"type", "Sequence"}, {"pretokenizers", {split, bytes}}};
 }
 

@@ -28,8 +28,9 @@ QuantizedCheckpoint::QuantizedCheckpoint(Safetensors stored, QuantizationConfig 
   notices.insert(notices.end(), config_.notices.begin(), config_.notices.end());
   for (const std::string& tensor : stored_.tensors()) {
     if (!split_name(tensor).first.ends_with(".experts.down_proj")) continue;
-    refuse("{} has quantised experts that are stacked into one tensor ({}); use a release that stores each expert apart",
-           name(), tensor);
+    refuse(
+        "{} has quantised experts that are stacked into one tensor ({}); use a release that stores each expert apart",
+        name(), tensor);
   }
   settle_gptq_version(notices);
 }

@@ -43,8 +43,8 @@ AdapterSource::AdapterSource(std::unique_ptr<const ModelSource> base, const std:
 
 AliasedCheckpoint AdapterSource::open_tensors(const TensorNames& names, std::vector<std::string>& notices) const {
   if (const LoraConfig& lora = adapter_->config(); lora.has_zero_alpha()) {
-    notices.push_back(fmt::format("{} has a lora_alpha of 0, so its factors change nothing; set the one used in training",
-                                  lora.fields().file()));
+    notices.push_back(fmt::format(
+        "{} has a lora_alpha of 0, so its factors change nothing; set the one used in training", lora.fields().file()));
   }
   AliasedCheckpoint checkpoint = base_->open_tensors(names, notices);
   checkpoint.wrap([&](std::unique_ptr<Checkpoint> stored) {

@@ -30,7 +30,8 @@ Json read_gguf_vision(const gguf::ModelFile& mmproj) {
           {"deepstack_visual_indexes", read_taps(mmproj)}};
 }
 
-void view_tower(const gguf::ModelFile& mmproj, const Json& vision, const std::string& module, const MergerNames& mergers, gguf::Views& views) {
+void view_tower(const gguf::ModelFile& mmproj, const Json& vision, const std::string& module,
+                const MergerNames& mergers, gguf::Views& views) {
   views.add_modules(module, "v.", {{".patch_embed.proj", "patch_embd"}, {".pos_embed", "position_embd"}});
   if (mmproj.has("v.patch_embd.weight.1")) {
     views.by_name[module + ".patch_embed.proj.weight"] = {
@@ -48,7 +49,8 @@ void view_tower(const gguf::ModelFile& mmproj, const Json& vision, const std::st
                        {"mlp.linear_fc2", "ffn_down"}});
     // Ollama takes the joined projection apart.
     if (mmproj.has(stored + "attn_q.weight")) {
-      views.add_module(own + "attn.qkv", {.stored = stored + "attn_q", .others = {stored + "attn_k", stored + "attn_v"}});
+      views.add_module(own + "attn.qkv",
+                       {.stored = stored + "attn_q", .others = {stored + "attn_k", stored + "attn_v"}});
     }
   }
   views.add_modules(module + ".merger.", "",

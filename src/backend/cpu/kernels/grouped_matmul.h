@@ -93,8 +93,7 @@ class GroupedMatmul {
       prefetch(ahead, kChunkBytes<Storage> + kCacheLine);
       ahead += share;
     };
-    block.template add<1, Storage>(
-        start + product.steps.bytes, [](int /*run*/) {}, ask_ahead);
+    block.template add<1, Storage>(start + product.steps.bytes, [](int /*run*/) {}, ask_ahead);
   }
 
   /// Several rows share the weights, unpacked once. Unpacking asks for half of the next block, and they for the rest.
