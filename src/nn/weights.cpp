@@ -10,7 +10,13 @@ Weights Weights::operator/(std::string_view child) const {
 
 Weights Weights::as(WeightRole role) const {
   Weights same = *this;
-  same.role_ = role;
+  if (!is_role_fixed_) same.role_ = role;
+  return same;
+}
+
+Weights Weights::with_fixed_role() const {
+  Weights same = *this;
+  same.is_role_fixed_ = true;
   return same;
 }
 

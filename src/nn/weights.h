@@ -26,6 +26,8 @@ class Weights {
 
   /// The matrices below the result have this role.
   Weights as(WeightRole role) const;
+  /// The matrices below the result keep the present role, whatever `as` says.
+  Weights with_fixed_role() const;
 
   /// Empty if there is no such tensor.
   std::optional<Shape> shape_of(std::string_view leaf) const;
@@ -49,6 +51,7 @@ class Weights {
   Shard shard_;
   std::string prefix_;
   WeightRole role_ = WeightRole::kDecoder;
+  bool is_role_fixed_ = false;
 };
 
 }  // namespace foveal

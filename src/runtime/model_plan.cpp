@@ -18,6 +18,10 @@ Architecture with_chosen_parts(Architecture architecture, const ModelSource& sou
   const bool has_encoders = source.missing_encoders().empty();
   if (!options.load_vision_encoder || !has_encoders) leave_out(architecture.model.vision);
   if (!options.load_audio_encoder || !has_encoders) leave_out(architecture.model.audio);
+  if (auto& vision = architecture.model.vision;
+      vision && options.precision == Precision::kAuto && source.keeps_tower_in_16_bits()) {
+    vision->load = [load = vision->load](const Weights& weights) { return load(weights.with_fixed_role()); };
+  }
   if (DecoderConfig& decoder = architecture.model.decoder; task == Task::kEmbed || source.has_only_scores()) {
     decoder.gives_logits = false;
     skipped_modules.insert(skipped_modules.end(), {decoder.head_module, std::string(kScoreModule)});

@@ -28,6 +28,7 @@ class AdapterSource final : public ModelSource {
 
   std::string quantization() const override { return base_->quantization(); }
   Precision own_precision() const override { return base_->own_precision(); }
+  bool keeps_tower_in_16_bits() const override { return base_->keeps_tower_in_16_bits(); }
   std::optional<GroupFormat> format_of(const std::string& tensor) const override;
 
  private:

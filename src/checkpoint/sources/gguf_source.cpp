@@ -25,6 +25,10 @@ void check_is_model(const gguf::ModelFile& file) {
   }
 }
 
+bool is_quantized(const gguf::ModelFile& file) {
+  return std::ranges::any_of(file.tensors(), [](const auto& entry) { return entry.second.type->format.has_value(); });
+}
+
 const gguf::Translator& translator_of(const gguf::ModelFile& model, std::span<const gguf::Translator* const> all) {
   check_is_model(model);
   const gguf::Translator* usual = nullptr;
@@ -53,6 +57,7 @@ GgufSource::GgufSource(const std::filesystem::path& path, const EngineOptions& o
   const std::shared_ptr<const gguf::ModelFile> mmproj = choose_mmproj(options, translator);
   if (mmproj) {
     files.push_back(mmproj);
+    has_plain_mmproj_ = !is_quantized(*mmproj);
     if (mmproj != model_->own_mmproj()) mmproj_ = mmproj->path();
   }
   gguf::Translation translation = translator.translate(*model_, mmproj.get());
@@ -112,9 +117,10 @@ std::string GgufSource::quantization() const {
   return std::string(std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first);
 }
 
-Precision GgufSource::own_precision() const {
-  const auto is_quantized = [](const auto& entry) { return entry.second.type->format.has_value(); };
-  return std::ranges::any_of(model_->tensors(), is_quantized) ? Precision::kAuto : Precision::kFull;
-}
+Precision GgufSource::own_precision() const { return is_quantized(*model_) ? Precision::kAuto : Precision::kFull; }
+
+// Rounding a tower to 8 bits adds an eighth to the error of a Q8_0 decoder, and next to nothing to that of any smaller
+// one.
+bool GgufSource::keeps_tower_in_16_bits() const { return has_plain_mmproj_ && quantization() == "Q8_0"; }
 
 }  // namespace foveal

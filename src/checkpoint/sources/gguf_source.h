@@ -23,6 +23,7 @@ class GgufSource final : public ModelSource {
   bool has_only_scores() const override { return model_->has("cls.output.weight"); }
   std::string quantization() const override;
   Precision own_precision() const override;
+  bool keeps_tower_in_16_bits() const override;
   std::optional<GroupFormat> format_of(const std::string& tensor) const override { return tensors_->format_of(tensor); }
 
  private:
@@ -30,6 +31,7 @@ class GgufSource final : public ModelSource {
                                                        const gguf::Translator& translator);
 
   std::shared_ptr<const gguf::ModelFile> model_;
+  bool has_plain_mmproj_ = false;
   std::filesystem::path mmproj_;
   std::string missing_encoders_;
   std::vector<std::string> notices_;

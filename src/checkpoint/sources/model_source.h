@@ -50,6 +50,8 @@ class ModelSource {
   virtual std::string quantization() const { return {}; }
   /// What `Precision::kAuto` means for these weights. It stays `kAuto` if any are quantised.
   virtual Precision own_precision() const { return Precision::kInt8; }
+  /// Whether all of the tower stays in 16 bits at `kAuto`.
+  virtual bool keeps_tower_in_16_bits() const { return false; }
   /// The format of a matrix, under its usual name, if it is quantised. It serves to plan the memory, so it is a guess
   /// from the config where the weights may not have been downloaded. An expert's matrix is named with its number.
   virtual std::optional<GroupFormat> format_of(const std::string& /*tensor*/) const { return {}; }
