@@ -11,7 +11,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
 target_include_directories(_core PRIVATE .)
 target_compile_definitions(_core PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
-set(layers foveal_ocr foveal_hub foveal_api)
+set(layers foveal_ocr foveal_transcribe foveal_hub foveal_api)
 target_link_libraries(_core PRIVATE ${layers})
 foveal_check_includes(_core bindings ${layers})
 # Other extensions in the process, such as torch's, have their own copies of fmt and the like.

@@ -68,11 +68,12 @@ foveal_layer(families foveal_nn foveal_prompt)
 foveal_layer(runtime foveal_families)
 foveal_layer(engine foveal_runtime OpenSSL::Crypto)
 foveal_layer(ocr foveal_engine)
+foveal_layer(transcribe foveal_engine)
 foveal_layer(hub foveal_checkpoint CURL::libcurl OpenSSL::Crypto)
 foveal_layer(maxtext foveal_text foveal_media PkgConfig::yaml)
-foveal_layer(api foveal_text foveal_media CURL::libcurl OpenSSL::Crypto)
-foveal_layer(jobs foveal_ocr foveal_api)
-foveal_layer(server foveal_engine foveal_hub foveal_api Boost::headers PkgConfig::prometheus)
+foveal_layer(api foveal_text foveal_media CURL::libcurl OpenSSL::Crypto PkgConfig::zstd)
+foveal_layer(jobs foveal_ocr foveal_transcribe foveal_api)
+foveal_layer(server foveal_transcribe foveal_hub foveal_api Boost::headers PkgConfig::prometheus)
 include(${PROJECT_SOURCE_DIR}/cmake/WebPage.cmake)
 foveal_layer(cli foveal_hub foveal_jobs foveal_server foveal_maxtext CLI11::CLI11 PkgConfig::edit)
 # These spend their time waiting or in the folders above, and compile much sooner at -O1.
@@ -102,8 +103,9 @@ endif()
 # The library that is installed: the folders that define what include/foveal declares, and all that they call.
 add_library(foveal_library SHARED $<TARGET_OBJECTS:foveal_media> $<TARGET_OBJECTS:foveal_runtime>
                                   $<TARGET_OBJECTS:foveal_engine> $<TARGET_OBJECTS:foveal_hub>
-                                  $<TARGET_OBJECTS:foveal_parallel> $<TARGET_OBJECTS:foveal_ocr>)
-target_link_libraries(foveal_library PRIVATE foveal_ocr foveal_hub)
+                                  $<TARGET_OBJECTS:foveal_parallel> $<TARGET_OBJECTS:foveal_ocr>
+                                  $<TARGET_OBJECTS:foveal_transcribe>)
+target_link_libraries(foveal_library PRIVATE foveal_ocr foveal_transcribe foveal_hub)
 target_link_options(foveal_library PRIVATE LINKER:--no-undefined)
 target_compile_features(foveal_library PUBLIC cxx_std_20)
 # The number changes whenever a public struct grows, so that an older program keeps the library that it was built for.

@@ -74,6 +74,8 @@ class Engine {
   /// With control tokens spelled out.
   std::string detokenize(const std::vector<TokenId>& tokens) const;
 
+  /// Such as "Qwen3-VL".
+  std::string_view family() const;
   /// Never `Task::kAuto`.
   Task task() const;
   /// The most tokens that a prompt and its answer can hold together.

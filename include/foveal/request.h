@@ -41,6 +41,10 @@ struct Media {
   /// Unless it is empty, this is a video that is given as these pictures, and it has no `bytes`.
   std::vector<Media> frames;
   double frame_rate = 2;  ///< How many of those make a second, unless the request has an `fps`.
+  /// Unless it is null, this is a sound of one channel at `kSampleRate`, and it has no `bytes`. It is heard whole.
+  std::shared_ptr<const std::vector<float>> samples;
+
+  static constexpr int kSampleRate = 16000;
 
   static Media from_file(const std::filesystem::path& path);
 };
@@ -182,6 +186,9 @@ struct Request {
 
   std::optional<int> max_reasoning_tokens;  ///< After so many, the model has to close its reasoning.
   std::optional<Retrieval> retrieval;
+
+  /// Follows what the chat template wrote, so that the answer goes on from it. Its control tokens are live.
+  std::string answer_start;
 };
 
 }  // namespace foveal

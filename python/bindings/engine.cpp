@@ -11,6 +11,7 @@
 #include "bindings/loading.h"
 #include "foveal/hub.h"
 #include "foveal/ocr.h"
+#include "foveal/transcribe.h"
 
 namespace foveal::python {
 namespace {
@@ -110,6 +111,25 @@ std::vector<std::string> read_pages(const Handle<Engine>& handle, const std::str
   });
 }
 
+/// The body's one message holds the recording.
+std::string transcribe_recording(const Handle<Engine>& handle, const std::string& body, const std::string& own,
+                                 const std::map<std::string, GivenFile>& given, const std::string& language,
+                                 const std::string& prompt, double piece_seconds, int parallel) {
+  const std::map<std::string, Media> files = media_of(given);
+  return handle.use([&](Engine& engine, WithoutGil& gil) {
+    std::vector<std::string> unused;
+    Request request = read_request(parse_json(body, "the request"), parse_json(own, "the request"), files, unused);
+    const Media recording = std::get<Media>(std::exchange(request.messages, {}).back().content.front());
+    Transcription whole = transcribe(engine, recording, {language, prompt, piece_seconds, request, parallel},
+                                     [&](double) { gil.check_signals(); });
+    for (std::string& notice : whole.notices) notice = with_keywords(notice);
+    Json fields = api::json_of(whole);
+    fields["srt"] = format_transcript(whole.segments, TranscriptFormat::kSrt);
+    fields["vtt"] = format_transcript(whole.segments, TranscriptFormat::kVtt);
+    return api::json_text(fields);
+  });
+}
+
 /// The body is that of /v1/rerank if it has a query, and else that of /v1/embeddings. Gives a row for each passage,
 /// which is its embedding or its score, and the notices.
 auto retrieve(const Handle<Engine>& handle, const std::string& body, const std::string& own,
@@ -169,6 +189,7 @@ void bind_engine(nb::module_& module) {
       .def("close_and_wait", &Handle<Engine>::close_and_wait)
       .def("submit", submit)
       .def("ocr", read_pages)
+      .def("transcribe", transcribe_recording)
       .def("retrieve", retrieve)
       .def("context",
            [](const Handle<Engine>& handle) {

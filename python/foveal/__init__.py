@@ -15,6 +15,7 @@ from foveal.ocr import Page
 from foveal.request import Options, Request
 from foveal.result import Box, Result, TokenLogprob, ToolCall
 from foveal.stream import Piece, Stream
+from foveal.transcription import Segment, Transcription
 
 __all__ = [
     "Box",
@@ -28,10 +29,12 @@ __all__ = [
     "Piece",
     "Request",
     "Result",
+    "Segment",
     "Sound",
     "Stream",
     "TokenLogprob",
     "ToolCall",
+    "Transcription",
     "Video",
     "__version__",
 ]

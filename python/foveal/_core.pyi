@@ -28,6 +28,17 @@ class Engine:
     def ocr(
         self, body: str, own: str, files: Mapping[str, tuple[str, bytes | None]], parallel: int, /
     ) -> list[str]: ...
+    def transcribe(
+        self,
+        body: str,
+        own: str,
+        files: Mapping[str, tuple[str, bytes | None]],
+        language: str,
+        prompt: str,
+        piece_seconds: float,
+        parallel: int,
+        /,
+    ) -> str: ...
     def retrieve(
         self, body: str, own: str, files: Mapping[str, tuple[str, bytes | None]], /
     ) -> tuple[_Floats, list[str]]: ...

@@ -18,6 +18,7 @@ from foveal.request import Encoded, Message, Options, Request
 from foveal.result import Result
 from foveal.retrieval import Passage, RetrievalOptions, retrieve
 from foveal.stream import Stream
+from foveal.transcription import TranscribeOptions, Transcription, read_transcription
 
 if TYPE_CHECKING:
     import numpy as np
@@ -143,6 +144,30 @@ class Model:
         options.setdefault("stop_loops", True)
         asked = Encoded(Request(prompt, media=document, **options))
         return [read_page(page) for page in self._engine.ocr(asked.body, asked.own, asked.files, parallel)]
+
+    def transcribe(
+        self,
+        recording: Media,
+        *,
+        language: str | None = None,
+        prompt: str | None = None,
+        piece_seconds: float = 30,
+        parallel: int = 16,
+        **options: Unpack[TranscribeOptions],
+    ) -> Transcription:
+        """Turns speech of any length into text, as `foveal transcribe` does. Pieces of 8 seconds suit subtitles."""
+        _arguments.refuse_unknown(options, TranscribeOptions.__annotations__.keys())
+        if len(listed(recording)) != 1:
+            raise InputError("transcribe takes one recording; call it once for each")
+        for name, text in [("language", language), ("prompt", prompt)]:
+            if not isinstance(text, str | None):
+                raise _arguments.wrong_type(name, text, "a string")
+        options.setdefault("stop_loops", True)
+        asked = Encoded(Request(media=recording, **options))
+        sizes = _arguments.real("piece_seconds", piece_seconds), _arguments.whole("parallel", parallel)
+        return read_transcription(
+            self._engine.transcribe(asked.body, asked.own, asked.files, language or "", prompt or "", *sizes)
+        )
 
     def embed(
         self,

@@ -88,6 +88,23 @@ Json json_of(PredictionCounts counts) {
   return {{"accepted_prediction_tokens", counts.accepted}, {"rejected_prediction_tokens", counts.rejected}};
 }
 
+Json json_of(const Segment& segment) {
+  return {{"start", segment.start},
+          {"end", segment.end},
+          {"text", segment.text},
+          {"language", segment.language},
+          {"flag", segment.flag}};
+}
+
+Json json_of(const Transcription& transcription) {
+  Json segments = Json::array();
+  for (const Segment& segment : transcription.segments) segments.push_back(json_of(segment));
+  return {{"text", transcription.text},
+          {"language", transcription.language},
+          {"segments", std::move(segments)},
+          {"notices", transcription.notices}};
+}
+
 Json json_of(const Result& result, bool with_logprobs) {
   Json object = {{"text", result.text},
                  {"finish_reason", name_of(result.finish_reason)},

@@ -16,7 +16,8 @@ MelFrames SoundWindows::cut(std::span<const float> mel, int bins, int window) co
   const std::ptrdiff_t first = std::ptrdiff_t{window} * window_frames_;
   const std::ptrdiff_t frames = std::min<std::ptrdiff_t>(window_frames_, all - first);
   // The reference pads a short last chunk to the length of the longest, which changes its last token.
-  const std::ptrdiff_t padded = round_up(frames, std::min<std::ptrdiff_t>(chunk_frames_, all));
+  const std::ptrdiff_t longest = pads_lone_chunk_ ? chunk_frames_ : std::min<std::ptrdiff_t>(chunk_frames_, all);
+  const std::ptrdiff_t padded = round_up(frames, longest);
   MelFrames cut{.bins = bins, .values = std::vector<float>(padded * bins)};
   std::copy_n(mel.begin() + first * bins, frames * bins, cut.values.begin());
   return cut;

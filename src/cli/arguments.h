@@ -8,19 +8,35 @@
 #include "base/speller.h"
 #include "foveal/options.h"
 #include "foveal/request.h"
+#include "foveal/transcribe.h"
 #include "server/options.h"
 
 namespace foveal {
 
+/// What an item of a job is.
+enum class Per { kPage, kFile, kPiece };
+
+constexpr const char* name_of(Per per) {
+  if (per == Per::kPiece) return "piece";
+  return per == Per::kPage ? "page" : "file";
+}
+
+struct SpeechArguments {
+  TranscriptFormat format = TranscriptFormat::kText;
+  std::optional<std::string> language;
+  std::optional<double> piece_seconds;
+};
+
 struct BatchArguments {
   std::optional<std::string> output;
-  std::optional<bool> per_page;
+  std::optional<Per> per;
   int shard = 0;
   int shards = 1;
   int at_once = 16;
   bool mix = false;
   bool redo = false;
   bool is_ocr = false;
+  bool is_transcribe = false;
 
   std::optional<std::string> csv;
   std::optional<std::string> rows;
@@ -57,6 +73,7 @@ struct Arguments {
 
   server::Options server;
   BatchArguments batch;
+  SpeechArguments speech;
 
   bool json = false;
   bool quiet = false;

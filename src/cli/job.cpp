@@ -1,10 +1,15 @@
 #include "cli/job.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "base/error.h"
+#include "cli/inputs.h"
 #include "cli/job_identity.h"
 #include "jobs/export/export.h"
+#include "text/transcript_writer.h"
+#include "transcribe/languages.h"
 
 namespace foveal {
 namespace {
@@ -33,6 +38,27 @@ void note_results_known_by_name(const Arguments& arguments, const jobs::Results&
       arguments.model));
 }
 
+/// `tick` is called on this thread, several times a second.
+jobs::Tally do_items(const Arguments& arguments, Engine& engine, const jobs::Question& question,
+                     const jobs::JobIdentity& job, std::span<const jobs::Item* const> items, const jobs::Keep& keep,
+                     const std::function<void()>& tick, Console& console) {
+  const Stopwatch stopwatch;
+  const auto report = [&](const jobs::Tally& so_far) {
+    tick();
+    show_progress(so_far, items.size(), stopwatch.milliseconds() / 1000, console);
+  };
+  jobs::Tally tally = jobs::work_through(items, arguments.batch.at_once, question, job, engine, keep, report);
+  console.end_progress();
+  console.status(fmt::format("Answered {} in {}, and {} failed", tally.done - tally.failed,
+                             duration_of(stopwatch.milliseconds() / 1000), tally.failed));
+  return tally;
+}
+
+const char* name_of_item(const BatchArguments& options) {
+  if (options.is_transcribe) return "piece";
+  return options.is_ocr ? "page" : "item";
+}
+
 }  // namespace
 
 // Items share only their prompt's start, so the caches need not grow with the job.
@@ -58,38 +84,89 @@ jobs::Limits limits_of(const Arguments& arguments) {
           arguments.engine.context == 0};
 }
 
-jobs::Inputs list_inputs(const Arguments& arguments, bool per_page, const jobs::Results* results, Console& console) {
+Cutting cutting_of(const Arguments& arguments) {
+  const ClipOptions& clips = arguments.request.clips;
+  if (clips.end && *clips.end <= clips.start) refuse("--end must be after --start");
+  return {arguments.speech.piece_seconds.value_or(usual_piece_seconds(arguments.speech.format)), clips.start,
+          clips.end};
+}
+
+TranscribeOptions transcribe_options_of(const Arguments& arguments) {
+  return {.language = std::string(language_named(arguments.speech.language.value_or(""))),
+          .prompt = arguments.prompt ? read_prompt(arguments) : "",
+          .piece_seconds = cutting_of(arguments).piece_seconds,
+          .request = arguments.request};
+}
+
+jobs::Inputs list_inputs(const Arguments& arguments, bool per_page, const jobs::Results* results, Console& console,
+                         const std::function<std::optional<Cutting>()>& cutting) {
   const BatchArguments& options = arguments.batch;
   if (options.mix && options.redo) refuse("--mix and --redo contradict each other; give one");
-  jobs::Inputs inputs = jobs::list_items({arguments.files, per_page, arguments.request.pages, options.shard,
-                                          options.shards, arguments.request.password, options.is_ocr},
-                                         results);
+  struct Wanted {
+    jobs::Takes takes;
+    const char* plural;
+    const char* singular;
+  };
+  const Wanted wanted = options.is_ocr ? Wanted{jobs::Takes::kPages, "documents or pictures", "image or PDF"}
+                        : options.is_transcribe
+                            ? Wanted{jobs::Takes::kRecordings, "sound or video", "sound or video"}
+                            : Wanted{jobs::Takes::kAll, "media", "image, PDF, video, sound or request"};
+  const auto show_cutting = [&](const std::string& id, double share) { console.progress("Finding pauses", share, id); };
+  jobs::Inputs inputs =
+      jobs::list_items({arguments.files, per_page, arguments.request.pages, options.shard, options.shards,
+                        arguments.request.password, wanted.takes, cutting, show_cutting},
+                       results);
+  console.end_progress();
+  for (const std::string& notice : inputs.notices) console.notice(notice);
   if (inputs.hidden + inputs.not_media > 0) {
     console.notice(fmt::format("skipped {} hidden and {} other files that are not {}", inputs.hidden, inputs.not_media,
-                               options.is_ocr ? "documents or pictures" : "media"));
+                               wanted.plural));
   }
   if (inputs.unreadable > 0) {
     console.notice(fmt::format("{} files cannot be read now; their earlier results stay", inputs.unreadable));
   }
-  if (inputs.items.empty() && options.shards == 1) {
-    refuse("the inputs hold no {}", options.is_ocr ? "image or PDF" : "image, PDF, video, sound or request");
-  }
+  if (inputs.items.empty() && options.shards == 1) refuse("the inputs hold no {}", wanted.singular);
   return inputs;
 }
 
-jobs::Tally do_items(const Arguments& arguments, Engine& engine, const jobs::Question& question,
-                     const jobs::JobIdentity& job, std::span<const jobs::Item* const> items, const jobs::Keep& keep,
-                     const std::function<void()>& tick, Console& console) {
-  const Stopwatch stopwatch;
-  const auto report = [&](const jobs::Tally& so_far) {
-    tick();
-    show_progress(so_far, items.size(), stopwatch.milliseconds() / 1000, console);
+void do_items_in_order(const Arguments& arguments, const jobs::Question& question, const jobs::Inputs& inputs,
+                       const std::function<void(const jobs::FinishedItems::Entry&)>& take, Console& console) {
+  std::vector<const jobs::Item*> items;
+  items.reserve(inputs.items.size());
+  for (const jobs::Item& item : inputs.items) items.push_back(&item);
+  // One file that cannot be read is not worth loading a model.
+  if (items.size() == 1 && !items[0]->error.empty()) throw InputError(items[0]->error);
+
+  std::mutex mutex;
+  std::map<std::size_t, std::string> waiting;
+  std::size_t taken = 0;
+  const auto keep = [&](std::size_t place, const jobs::Record& record, const Json& fields) {
+    const std::scoped_lock lock(mutex);
+    waiting[place] = jobs::line_of(record, fields);
   };
-  jobs::Tally tally = jobs::work_through(items, arguments.batch.at_once, question, job, engine, keep, report);
-  console.end_progress();
-  console.status(fmt::format("Answered {} in {}, and {} failed", tally.done - tally.failed,
-                             duration_of(stopwatch.milliseconds() / 1000), tally.failed));
-  return tally;
+  const auto take_ready = [&] {
+    const std::scoped_lock lock(mutex);
+    while (const auto next = waiting.extract(taken)) {
+      take(jobs::FinishedItems::entry_of(Json::parse(next.mapped())));
+      ++taken;
+    }
+  };
+  LoadedModel model = load_model(arguments, console);
+  do_items(arguments, model.engine, question, {}, items, keep, take_ready, console);
+}
+
+std::string results_in(const std::string& folder, std::string_view name) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) refuse("cannot make the folder '{}': {}; -o names a folder", folder, error.message());
+  return std::filesystem::path(folder) / name;
+}
+
+std::filesystem::path output_path(const Arguments& arguments, const std::string& name) {
+  std::filesystem::path path = jobs::markdown_path(arguments.batch.output.value_or(""), name);
+  if (arguments.batch.is_ocr) return path;
+  const TranscriptFormat format = arguments.speech.format;
+  return path.replace_extension(format == TranscriptFormat::kText ? "txt" : name_of(format));
 }
 
 jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& question, const jobs::Inputs& inputs,
@@ -100,7 +177,7 @@ jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& questio
                       : options.redo ? jobs::OtherJobs::kRedo
                                      : jobs::OtherJobs::kRefuse;
   std::vector<const jobs::Item*> left = jobs::items_left(inputs.items, results, job, others, question.limits);
-  console.status(fmt::format("{}, of which {} left", counted(inputs.items.size(), options.is_ocr ? "page" : "item"),
+  console.status(fmt::format("{}, of which {} left", counted(inputs.items.size(), name_of_item(options)),
                              counted(left.size(), "is", "are")));
 
   jobs::Tally tally;
@@ -112,10 +189,10 @@ jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& questio
     left = jobs::items_left(inputs.items, results, job, others, question.limits);
     note_results_known_by_name(arguments, results, job, console);
     const auto keep = [&](std::size_t /*place*/, const jobs::Record& record, const Json& fields) {
-      // `ocr` writes only the Markdown that is missing, so that a user's corrections stay until there is news.
-      if (options.is_ocr && (!record.failed || results.find(record.id) == nullptr)) {
+      // `ocr` and `transcribe` write only the files that are missing, so that corrections stay until there is news.
+      if (!record.name.empty() && (!record.failed || results.find(record.id) == nullptr)) {
         std::error_code missing;
-        remove(jobs::markdown_path(options.output.value_or(""), record.name), missing);
+        remove(output_path(arguments, record.name), missing);
       }
       results.append(record, fields);
     };

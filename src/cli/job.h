@@ -1,10 +1,11 @@
 #pragma once
 
 #include "cli/command.h"
+#include "jobs/export/finished.h"
 #include "jobs/plan.h"
 #include "jobs/work.h"
 
-// What `batch` and `ocr` share.
+// What `batch`, `ocr` and `transcribe` share.
 
 namespace foveal {
 
@@ -13,13 +14,22 @@ void add_resume_options(Command& command, BatchArguments& to);
 
 jobs::Limits limits_of(const Arguments& arguments);
 
-/// Says what it skips, and refuses to find nothing. `results` may be null.
-jobs::Inputs list_inputs(const Arguments& arguments, bool per_page, const jobs::Results* results, Console& console);
+Cutting cutting_of(const Arguments& arguments);
+TranscribeOptions transcribe_options_of(const Arguments& arguments);
 
-/// Does these items. `tick` is called on this thread, several times a second.
-jobs::Tally do_items(const Arguments& arguments, Engine& engine, const jobs::Question& question,
-                     const jobs::JobIdentity& job, std::span<const jobs::Item* const> items, const jobs::Keep& keep,
-                     const std::function<void()>& tick, Console& console);
+/// Says what it skips, and refuses to find nothing. `results` may be null. `cutting` is as in `jobs::Selection`.
+jobs::Inputs list_inputs(const Arguments& arguments, bool per_page, const jobs::Results* results, Console& console,
+                         const std::function<std::optional<Cutting>()>& cutting = {});
+
+/// Does all the items and stores nothing. They end in any order, and `take` gets each once it has had those before it.
+void do_items_in_order(const Arguments& arguments, const jobs::Question& question, const jobs::Inputs& inputs,
+                       const std::function<void(const jobs::FinishedItems::Entry&)>& take, Console& console);
+
+/// Makes the folder of `-o`, and gives the path of the file of results in it.
+std::string results_in(const std::string& folder, std::string_view name);
+
+/// Where `ocr` or `transcribe` writes what it has made of the source of that name.
+std::filesystem::path output_path(const Arguments& arguments, const std::string& name);
 
 /// Does the items that have no result yet, and tidies the file.
 jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& question, const jobs::Inputs& inputs,

@@ -142,6 +142,9 @@ Json describe_prompt(const Arguments& arguments, const jobs::Question& question,
   // The prompt of `ocr` is the model's own, which is not known until that is loaded.
   Json prompt = request.messages.empty() ? "" : std::get<std::string>(request.messages.back().content.front());
   if (question.is_ocr) prompt = {"ocr", prompt};
+  if (const auto& asked = question.transcription) prompt = {"transcribe", asked->language, asked->prompt};
+  if (const auto& cut = question.cutting)
+    prompt = {"pieces", cut->piece_seconds, cut->start, cut->end.value_or(0), prompt};
   if (request.trim_margins) prompt = {"trimmed", prompt};
   if (arguments.show_schema) prompt = {"schemas shown", prompt};
   if (const auto& retrieval = request.retrieval) {

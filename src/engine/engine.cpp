@@ -111,6 +111,7 @@ std::string Engine::detokenize(const std::vector<TokenId>& tokens) const {
   return foveal::detokenize(tokens, parts_->tokenizer);
 }
 
+std::string_view Engine::family() const { return parts_->plan.family->name; }
 Task Engine::task() const { return parts_->plan.task; }
 int Engine::context() const { return parts_->context; }
 std::string_view Engine::page_markup() const { return parts_->prompts.page_markup().name; }

@@ -8,6 +8,7 @@
 #include "checkpoint/tensor_names.h"
 #include "families/architecture.h"
 #include "prompt/processor/processor.h"
+#include "prompt/processor/transcription_format.h"
 #include "text/answer_format.h"
 
 namespace foveal {
@@ -27,6 +28,7 @@ struct Family {
   AnswerFormat answer_format;
   PageFormat page_format;
   RetrievalFormat retrieval_format;
+  TranscriptionFormat transcription_format;
 
   /// The release that is suggested to someone whose model cannot take a file of one of these kinds.
   std::string_view suggested_model;

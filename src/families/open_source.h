@@ -7,4 +7,7 @@ namespace foveal {
 /// `ModelSource::open`, with what all families know of GGUF files.
 std::unique_ptr<const ModelSource> open_source(const std::filesystem::path& model, const EngineOptions& options);
 
+/// Whether the model takes no question about a sound.
+bool only_transcribes(const ModelSource& source);
+
 }  // namespace foveal

@@ -24,8 +24,8 @@ Processor load_own_processor(const Family& family, const Architecture& architect
   using enum MediaKind;
   Processor processor;
   // A fine-tune on text is often saved with only its tokenizer.
-  if (!files.has("preprocessor_config.json") &&
-      !files.settings_if_present("processor_config.json").has("image_processor")) {
+  const Settings saved = files.settings_if_present("processor_config.json");
+  if (!files.has("preprocessor_config.json") && !saved.has("image_processor") && !saved.has("feature_extractor")) {
     const std::string obstacle = fmt::format(
         "{} has no preprocessor_config.json; copy the processor's files from the model that it was made from",
         files.name());
@@ -54,6 +54,7 @@ std::span<const Family* const> all_families() {
       FOVEAL_FAMILY(kQwen3),
       FOVEAL_FAMILY(kQwen3Vl),
       FOVEAL_FAMILY(kQwen3Omni),
+      FOVEAL_FAMILY(kQwen3Asr),
       FOVEAL_FAMILY(kQwen35),
       FOVEAL_FAMILY(kQwen35Text),
       FOVEAL_FAMILY(kLlama),
@@ -67,6 +68,10 @@ std::unique_ptr<const ModelSource> open_source(const std::filesystem::path& mode
   std::vector<const gguf::Translator*> translators;
   for (const Family* family : all_families()) translators.push_back(&family->gguf);
   return ModelSource::open(model, options, translators);
+}
+
+bool only_transcribes(const ModelSource& source) {
+  return family_of(source.config()).transcription_format.only_transcribes();
 }
 
 const Family& family_of(const Settings& config) {
@@ -85,6 +90,13 @@ const PageMarkup& markup_for_own_prompts() { return qwen3_vl::kPageFormat.markup
 const PageMarkup* find_markup(std::string_view name) {
   for (const Family* family : all_families()) {
     if (const PageMarkup& markup = family->page_format.markup; markup.parse && markup.name == name) return &markup;
+  }
+  return nullptr;
+}
+
+const TranscriptionFormat* find_transcription_format(std::string_view family_name) {
+  for (const Family* family : all_families()) {
+    if (family->name == family_name && family->transcription_format.exists()) return &family->transcription_format;
   }
   return nullptr;
 }

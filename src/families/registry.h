@@ -24,4 +24,10 @@ const PageMarkup& markup_for_own_prompts();
 /// Null if no family writes it.
 const PageMarkup* find_markup(std::string_view name);
 
+/// What is suggested to someone whose model cannot hear.
+inline constexpr std::string_view kModelForSpeech = "Qwen/Qwen3-ASR-0.6B";
+
+/// Null if the family of that name cannot hear.
+const TranscriptionFormat* find_transcription_format(std::string_view family_name);
+
 }  // namespace foveal

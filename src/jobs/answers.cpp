@@ -76,6 +76,20 @@ Json fields_of(const OcrPage& page, const PageMarkup& markup, const Item& item) 
   return fields;
 }
 
+Json fields_of(const Transcription& whole, const Item& item) {
+  Json fields = {{"text", whole.text}, {"finish_reason", api::name_of(FinishReason::kStop)}};
+  if (!whole.language.empty()) fields["language"] = whole.language;
+  for (const Segment& segment : whole.segments) {
+    if (!item.piece) fields["segments"].push_back(api::json_of(segment));
+    if (!segment.flag.empty()) fields["flag"] = segment.flag;
+    for (const Result& result : segment.results) {
+      if (result.finish_reason != FinishReason::kStop) fields["finish_reason"] = api::name_of(result.finish_reason);
+    }
+  }
+  if (!whole.notices.empty()) fields["notices"] = speller_for(item).spell_each(whole.notices);
+  return fields;
+}
+
 bool asks_for_page(const Request& request, const PageMarkup& markup) {
   return request.schema.empty() && markup.is_asked_by(joined_text(request.messages.back()));
 }
@@ -91,13 +105,29 @@ Json failure(const Item& item, std::string_view cause, const char* code) {
 Answerer::Answerer(const Question& question, Engine& engine, const std::atomic<bool>& stopping)
     : question_(question), engine_(engine), stopping_(stopping) {
   if (question.is_ocr) page_reader_.emplace(engine, question.of_files, stopping);
+  if (question.transcription) piece_reader_.emplace(engine, *question.transcription, stopping);
 }
 
-Json Answerer::answer(const Item& item) {
+std::future<Media> Answerer::read_piece(const Item& item) {
+  if (!item.piece) return {};
+  std::packaged_task<Media()> read([&, span = *item.piece] { return pieces_.read(*item.source, span); });
+  read();
+  return read.get_future();
+}
+
+Json Answerer::answer(const Item& item, std::future<Media> piece) {
   try {
     if (!item.error.empty()) throw InputError(item.error);
     if (page_reader_) return read_page(*page_reader_, item);
-    return item.source->holds_requests ? answer_request(item) : answer_file(item);
+    if (item.source->holds_requests) return answer_request(item);
+    if (!item.piece) {
+      const auto& options = question_.transcription;
+      return options ? transcribe_file(item, open(item), *options) : answer_file(item, open(item));
+    }
+    Json fields = {{"start", item.piece->start}, {"end", item.piece->end}};
+    fields.update(piece_reader_ ? fields_of(transcription_of({piece_reader_->read({*item.piece, piece.get()})}), item)
+                                : answer_file(item, piece.get()));
+    return fields;
   } catch (const InputError& error) {
     return failure(item, error.what(), "invalid_request");
   } catch (const std::exception& error) {
@@ -114,9 +144,17 @@ Json Answerer::read_page(const PageReader& reader, const Item& item) {
   return fields;
 }
 
-Json Answerer::answer_file(const Item& item) {
+Json Answerer::transcribe_file(const Item& item, const Media& file, TranscribeOptions options) {
+  options.parallel = 1;  // The job's items already run side by side.
+  const auto check = [&](double) {
+    if (stopping_) throw Stopped();
+  };
+  return fields_of(transcribe(engine_, file, options, check), item);
+}
+
+Json Answerer::answer_file(const Item& item, const Media& file) {
   Request request = seeded(question_.of_files, item);
-  const Media file = open(item);
+  if (item.piece) request.clips = {};
   std::vector<Part>& content = request.messages.back().content;
   content.emplace(content.begin(), file);
   Stream stream = engine_.submit(request);

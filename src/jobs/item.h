@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "media/recording/pieces.h"
+
 namespace foveal::jobs {
 
 /// The form of a result's `foveal` field.
@@ -55,7 +57,7 @@ struct Stamp {
 struct Source {
   std::string path;  ///< As given or found.
   bool holds_requests = false;
-  std::string name;  ///< Of its Markdown in the folder of `ocr`, without the extension.
+  std::string name;  ///< Of its file in the folder of `ocr` or `transcribe`, without the extension.
   Stamp stamp;       ///< A file's content is hashed only when it is needed, and is 0 until then.
 };
 
@@ -68,6 +70,7 @@ struct Item {
   std::int64_t offset = 0;  ///< Of that line.
   std::uint64_t content = 0;
   std::string error;  ///< If it is known to fail.
+  std::optional<PieceSpan> piece;
 };
 
 /// A path as JSON can hold it. A byte that is not UTF-8 becomes %XX.

@@ -23,13 +23,19 @@ namespace foveal::jobs {
 namespace {
 
 /// Such a file is damaged, not foreign, if its content is no media.
-bool is_named_as_media(const std::filesystem::path& path) {
-  constexpr std::string_view kExtensions =
-      ".jpg .jpeg .png .webp .heic .heif .avif .tif .tiff .gif .bmp .jp2 .j2k .jpx .pdf .mp4 .mov .mkv .webm .avi .wav "
-      ".mp3 "
-      ".flac "
-      ".m4a .ogg .opus ";
-  return path.has_extension() && kExtensions.find(lowercase(path.extension().string()) + " ") != std::string_view::npos;
+bool is_named_as_media(const std::filesystem::path& path, Takes takes) {
+  constexpr std::string_view kPictures =
+      ".jpg .jpeg .png .webp .heic .heif .avif .tif .tiff .gif .bmp .jp2 .j2k .jpx .pdf ";
+  constexpr std::string_view kRecordings = ".mp4 .mov .mkv .webm .avi .wav .mp3 .flac .m4a .ogg .opus ";
+  const auto is_among = [&](std::string_view extensions) {
+    return path.has_extension() &&
+           extensions.find(lowercase(path.extension().string()) + " ") != std::string_view::npos;
+  };
+  return is_among(kRecordings) || (takes != Takes::kRecordings && is_among(kPictures));
+}
+
+bool is_recording(const std::filesystem::path& path) {
+  return access(path.c_str(), R_OK) == 0 && detect_format(File(path).peek(kSignatureBytes)) == Format::kRecording;
 }
 
 class Lister {
@@ -62,7 +68,7 @@ class Lister {
     for (const std::string& path : listing.paths) {
       // The pictures that an earlier run cut from its pages are no new documents.
       const bool is_cropped = std::filesystem::path(path).parent_path().extension() == kPicturesExtension;
-      if (is_cropped && selection_.only_pages) continue;
+      if (is_cropped && selection_.takes == Takes::kPages) continue;
       add_file(path, folder);
     }
   }
@@ -74,7 +80,7 @@ class Lister {
     } catch (const InputError&) {
       return add_file(path, {});
     }
-    if (selection_.only_pages || detect_format(start) != Format::kUnknown || !holds_requests(path, start))
+    if (selection_.takes != Takes::kAll || detect_format(start) != Format::kUnknown || !holds_requests(path, start))
       return add_file(path, {});
     found_.sources.push_back(std::make_shared<const Source>(Source{path, true}));
     for (Item& item : list_requests(found_.sources.back())) add(std::move(item));
@@ -87,7 +93,8 @@ class Lister {
     found_.sources.push_back(source);
     const auto give_name = [&] {
       std::filesystem::path inside = folder.empty() ? path.filename() : path.lexically_relative(folder);
-      if (selection_.only_pages) source->name = names_.name(id, id_of_path(inside.replace_extension().native()));
+      if (selection_.takes != Takes::kAll)
+        source->name = names_.name(id, id_of_path(inside.replace_extension().native()));
     };
     try {
       if (!examine(id, *source) && !folder.empty()) {
@@ -95,6 +102,8 @@ class Lister {
         return;
       }
       give_name();
+      const bool may_cut = selection_.cutting && (selection_.takes == Takes::kRecordings || is_recording(path));
+      if (const auto cutting = may_cut ? selection_.cutting() : std::nullopt) return add_pieces(id, source, *cutting);
       if (!selection_.per_page || source->stamp.pages == 0) return add({id, source});
       for (const int page : choose_pages(selection_.pages, source->stamp.pages, id))
         add({name_of_page(id, page), source, page});
@@ -105,6 +114,25 @@ class Lister {
       source->stamp.content = 0;  // Its earlier results stay.
       add({.id = id, .source = source, .error = error.what()});
     }
+  }
+
+  /// Only decoding all of a recording tells where its pieces are, and whether it is whole.
+  void add_pieces(const std::string& id, const std::shared_ptr<Source>& source, const Cutting& cutting) {
+    if (source->stamp.content == 0) source->stamp.content = hash_of_file(source->path);
+    Media file = Media::from_file(source->path);
+    file.name = id;
+    double share = 0;
+    PieceCutter cutter(file, cutting, [&] {
+      if (selection_.on_cutting) selection_.on_cutting(id, share);
+    });
+    std::vector<PieceSpan> spans;
+    while (const std::optional<PieceCutter::Piece> piece = cutter.next()) {
+      spans.push_back(piece->span);
+      share = cutter.share_before(piece->span.end);
+    }
+    for (const PieceSpan& span : spans) add({.id = span.name_in(id), .source = source, .piece = span});
+    found_.cut_videos += cutter.has_frames() ? 1 : 0;
+    found_.notices.insert(found_.notices.end(), cutter.notices().begin(), cutter.notices().end());
   }
 
   /// Fills in the stamp, and says whether the file is media.
@@ -126,15 +154,17 @@ class Lister {
     const File file(source.path);
     source.stamp.changed_ns = changed_ns;
     const Format format = detect_format(file.peek(kSignatureBytes));
+    if (selection_.takes == Takes::kRecordings)
+      return format == Format::kRecording || is_named_as_media(source.path, selection_.takes);
     if (format == Format::kPdf || format == Format::kTiff) {
       Media document = Media::from_file(source.path);
       document.pdf_reader = make_pdf_reader(selection_.password);
       source.stamp.pages = count_pages(document);
       source.stamp.content = hash_of_file(source.path);
     }
-    if (format == Format::kRecording && selection_.only_pages) return false;
+    if (format == Format::kRecording && selection_.takes == Takes::kPages) return false;
     return (format != Format::kUnknown && format != Format::kSvg && format != Format::kPlaylist) ||
-           is_named_as_media(source.path);
+           is_named_as_media(source.path, selection_.takes);
   }
 
   /// Stops the job, where other errors are one item's.

@@ -8,6 +8,9 @@ namespace foveal::jobs {
 /// What to do with results from another model, prompt or schema.
 enum class OtherJobs { kRefuse, kMix, kRedo };
 
+/// The kinds of input that a job takes.
+enum class Takes { kAll, kPages, kRecordings };
+
 struct Selection {
   std::vector<std::string> inputs;
   bool per_page = true;
@@ -15,7 +18,10 @@ struct Selection {
   int shard = 0;  ///< From 0.
   int shards = 1;
   std::string password;
-  bool only_pages = false;  ///< Video, sound and requests are not taken.
+  Takes takes = Takes::kAll;
+  /// How recordings are cut into pieces, if they are. It is asked only once one is found.
+  std::function<std::optional<Cutting>()> cutting;
+  std::function<void(const std::string& id, double share)> on_cutting;
 };
 
 struct Inputs {
@@ -25,10 +31,12 @@ struct Inputs {
   int not_media = 0;
   int unreadable = 0;      ///< Of the files that have results.
   bool has_files = false;  ///< In any shard, and not only requests.
+  int cut_videos = 0;      ///< Their pieces have no frames.
+  std::vector<std::string> notices;
 };
 
-/// This shard's items. A file that the results know, and that has not changed since, is not opened.
-/// `results` may be null.
+/// This shard's items. A file that the results know, and that has not changed since, is not opened,
+/// unless it has to be cut into pieces. `results` may be null.
 Inputs list_items(const Selection& selection, const Results* results);
 
 /// Those without a result that still holds. With `kRedo`, one that fell short under lower `limits` does not.

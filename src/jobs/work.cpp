@@ -43,10 +43,17 @@ Tally work_through(std::span<const Item* const> items, int at_once, const Questi
   limits.context = engine.context();
   std::mutex mutex;
   Tally tally;
-  const auto do_item = [&](std::size_t place) {
+  std::mutex order;
+  std::size_t next = 0;
+  const auto do_item = [&](std::size_t /*turn*/) {
+    // A recording can be decoded only forwards, so a thread takes its item and that item's sound in one step.
+    std::unique_lock in_order(order);
+    const std::size_t place = next++;
     const Item& item = *items[place];
+    std::future<Media> piece = answerer.read_piece(item);
+    in_order.unlock();
     Record record{item.id, id_of_file(item.source->path), job, stamp_of(item)};
-    const Json fields = answerer.answer(item);
+    const Json fields = answerer.answer(item, std::move(piece));
     if (stopping) return;
     record.failed = !fields.value("error", Json()).is_null();
     // An engine that cannot recover would fail every item that is left.

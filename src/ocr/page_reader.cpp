@@ -10,15 +10,6 @@
 
 namespace foveal {
 
-Result await_result(Stream& stream, const std::atomic<bool>& stopping) {
-  while (!stopping) {
-    if (!stream.wait_for(std::chrono::milliseconds(100))) continue;
-    std::optional<Event> event = stream.next();
-    if (auto* result = event ? std::get_if<Result>(&*event) : nullptr) return std::move(*result);
-  }
-  throw Stopped();
-}
-
 const PageMarkup* markup_of(const Engine& engine) { return find_markup(engine.page_markup()); }
 
 PageReader::PageReader(Engine& engine, Request request, const std::atomic<bool>& stopping)

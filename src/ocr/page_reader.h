@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "engine/await_result.h"
 #include "foveal/ocr.h"
 #include "text/markdown/page.h"
 
@@ -9,11 +10,6 @@ namespace foveal {
 
 /// Where nobody watches an answer, it needs a limit: it can run on without repeating itself, as when it counts.
 inline constexpr int kMostJobTokens = 8192;
-
-/// Is thrown by work that was told to stop.
-struct Stopped {};
-
-Result await_result(Stream& stream, const std::atomic<bool>& stopping);
 
 /// The markup that the engine's model writes, or null.
 const PageMarkup* markup_of(const Engine& engine);

@@ -36,6 +36,7 @@ struct Mark {
 
 std::unique_ptr<Attachment> attach(const Media& file, const Attaching& to) {
   if (!file.frames.empty()) return attach_frames(file, to);
+  if (file.samples) return attach_samples(file, to);
   const bool is_recording = file.bytes && detect_format(*file.bytes) == Format::kRecording;
   return is_recording ? attach_recording(file, to) : attach_image(file, to);
 }
@@ -204,7 +205,8 @@ std::vector<TokenId> PromptBuilder::Parts::encode_chat(const Request& request, c
                                                        int context, Prompt& prompt) const {
   FileParts parts;
   for (const PlacedFile& placed : files) parts[placed.file] = part_of(placed);
-  std::vector<TokenId> tokens = encode(writer.write(request, parts, prompt), context);
+  require_utf8(request.answer_start, "answer_start");
+  std::vector<TokenId> tokens = encode(writer.write(request, parts, prompt) + request.answer_start, context);
   for (const Mark& mark : marks) {
     const std::size_t marked = std::ranges::count(tokens, mark.token);
     if (marked == count_of(mark, files)) continue;

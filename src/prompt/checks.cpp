@@ -39,6 +39,9 @@ void check_clip_options(const ClipOptions& clips) {
 }  // namespace
 
 void check_request(const Request& request) {
+  const bool has_template = !request.raw && !request.retrieval && request.prompt_token_ids.empty();
+  if (!request.answer_start.empty() && !has_template)
+    refuse("answer_start follows the chat template, which this request does not use; leave it out");
   if (!request.prompt_token_ids.empty()) {
     if (!request.messages.empty()) refuse("the request has both messages and token ids; give one or the other");
     return;

@@ -22,7 +22,7 @@ std::optional<Request> with_pages_apart(const Request& request, std::vector<std:
       if (!std::holds_alternative<Media>(*part)) continue;
       Media file = std::get<Media>(*part);
       if (!file.pdf_reader) file.pdf_reader = reader;
-      if (!file.frames.empty()) continue;
+      if (!file.frames.empty() || file.samples) continue;
       const std::vector<PageRange>& ranges = file.pages.empty() ? request.pages : std::get<Media>(*part).pages;
       const int pages = file.page == 0 ? count_pages(file) : 0;
       if (pages == 0 && !is_pdf(file)) continue;
@@ -49,7 +49,7 @@ std::string text_of_pages(const Request& apart, int tokens) {
   for (const Message& message : apart.messages) {
     for (const Part& part : message.content) {
       const auto* file = std::get_if<Media>(&part);
-      if (file == nullptr || !file->frames.empty() || !is_pdf(*file) || text.size() >= most) continue;
+      if (file == nullptr || !file->frames.empty() || file->samples || !is_pdf(*file) || text.size() >= most) continue;
       try {
         TextLayer layer = read_text_layer(*file);
         if (layer.characters.size() > most - text.size()) layer.characters.resize(most - text.size());

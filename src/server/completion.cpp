@@ -15,13 +15,6 @@ using Work = api::Call::Work;
 
 constexpr std::chrono::milliseconds kLookEvery(50);
 
-Allowance::Share take_places(Service& service, int answers) {
-  if (std::optional<Allowance::Share> share = service.queue.take(answers)) return *std::move(share);
-  throw HttpError(
-      429, "queue_full",
-      fmt::format("the queue of {} answers is full; try again later, or raise --max-queue", service.options.max_queue));
-}
-
 /// By the numbers of their answers.
 std::map<int, Stream> submit_all(const api::Call& call, Engine& engine, ResponseStream& client) {
   std::map<int, Stream> streams;
@@ -167,6 +160,13 @@ void complete(const api::CallReader& read, bool may_stream, Exchange& exchange) 
 }
 
 }  // namespace
+
+Allowance::Share take_places(Service& service, int answers) {
+  if (std::optional<Allowance::Share> share = service.queue.take(answers)) return *std::move(share);
+  throw HttpError(
+      429, "queue_full",
+      fmt::format("the queue of {} answers is full; try again later, or raise --max-queue", service.options.max_queue));
+}
 
 Handler completion_handler(api::CallReader read) { return std::bind_front(complete, std::move(read), true); }
 

@@ -5,6 +5,9 @@
 
 namespace foveal::server {
 
+/// Holds so many places of the queue. Throws what the client is told if it is full.
+Allowance::Share take_places(Service& service, int answers);
+
 /// Reads a call with `read`, submits it, and sends its answers. What ends the handler early also cancels them.
 Handler completion_handler(api::CallReader read);
 

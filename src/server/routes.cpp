@@ -19,6 +19,7 @@
 #include "server/page.h"
 #include "server/status.h"
 #include "server/stored_responses.h"
+#include "server/transcription.h"
 
 namespace foveal::server {
 namespace {
@@ -36,6 +37,7 @@ const std::vector<Route>& route_table() {
       {"POST", "/v1/chat/completions", openai::protocol(), completion_handler(openai::read_chat_call)},
       {"POST", "/v1/completions", openai::protocol(), completion_handler(openai::read_completion_call)},
       {"POST", "/v1/embeddings", openai::protocol(), plain_handler(openai::read_embedding_call)},
+      {"POST", "/v1/audio/transcriptions", openai::protocol(), respond_with_transcription},
       {"GET", "/v1/models", openai::protocol(), model_list_handler(openai::model_list)},
       {"GET", "/v1/models/*", openai::protocol(), model_handler(openai::model_entry)},
 

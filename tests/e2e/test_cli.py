@@ -88,7 +88,8 @@ def test_each_help_has_an_example_that_is_good_usage(user, command):
 
 def test_the_manual_has_every_option(user):
     manual = "".join(
-        (PHOTO.parents[1] / f"docs/{page}.md").read_text() for page in ("commands", "batch", "server", "retrieval")
+        (PHOTO.parents[1] / f"docs/{page}.md").read_text()
+        for page in ("commands", "batch", "server", "retrieval", "transcribe")
     )
     manual = manual.replace("/save FILE --force", "")
     helps = "".join(user.run(command, "--help").stdout for command in ["-h", *COMMANDS])

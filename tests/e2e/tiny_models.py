@@ -62,22 +62,29 @@ TURNS = r"""
 {%- if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"""
 THINKING_SWITCH = r"""
 {%- if add_generation_prompt and enable_thinking is false %}{{ '<think>\n\n</think>\n\n' }}{% endif %}"""
+ASR_TEMPLATE = r"""
+{{- '<|im_start|>system\n' ~ (messages[0].content if messages[0].role == 'system') ~ '<|im_end|>\n<|im_start|>user\n' }}
+{%- for part in messages[-1].content if messages[-1].content is not string and part.type == 'audio' %}
+  {{- '<|audio_start|><|audio_pad|><|audio_end|>' }}
+{%- endfor %}
+{{- '<|im_end|>\n<|im_start|>assistant\n' }}"""
 
 
 def write_json(path, value):
     path.write_text(json.dumps(value, indent=2))
 
 
-def write_tokenizer(folder, template, more_controls=(), **settings):
+def write_tokenizer(folder, template, more_controls=(), more_plain=(), **settings):
     """Gives the ids of the added tokens."""
     bpe = Tokenizer(models.BPE())
     bpe.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     trainer = trainers.BpeTrainer(vocab_size=450, initial_alphabet=bpe.pre_tokenizer.alphabet(), show_progress=False)
     bpe.train_from_iterator([TRAINING_TEXT], trainer)
     bpe.model.save(str(folder))
-    ids = {token: i for i, token in enumerate([*CONTROL_TOKENS, *PLAIN_TOKENS, *more_controls], bpe.get_vocab_size())}
+    plain = [*PLAIN_TOKENS, *more_plain]
+    ids = {token: i for i, token in enumerate([*CONTROL_TOKENS, *plain, *more_controls], bpe.get_vocab_size())}
     flags = dict.fromkeys(["lstrip", "normalized", "rstrip", "single_word"], False)
-    added = {i: {"content": token, **flags, "special": token not in PLAIN_TOKENS} for token, i in ids.items()}
+    added = {i: {"content": token, **flags, "special": token not in plain} for token, i in ids.items()}
     config = {
         "tokenizer_class": "Qwen2Tokenizer",
         "added_tokens_decoder": added,
@@ -203,6 +210,29 @@ def omni_config(ids):
     }
 
 
+def asr_config(ids):
+    thinker = {
+        "audio_config": omni_config(ids)["thinker_config"]["audio_config"],
+        "audio_token_id": ids["<|audio_pad|>"],
+        "text_config": decoder_config(ids, tied=True) | {"model_type": "qwen3", "rope_theta": 1000000},
+    }
+    thinker["text_config"]["rope_scaling"] = {"mrope_section": [24, 20, 20], "rope_type": "default"}
+    return {"architectures": ["Qwen3ASRForConditionalGeneration"], "model_type": "qwen3_asr", "thinker_config": thinker}
+
+
+def make_tiny_asr(folder, hf_layout):
+    ids = write_tokenizer(folder, ASR_TEMPLATE, more_plain=["<asr_text>"], **OMNI_TOKENS)
+    (folder / "tokenizer.json").unlink()
+    write_json(folder / "config.json", asr_config(ids))
+    write_json(folder / "chat_template.json", {"chat_template": ASR_TEMPLATE})
+    write_json(folder / "preprocessor_config.json", {"feature_size": 128, "hop_length": 160, "n_fft": 400})
+    write_json(folder / "generation_config.json", {"eos_token_id": [ids["<|endoftext|>"], ids["<|im_end|>"]]})
+    standin.write_weights(folder, seed=0, outliers=False)
+    if hf_layout:
+        standin.to_asr_hf_layout(folder)
+    return folder
+
+
 def hybrid_decoder_config(ids, experts, shared_width):
     """Value heads share key heads three to one as in the 27B, or two to one as in the 35B."""
     shared = {"shared_expert_intermediate_size": shared_width}
@@ -293,6 +323,8 @@ def write_processor(folder, template, hears):
 
 def make_tiny(folder, family, outliers=False, tower_head=64, tied=True, shared_width=160):
     """`outliers` plants large channels, which leave the model's function as it is."""
+    if family.startswith("asr"):
+        return make_tiny_asr(folder, hf_layout=family == "asr_hf")
     config_of = {
         "qwen3": lambda ids: qwen3_config(ids, tied),
         "vl": lambda ids: vl_config(ids, tied, tower_head),

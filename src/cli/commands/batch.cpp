@@ -14,22 +14,40 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// An embedder needs no prompt, so this must be known before one is read from stdin.
-bool is_embedder(const Arguments& arguments, Console& console) {
-  if (arguments.engine.task != Task::kAuto) return arguments.engine.task == Task::kEmbed;
+/// What the model does with a file.
+enum class Role { kAnswers, kEmbeds, kTranscribes };
+
+/// Only a model that answers needs a prompt, so this must be known before one is read from stdin.
+Role read_role(const Arguments& arguments, Console& console) {
+  const Task given = arguments.engine.task;
+  if (given == Task::kEmbed || given == Task::kRerank) return given == Task::kEmbed ? Role::kEmbeds : Role::kAnswers;
   try {
     FetchOptions options = fetch_options(console);
     options.without_weights = true;
     options.on_notice = [](const std::string& /*said_again_in_loading*/) {};
-    Task task = Task::kAuto;
+    Role role = Role::kAnswers;
     const auto read = [&](const fs::path& path, const EngineOptions& engine) {
-      task = read_task(open_source(path, engine)->files(), Task::kAuto);
+      const auto source = open_source(path, engine);
+      if (read_task(source->files(), given) == Task::kEmbed) role = Role::kEmbeds;
+      if (only_transcribes(*source)) role = Role::kTranscribes;
     };
     fetch_with_adapter(arguments.model, arguments.engine, options, read);
-    return task == Task::kEmbed;
+    return role;
   } catch (const Error&) {
-    return false;  // A job that is done needs no model, and loading reports the error for any other.
+    return Role::kAnswers;  // A job that is done needs no model, and loading reports the error for any other.
   }
+}
+
+jobs::Question transcription_question_of(const Arguments& arguments) {
+  if (arguments.schema_file || arguments.system) {
+    refuse("this model only transcribes, so it takes no --schema or --system; -p gives it names and terms");
+  }
+  return {arguments.request,
+          arguments.request,
+          arguments.model,
+          limits_of(arguments),
+          false,
+          transcribe_options_of(arguments)};
 }
 
 /// Each file gets an embedding, with the prompt after it, or a score with the prompt as the query.
@@ -46,13 +64,15 @@ jobs::Question retrieval_question_of(const Arguments& arguments, bool embeds) {
   return question;
 }
 
-jobs::Question question_of(const Arguments& arguments, bool has_files, Console& console) {
-  const bool embeds = has_files && is_embedder(arguments, console);
+jobs::Question question_of(const Arguments& arguments, bool has_files, Role role, Console& console) {
+  const bool embeds = role == Role::kEmbeds;
   const bool reranks = has_files && arguments.engine.task == Task::kRerank;
   if (!embeds && (arguments.embed.dimensions > 0 || arguments.embed.is_query ||
                   (!reranks && (arguments.instruction || arguments.truncate)))) {
     refuse("the options for embedding are for files and an embedder; requests bring their own");
   }
+  if (role == Role::kTranscribes) return transcription_question_of(arguments);
+  if (arguments.speech.language) refuse("--language is for a model that only transcribes; name it in the prompt");
   if (embeds || reranks) return retrieval_question_of(arguments, embeds);
   Request request = arguments.request;
   Sampling& sampling = request.sampling;
@@ -91,9 +111,24 @@ int batch_command(const Arguments& arguments, Console& console) {
   if (output.empty()) refuse("there is no file for the results; name one with -o OUT.jsonl");
   check_output(arguments, output);
   jobs::Results results(output);
-  const bool per_page = options.per_page.value_or(!arguments.schema_file);
-  const jobs::Inputs inputs = list_inputs(arguments, per_page, &results, console);
-  const jobs::Question question = question_of(arguments, inputs.has_files, console);
+  const bool per_page = options.per ? options.per != Per::kFile : !arguments.schema_file;
+  std::optional<Role> known_role;
+  const auto role = [&] { return known_role ? *known_role : known_role.emplace(read_role(arguments, console)); };
+  const Cutting wanted_cutting = cutting_of(arguments);
+  const auto cutting = [&]() -> std::optional<Cutting> {
+    const bool cuts = options.per == Per::kPiece || (options.per != Per::kFile && role() == Role::kTranscribes);
+    return cuts ? std::optional(wanted_cutting) : std::nullopt;
+  };
+  const jobs::Inputs inputs = list_inputs(arguments, per_page, &results, console, cutting);
+  jobs::Question question =
+      question_of(arguments, inputs.has_files, inputs.has_files ? role() : Role::kAnswers, console);
+  if (inputs.has_files) question.cutting = question.transcription ? wanted_cutting : cutting();
+  if (!question.cutting && arguments.speech.piece_seconds) refuse("--piece-seconds needs --per piece");
+  if (question.cutting && !arguments.request.clips.audio) refuse("a piece is only sound, so --no-audio leaves nothing");
+  if (inputs.cut_videos > 0 && !question.transcription && arguments.request.clips.video) {
+    console.notice(
+        fmt::format("a piece is only sound, so the frames of {} are left out", counted(inputs.cut_videos, "video")));
+  }
   const jobs::Tally tally = resume_job(arguments, question, inputs, per_page, results, console);
   if (tally.cut_off > 0) {
     console.notice(
@@ -101,7 +136,9 @@ int batch_command(const Arguments& arguments, Console& console) {
                     counted(tally.cut_off, "answer was", "answers were")));
   }
   if (tally.flagged > 0) {
-    console.notice(fmt::format("{} flagged; see each result's flag", counted(tally.flagged, "page is", "pages are")));
+    const std::string flagged = question.transcription ? counted(tally.flagged, "item is", "items are")
+                                                       : counted(tally.flagged, "page is", "pages are");
+    console.notice(fmt::format("{} flagged; see each result's flag", flagged));
   }
   if (tally.with_notices > 0) {
     console.notice(fmt::format("{} notices, such as of a shrunk image",
@@ -115,10 +152,10 @@ void add_job_options(Command& command, BatchArguments& to) {
   command.heading("The job");
   command.text("-o,--output", "OUT.jsonl", "The results. The same command again does what is left", to.output);
   const auto set_per = [&](const std::string& value) {
-    if (lowercase(value) != "page" && lowercase(value) != "file") refuse("--per must be page or file, not '{}'", value);
-    to.per_page = lowercase(value) == "page";
+    to.per = parse_choice("--per", value, {Per::kPage, Per::kFile, Per::kPiece});
   };
-  command.text("--per", "page|file", "What an item is (default: page, or file with --schema)", set_per, Repeat::kLast);
+  command.text("--per", "page|file|piece", "What an item is (default: page, or file with --schema)", set_per,
+               Repeat::kLast);
   const auto set_shard = [&](const std::string& value) {
     const std::size_t slash = value.find('/');
     if (slash == std::string::npos) refuse("--shard must be I/N, as in 1/4, not '{}'", value);
@@ -153,6 +190,7 @@ Command declare_batch(Arguments& to) {
   add_engine_options(command, to);
   add_task_option(command, to);
   add_media_options(command, to.request);
+  add_speech_options(command, to.speech);
   add_sampling_options(command, to.request.sampling);
   add_output_options(command, to);
   return command;

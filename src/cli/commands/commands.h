@@ -9,6 +9,7 @@ namespace foveal {
 Command declare_run(Arguments& to);
 Command declare_chat(Arguments& to);
 Command declare_ocr(Arguments& to);
+Command declare_transcribe(Arguments& to);
 Command declare_embed(Arguments& to);
 Command declare_batch(Arguments& to);
 Command declare_export(Arguments& to);
@@ -23,7 +24,8 @@ Command declare_vllm_decode(Arguments& to);
 
 /// In the order of the help.
 inline constexpr Command (*kCommands[])(Arguments&) = {
-    declare_run,  declare_chat, declare_ocr, declare_embed, declare_batch, declare_export, declare_serve,
-    declare_pull, declare_list, declare_rm,  declare_info,  declare_bench, declare_decode, declare_vllm_decode};
+    declare_run,   declare_chat,   declare_ocr,   declare_transcribe, declare_embed,
+    declare_batch, declare_export, declare_serve, declare_pull,       declare_list,
+    declare_rm,    declare_info,   declare_bench, declare_decode,     declare_vllm_decode};
 
 }  // namespace foveal

@@ -1,7 +1,6 @@
 #include <fmt/ranges.h>
 
 #include <map>
-#include <mutex>
 #include <unordered_set>
 
 #include "api/json_text.h"
@@ -96,43 +95,18 @@ jobs::Question question_about_pages(const Arguments& arguments) {
   return question;
 }
 
-/// Pages end in any order, and each is printed once those before it have been.
 int ocr_to_stdout(const Arguments& arguments, Console& console) {
   if (arguments.batch.mix || arguments.batch.redo)
     refuse("--mix and --redo are about earlier results, so they need -o DIR");
   const jobs::Question question = question_about_pages(arguments);
   const jobs::Inputs inputs = list_inputs(arguments, true, nullptr, console);
-  std::vector<const jobs::Item*> items;
-  items.reserve(inputs.items.size());
-  for (const jobs::Item& item : inputs.items) items.push_back(&item);
-  // One file that cannot be read is not worth loading a model.
-  if (items.size() == 1 && !items[0]->error.empty()) throw InputError(items[0]->error);
-
   OcrReport report(arguments, inputs.items.front().source != inputs.items.back().source, console);
-  std::mutex mutex;
-  std::map<std::size_t, std::string> waiting;
-  std::size_t printed = 0;
-  const auto keep = [&](std::size_t place, const jobs::Record& record, const Json& fields) {
-    const std::scoped_lock lock(mutex);
-    waiting[place] = jobs::line_of(record, fields);
-  };
-  const auto print_ready = [&] {
-    const std::scoped_lock lock(mutex);
-    while (const auto next = waiting.extract(printed)) {
-      report.take(jobs::FinishedItems::entry_of(Json::parse(next.mapped())));
-      ++printed;
-    }
-  };
-  LoadedModel model = load_model(arguments, console);
-  do_items(arguments, model.engine, question, {}, items, keep, print_ready, console);
+  do_items_in_order(arguments, question, inputs, [&](const PageEntry& page) { report.take(page); }, console);
   return report.finish();
 }
 
 int ocr_to_folder(Arguments arguments, const std::string& folder, Console& console) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) refuse("cannot make the folder '{}': {}; -o names a folder", folder, error.message());
-  const std::string path = std::filesystem::path(folder) / "ocr.jsonl";
+  const std::string path = results_in(folder, "ocr.jsonl");
   jobs::Results results(path);
   const jobs::Question question = question_about_pages(arguments);
   const jobs::Inputs inputs = list_inputs(arguments, true, &results, console);

@@ -1,5 +1,6 @@
 #include "cli/options/options.h"
 #include "media/pages.h"
+#include "media/recording/pieces.h"
 
 namespace foveal {
 
@@ -14,6 +15,20 @@ void add_document_options(Command& command, Request& to) {
   command.flag("--trim-margins", "Cut the blank border off each page and image, to save tokens", to.trim_margins);
 }
 
+void add_part_of_recording_options(Command& command, ClipOptions& to) {
+  const auto set_start = [&](const std::string& value) { to.start = parse_seconds("--start", value); };
+  const auto set_end = [&](const std::string& value) { to.end = parse_seconds("--end", value); };
+  command.text("--start", "TIME", "Where to start in video and sound, as seconds or 1:30", set_start, Repeat::kLast);
+  command.text("--end", "TIME", "Where to stop", set_end, Repeat::kLast);
+}
+
+void add_speech_options(Command& command, SpeechArguments& to) {
+  command.text("--language", "NAME", "The language that is spoken, or its code (default: the model finds it)",
+               to.language);
+  command.number<double>("--piece-seconds", "The longest piece of a recording (default 30, or 8 for subtitles)",
+                         to.piece_seconds, {Cutting::kShortestSeconds, Cutting::kLongestSeconds});
+}
+
 void add_media_options(Command& command, Request& to) {
   add_document_options(command, to);
   ClipOptions& clips = to.clips;
@@ -22,10 +37,7 @@ void add_media_options(Command& command, Request& to) {
   command.number<double>("--fps", "Frames to take for each second (default 2, or fewer in a long video)", clips.fps,
                          {.excludes_least = true});
   command.number<int>("--max-frames", "Most frames to take of a video (default 768)", clips.max_frames, {1});
-  const auto set_start = [&](const std::string& value) { clips.start = parse_seconds("--start", value); };
-  const auto set_end = [&](const std::string& value) { clips.end = parse_seconds("--end", value); };
-  command.text("--start", "TIME", "Where to start in video and sound, as seconds or 1:30", set_start, Repeat::kLast);
-  command.text("--end", "TIME", "Where to stop", set_end, Repeat::kLast);
+  add_part_of_recording_options(command, clips);
   command.flag("--no-audio", "Leave out a video's sound", [&] { clips.audio = false; });
   command.flag("--no-video", "Leave out a video's frames", [&] { clips.video = false; });
 }

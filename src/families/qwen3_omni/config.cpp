@@ -36,6 +36,8 @@ AudioConfig read_audio(const Settings& audio, int decoder_width) {
       .out_width = decoder_width};
 }
 
+}  // namespace
+
 void add_audio_encoder(Architecture& architecture, const std::string& module) {
   const Settings section = architecture.config.section("audio_config");
   const AudioConfig audio = read_audio(section, architecture.model.decoder.width);
@@ -48,10 +50,7 @@ void add_audio_encoder(Architecture& architecture, const std::string& module) {
   inputs.mel_bins = audio.mel_bins;
   inputs.sound_windows = {audio.chunk_frames, window_chunks * audio.chunk_frames};
   inputs.placeholders.audio = architecture.config.get<int>("audio_token_id");
-  inputs.placeholders.positions_per_second = architecture.config.get<double>("position_id_per_seconds");
 }
-
-}  // namespace
 
 Architecture read_config(const Settings& given) {
   const bool is_whole = given.get<std::string>("model_type") == "qwen3_omni_moe";
@@ -67,6 +66,7 @@ Architecture read_config(const Settings& given) {
                                             .has_experts = true});
   qwen3_vl::add_tower(architecture, "thinker.visual", kMergers);
   add_audio_encoder(architecture, "thinker.audio_tower");
+  architecture.inputs.placeholders.positions_per_second = thinker.get<double>("position_id_per_seconds");
 
   bool& tied = architecture.model.decoder.tied;
   tied = given.get("tie_word_embeddings", tied);

@@ -7,6 +7,9 @@ namespace foveal::qwen3_omni {
 
 inline constexpr qwen3_vl::MergerNames kMergers = {"merger_list", "ln_q", "mlp.0", "mlp.2"};
 
+/// Reads the `audio_config` and the `audio_token_id` of the architecture's config.
+void add_audio_encoder(Architecture& architecture, const std::string& module);
+
 /// Of Omni, only the thinker runs. Takes its config too, where it was saved alone.
 Architecture read_config(const Settings& given);
 

@@ -27,6 +27,8 @@ extern const Family kQwen3Omni = {
     .load_processor = qwen3_omni::load_processor,
     .answer_format = qwen3::kAnswerFormat,
     .page_format = qwen3_vl::kPageFormat,
+    .transcription_format = {.instruction = "Transcribe the audio into text.",
+                             .instruction_with_language = "Transcribe the {} audio into text."},
     .suggested_model = "Qwen/Qwen3-Omni-30B-A3B-Instruct",
     .suggested_for = {MediaKind::kAudio},
 };

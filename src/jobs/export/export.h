@@ -17,6 +17,9 @@ struct MarkdownOptions {
 /// A file for each document, in folders as the documents are. Gives how many.
 int write_markdown(FinishedItems& items, const std::filesystem::path& folder, const MarkdownOptions& options);
 
+/// Makes the folder that the file will be in.
+std::filesystem::path with_its_folder(std::filesystem::path path);
+
 std::filesystem::path markdown_path(const std::filesystem::path& folder, const std::string& name);
 
 /// One item's part of such a file. `pictures` may be null.

@@ -24,11 +24,13 @@ std::string shared_folder(FinishedItems& items) {
   return shared.value_or("");
 }
 
-/// 0 for a whole document.
+bool is_piece(const FinishedItems::Entry& item) { return item.id.starts_with(item.document + "#t="); }
+
+/// 0 for a whole document, and for a piece of a recording.
 int page_of(const FinishedItems::Entry& item) {
   int page = 0;
   const std::string_view number = std::string_view(item.id).substr(item.id.rfind('=') + 1);
-  if (item.id != item.document) std::from_chars(number.begin(), number.end(), page);
+  if (item.id != item.document && !is_piece(item)) std::from_chars(number.begin(), number.end(), page);
   return page;
 }
 
@@ -48,13 +50,6 @@ std::string body_of(const FinishedItems::Entry& item, PictureCropper* pictures) 
   }
   return markup->parse(item.text, [&](const Region& region) { return pictures->save(item, page_of(item), region); })
       .markdown;
-}
-
-std::filesystem::path with_its_folder(std::filesystem::path path) {
-  std::error_code error;
-  create_directories(path.parent_path(), error);
-  if (error) fail("cannot make the folder {}: {}", path.parent_path().string(), error.message());
-  return path;
 }
 
 /// One document's, to which its pages are added in order.
@@ -97,13 +92,22 @@ std::string markdown_comment(std::string text) {
 std::string markdown_of(const FinishedItems::Entry& item, PictureCropper* pictures) {
   std::string section;
   if (const int page = page_of(item); page > 0) section += markdown_comment(fmt::format("page {}", page));
+  if (is_piece(item)) section += markdown_comment(item.id.substr(item.document.size() + 1));
   if (!item.error.empty()) return section + markdown_comment("failed: " + item.error);
   // A comment would be hidden from someone who reads the page as it is rendered.
   if (const api::Field flag = api::Field{item.line, "a result"}["flag"]) {
-    section += fmt::format("> **Check this page against the original:** {}.\n\n", flag.text());
+    section +=
+        fmt::format("> **Check this {} against the original:** {}.\n\n", is_piece(item) ? "part" : "page", flag.text());
   }
   section += fmt::format("{}\n\n", trim(body_of(item, pictures)));
   return item.finish_reason == "stop" ? section : section + markdown_comment("ended by " + item.finish_reason);
+}
+
+std::filesystem::path with_its_folder(std::filesystem::path path) {
+  std::error_code error;
+  create_directories(path.parent_path(), error);
+  if (error) fail("cannot make the folder {}: {}", path.parent_path().string(), error.message());
+  return path;
 }
 
 std::filesystem::path markdown_path(const std::filesystem::path& folder, const std::string& name) {

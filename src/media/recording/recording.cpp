@@ -11,8 +11,8 @@ namespace foveal {
 namespace {
 
 constexpr const char* kEntries =
-    "format=format_name:stream=index,codec_type,codec_name,codec_tag_string,width,height,avg_frame_rate,r_frame_rate,"
-    "channels,start_time,duration:stream_side_data=rotation:stream_disposition=default,attached_pic";
+    "format=format_name,start_time:stream=index,codec_type,codec_name,codec_tag_string,width,height,avg_frame_rate,"
+    "r_frame_rate,channels,start_time,duration:stream_side_data=rotation:stream_disposition=default,attached_pic";
 
 /// ffprobe writes times and rates as text, the rates as fractions.
 std::optional<double> number_in(const Json& stream, const char* key) {
@@ -69,6 +69,12 @@ std::optional<SoundTrack> find_sound(const Json& streams, bool length_is_a_guess
 
 }  // namespace
 
+double SoundTrack::delay_after(double origin) const {
+  // Encoders put about this much before a track's first sample.
+  constexpr double kNegligibleOffset = 0.05;
+  return std::abs(start - origin) < kNegligibleOffset ? 0 : start - origin;
+}
+
 Recording::Recording(const Media& file) : input(file) {
   const auto probe = input.probe({"-show_entries", kEntries, "-of", "json"});
   std::string text;
@@ -77,7 +83,9 @@ Recording::Recording(const Media& file) : input(file) {
 
   const Json found = parse_json(text, fmt::format("ffprobe's report on {}", name()));
   const Json streams = found.value("streams", Json::array());
-  container = found.value("format", Json::object()).value("format_name", "");
+  const Json format = found.value("format", Json::object());
+  container = format.value("format_name", "");
+  start = number_in(format, "start_time").value_or(0);
   video = find_video(streams);
   sound = find_sound(streams, log.mentions("Estimating duration"));
   if (!video && !sound) refuse("{} has no frames and no sound; record or export it again", name());

@@ -20,6 +20,9 @@ struct VideoTrack : Track {
 };
 
 struct SoundTrack : Track {
+  /// How long after that time on the file's clock it starts.
+  double delay_after(double origin) const;
+
   int channels = 0;
   double start = 0;               ///< On the file's clock.
   std::optional<double> seconds;  ///< If the header knows.
@@ -33,6 +36,7 @@ struct Recording {
 
   FfmpegInput input;
   std::string container;
+  double start = 0;  ///< Of its earliest track, on the file's clock. Players count from there.
   std::optional<VideoTrack> video;
   std::optional<SoundTrack> sound;
 };

@@ -60,6 +60,8 @@ void decode_side_by_side(std::span<Attachment* const> attachments, const std::fu
 std::unique_ptr<Attachment> attach_image(const Media& file, const Attaching& to);
 /// Video, sound or both, as the file, the model and the request allow.
 std::unique_ptr<Attachment> attach_recording(const Media& file, const Attaching& to);
+/// A sound that is given as samples.
+std::unique_ptr<Attachment> attach_samples(const Media& sound, const Attaching& to);
 /// A video that is given as pictures.
 std::unique_ptr<Attachment> attach_frames(const Media& video, const Attaching& to);
 

@@ -9,16 +9,12 @@
 namespace foveal {
 namespace {
 
-/// Encoders put about this much before a track's first sample.
-constexpr double kNegligibleOffset = 0.05;
-
 [[noreturn]] void refuse_long_sound(const Recording& recording, double room_seconds, const Attaching& to) {
   const bool has_frames = recording.video && to.request.clips.video;
   refuse(
       "{} has more sound than the {:.0f} s for which a context of {} tokens has room; take a part with `start` and "
-      "`end`{}",
-      recording.name(), std::floor(room_seconds), to.context,
-      has_frames ? ", or leave it out with `audio=false`" : ", or raise `context`");
+      "`end`{}, or use `foveal transcribe`, which takes any length",
+      recording.name(), std::floor(room_seconds), to.context, has_frames ? ", leave it out with `audio=false`" : "");
 }
 
 }  // namespace
@@ -26,8 +22,7 @@ constexpr double kNegligibleOffset = 0.05;
 std::optional<Sound> listen(const Recording& recording, const SoundTrack& track, double origin, const Attaching& to) {
   const AudioProcessor& processor = *to.processor.audio;
   const ClipOptions& options = to.request.clips;
-  const double delay = track.start - origin;
-  const double start = options.start - (std::abs(delay) < kNegligibleOffset ? 0 : delay);
+  const double start = options.start - track.delay_after(origin);
   const double wanted = options.end.value_or(INFINITY) - options.start;
   const double room = std::max(0.0, static_cast<double>(to.context - to.sound_tokens) / processor.tokens_per_second());
   if (track.seconds && std::min(wanted, *track.seconds - start) > room + 1) refuse_long_sound(recording, room, to);

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "base/error.h"
 #include "prompt/attachments/listen.h"
 #include "prompt/checks.h"
@@ -111,9 +114,28 @@ std::unique_ptr<Attachment> attach_sound(const Recording& recording, const Attac
 
 }  // namespace
 
+std::unique_ptr<Attachment> attach_samples(const Media& sound, const Attaching& to) {
+  if (!to.processor.audio) refuse_kind(MediaKind::kAudio, sound.name, to.processor);
+  if (const int rate = to.processor.audio->front_end.shape().rate; rate != Media::kSampleRate) {
+    refuse("this model hears {} samples a second, and {} has {}", rate, sound.name, Media::kSampleRate);
+  }
+  if (sound.samples->empty() || !std::ranges::all_of(*sound.samples, [](float x) { return std::isfinite(x); })) {
+    refuse("{} has no samples, or some that are not numbers", sound.name);
+  }
+  if (to.request.clips.start > 0 || to.request.clips.end)
+    refuse("`start` and `end` are for files; give only those samples of {} that are to be heard", sound.name);
+  const double seconds = static_cast<double>(sound.samples->size()) / Media::kSampleRate;
+  check_room({.sound = to.sound_tokens + std::llround(seconds * to.processor.audio->tokens_per_second())}, to.context);
+  return std::make_unique<SoundAttachment>(Sound(*to.processor.audio, *sound.samples));
+}
+
 std::unique_ptr<Attachment> attach_recording(const Media& file, const Attaching& to) {
   Recording recording(file);
   if (!recording.video || !to.request.clips.video) return attach_sound(recording, to);
+  if (!to.processor.video && to.processor.audio && recording.sound && to.request.clips.audio) {
+    to.report.notices.push_back(fmt::format("this model only hears, so the frames of {} are left out", file.name));
+    return attach_sound(recording, to);
+  }
   if (!to.processor.video) refuse_kind(MediaKind::kVideo, file.name, to.processor);
   VideoTrack track = *recording.video;
   check_source_pixels(file.name, track.size, to.request);

@@ -3,6 +3,17 @@
 #include <algorithm>
 
 namespace foveal {
+namespace {
+
+MelFrames mel_frames_of(const AudioProcessor& processor, std::span<const float> samples) {
+  const std::size_t least = std::max<std::size_t>(processor.padded_samples, processor.front_end.fewest_samples());
+  if (samples.size() >= least) return processor.front_end(samples);
+  std::vector<float> padded(least);
+  std::ranges::copy(samples, padded.begin());
+  return processor.front_end(padded);
+}
+
+}  // namespace
 
 double AudioProcessor::tokens_per_second() const {
   const MelShape& shape = front_end.shape();
@@ -11,7 +22,7 @@ double AudioProcessor::tokens_per_second() const {
 
 Sound::Sound(const AudioProcessor& processor, std::span<const float> samples)
     : processor_(&processor),
-      mel_(std::make_shared<const MelFrames>(processor.front_end(samples))),
+      mel_(std::make_shared<const MelFrames>(mel_frames_of(processor, samples))),
       tokens_(processor.windows.tokens_of(mel_->count())),
       seconds_(static_cast<double>(samples.size()) / processor.front_end.shape().rate) {}
 

@@ -20,12 +20,13 @@ struct AudioProcessor {
   MelFrontEnd front_end;
   SoundWindows windows;
   double vouched_minutes;  ///< The longest sound that the model's makers say that it handles.
+  int padded_samples = 0;  ///< A shorter sound gets silence at its end, up to this length.
 };
 
 /// A sound on its way into a prompt, token by token, since a video's frames may come between. Each window is a span.
 class Sound {
  public:
-  /// Needs at least the front end's `fewest_samples`.
+  /// A sound that is too short for the front end gets silence at its end.
   Sound(const AudioProcessor& processor, std::span<const float> samples);
 
   int tokens() const { return tokens_; }

@@ -7,11 +7,7 @@
 namespace foveal::qwen3_omni {
 namespace {
 
-/// From processor_config.json, where transformers 5 saves them, or else from preprocessor_config.json.
-MelShape read_mel_shape(const ModelFiles& files, int bins) {
-  const Settings processor = files.settings_if_present("processor_config.json");
-  const Settings settings = processor.has("feature_extractor") ? processor.section("feature_extractor")
-                                                               : files.settings("preprocessor_config.json");
+MelShape read_mel_shape(const Settings& settings, int bins) {
   if (settings.get("dither", 0.0) != 0) settings.refuse_field("dither", "0");
   if (settings.get("feature_size", bins) != bins) {
     settings.refuse_field("feature_size", fmt::format("{}, as in config.json", bins));
@@ -22,6 +18,14 @@ MelShape read_mel_shape(const ModelFiles& files, int bins) {
           .bins = bins};
 }
 
+}  // namespace
+
+Settings read_sound_settings(const ModelFiles& files) {
+  const Settings processor = files.settings_if_present("processor_config.json");
+  return processor.has("feature_extractor") ? processor.section("feature_extractor")
+                                            : files.settings("preprocessor_config.json");
+}
+
 std::unique_ptr<AudioProcessor> load_audio(const ModelFiles& files, const EncoderInputs& inputs,
                                            const Tokenizer& tokenizer) {
   constexpr std::string_view kPlaceholder = "<|audio_pad|>";
@@ -29,12 +33,10 @@ std::unique_ptr<AudioProcessor> load_audio(const ModelFiles& files, const Encode
       AudioProcessor{.placeholder = kPlaceholder,
                      .marker = "<|audio_start|><|audio_pad|><|audio_end|>",
                      .token = tokenizer.added(kPlaceholder),
-                     .front_end = MelFrontEnd(read_mel_shape(files, inputs.mel_bins)),
+                     .front_end = MelFrontEnd(read_mel_shape(read_sound_settings(files), inputs.mel_bins)),
                      .windows = inputs.sound_windows,
                      .vouched_minutes = 40});
 }
-
-}  // namespace
 
 Processor load_processor(const ModelFiles& files, const Architecture& architecture, const Tokenizer& tokenizer) {
   return {.images = qwen3_vl::load_images(files, architecture.config),

@@ -6,6 +6,12 @@
 
 namespace foveal::qwen3_omni {
 
+/// From processor_config.json, where transformers 5 saves them, or else from preprocessor_config.json.
+Settings read_sound_settings(const ModelFiles& files);
+
+std::unique_ptr<AudioProcessor> load_audio(const ModelFiles& files, const EncoderInputs& inputs,
+                                           const Tokenizer& tokenizer);
+
 std::unique_ptr<VideoProcessor> load_video(const ModelFiles& files, const Architecture& architecture,
                                            const Tokenizer& tokenizer);
 
