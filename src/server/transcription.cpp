@@ -1,5 +1,7 @@
 #include "server/transcription.h"
 
+#include <fmt/core.h>
+
 #include "api/openai/transcriptions.h"
 #include "server/completion.h"
 #include "server/response_stream.h"
@@ -25,6 +27,11 @@ api::openai::TranscriptionCall read_transcription_call(Exchange& exchange, Reque
   return {api::read_form(connection.header("Content-Type").value_or(""), body), exchange.service.defaults};
 }
 
+std::string spell_for_form(const NamedSetting& setting) {
+  const bool is_field = setting.name == "piece_seconds" || setting.name == "prompt";
+  return is_field ? fmt::format("`{}`", setting.name) : "the server's " + as_flag(setting);
+}
+
 void count_usage(const Segment& segment, Exchange& exchange) {
   for (const Result& result : segment.results) {
     exchange.service.metrics.count_answer(result);
@@ -41,6 +48,7 @@ void respond_with_transcription(Exchange& exchange) {
   RequestMemory memory(service.memory);
   api::openai::TranscriptionCall call = read_transcription_call(exchange, memory);
   const Allowance::Share place = take_places(service, 1);
+  exchange.speller = Speller(spell_for_form);
   exchange.speller.keep(call.file.name);
   call.options.parallel = kPiecesAtOnce;
   call.options.request.group = ++service.calls;

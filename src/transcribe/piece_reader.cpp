@@ -90,8 +90,14 @@ Result PieceReader::ask(const Media& sound, std::uint64_t seed) const {
   request.sampling.max_tokens = request.sampling.max_tokens.value_or(most);
   std::vector<Part>& content = request.messages.back().content;
   content.emplace(content.begin(), sound);
-  Stream stream = engine_.submit(request);
-  return await_result(stream, stopping_);
+  try {
+    Stream stream = engine_.submit(request);
+    return await_result(stream, stopping_);
+  } catch (const ContextError&) {
+    throw ContextError(fmt::format(
+        "{} does not fit a context of {} tokens; lower `piece_seconds`, shorten the `prompt` or raise `context`",
+        sound.name, engine_.context()));
+  }
 }
 
 void PieceReader::take(Result result, Segment& segment) const {

@@ -184,3 +184,12 @@ def test_a_damaged_file(user, text_file, tmp_path):
     ]:
         (tmp_path / "tiny.gguf").write_bytes(content)
         assert cause in user.error(2, "run", "tiny.gguf", "-p", "Hi")
+
+
+@pytest.mark.parametrize("kind, is_kept", [("Q8_0", True), ("Q4_0", False)])
+def test_a_plain_tower_stays_in_16_bits_only_beside_an_8_bit_model(user, tiny_vl, tmp_path, kind, is_kept):
+    model = write_model(tiny_vl, tmp_path / "models/tiny.gguf", kind)
+    write_mmproj(tiny_vl, tmp_path / "models/mmproj.gguf")
+    report = user.run("bench", model, PIXEL, "--rounds", 1, "--max-tokens", 2, "--profile").stdout
+    formats = {line.split()[2] for line in report.splitlines() if line.startswith("matmul ")}
+    assert formats == {"grouped", "tower"} | (set() if is_kept else {"int8"})

@@ -256,6 +256,8 @@ def test_what_cannot_be_transcribed_is_named(user, listener, tiny, tiny_qwen3, t
     assert "no sound between --start and --end" in error(talk, "--start", 60)
     assert "--piece-seconds" in error(talk, "--piece-seconds", 1)
     assert "Qwen3-ASR" in error(talk, model=tiny_qwen3)
+    cramped = user.attempt("transcribe", listener, talk, "--context", 64)
+    assert cramped.returncode == 1 and "lower --piece-seconds" in cramped.stderr
     cut = tmp_path / "cut.flac"
     cut.write_bytes(save(cut, babble(20)).read_bytes()[:200_000])
     assert "ends early" in error(cut)
@@ -283,6 +285,8 @@ def test_the_openai_client_transcribes(user, server, listener, talk):
     assert (len(deltas), "".join(event.delta for event in deltas), done.text) == (5, TALK_TEXT, TALK_TEXT)
     webm = ffmpeg("-i", talk, "-f", "webm", "-")
     assert create(file=('a "b"; name=c.wav', webm)).text == TALK_TEXT
+    memo = save(user.home / "memo.m4a", speech(*TALK), "-ac", 2, "-ar", 44100, "-b:a", "256k")  # Its index comes last.
+    assert create(file=("audio.wav", memo.read_bytes(), "audio/wav")).text == TALK_TEXT
     assert server.metric("generated_tokens_total") > 0
 
 
