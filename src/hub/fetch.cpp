@@ -42,7 +42,7 @@ class Fetch {
  private:
   std::optional<fs::path> from_cache(const std::string& commit) {
     if (!id_.tag.empty()) return find_cached_gguf(id_, options_);
-    const fs::path snapshot = cache_.snapshot(commit);
+    fs::path snapshot = cache_.snapshot(commit);
     if (has_whole_adapter(snapshot) && (wanted_ == Wanted::kAdapter || is_adapter_folder(snapshot))) {
       settle_small_files(commit);
       return snapshot;

@@ -29,9 +29,9 @@ struct StoredRows {
   int count;
 };
 
-LazyTensor read_quantized(const StoredRows& rows, const Order& columns, const Slice& slice) {
+LazyTensor read_quantized(const StoredRows& rows, const GroupFormat& format, const Order& columns, const Slice& slice) {
   const TensorType* type = rows.tensor.type;
-  return slice_of_grouped({*type->format, rows.width, columns}, slice, [rows, type] {
+  return slice_of_grouped({format, rows.width, columns}, slice, [rows, type] {
     HostTensor mapped = rows.map();
     mapped.read_groups = [rows, type, bytes = mapped.bytes, stride = mapped.stride_bytes](int row, GroupedRow& out) {
       type->unpack(reinterpret_cast<const std::uint8_t*>(bytes.get()) + rows.mapped_row(row) * stride,
@@ -88,7 +88,7 @@ LazyTensor read_view(const View& view, const StoredTensor& stored, std::optional
     rows.lowest = lowest;
     rows.count = highest + 1 - lowest;
   }
-  if (stored.type->format) return read_quantized(rows, columns, slice);
+  if (const auto& format = stored.type->format) return read_quantized(rows, *format, columns, slice);
   return {slice.rows, slice.columns, [=, restore = view.restore] { return load_plain(rows, columns, restore, slice); }};
 }
 

@@ -17,7 +17,7 @@ void refuse_form(const Settings& settings, std::string_view form) {
 bool is_set(const Settings& settings, std::string_view key) {
   if (!settings.has(key)) return false;
   const Json& value = settings.json().at(key);
-  return !value.empty() && value != false && value != "";
+  return !value.empty() && value != false && value != Json("");
 }
 
 int checked_bits(const Settings& settings, std::string_view method, int bits) {

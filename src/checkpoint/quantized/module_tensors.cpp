@@ -23,7 +23,7 @@ class ModuleReader {
         layout_(layout),
         module_(module),
         is_compressed_tensors_(layout == Layout::kCompressedTensors),
-        codes_(ModuleTensors::codes_of(stored, module).value()),
+        codes_(ModuleTensors::codes_of(stored, module).value_or("")),
         scales_(module + (is_compressed_tensors_ ? ".weight_scale" : ".scales")),
         zeros_(module + (is_compressed_tensors_ ? ".weight_zero_point" : ".qzeros")),
         indices_(module + (is_compressed_tensors_ ? ".weight_g_idx" : ".g_idx")) {
@@ -40,7 +40,7 @@ class ModuleReader {
     const std::int64_t rows = shape[0];
     const std::int64_t groups = scheme.group_size == 0 ? 1 : ceil_div<std::int64_t>(shape[1], scheme.group_size);
 
-    const Shape scales = *stored_.shape(scales_);
+    const Shape scales = stored_.shape(scales_).value_or(Shape{});
     const bool is_shared = is_compressed_tensors_ && groups == 1 && is_one_value(scales);
     if (!is_shared && scales != (is_compressed_tensors_ ? Shape{rows, groups} : Shape{groups, rows})) return false;
     const Packing zeros = packing_of_zeros(codes.bits);
@@ -117,7 +117,7 @@ class ModuleReader {
   Shape matrix_shape(const Packing& codes) const {
     const std::string recorded = module_ + ".weight_shape";
     if (codes.word == kColumns && stored_.shape(recorded) == Shape{2}) return stored_.read_integers(recorded);
-    Shape shape = *stored_.shape(codes_);
+    Shape shape = stored_.shape(codes_).value_or(Shape{});
     if (shape.size() != 2 || std::ranges::max(shape) > kLongestSide) return {};
     if (codes.is_transposed) std::swap(shape[0], shape[1]);
     shape[codes.packs_rows() ? 0 : 1] *= codes.per_word();

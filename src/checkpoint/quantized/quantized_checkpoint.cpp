@@ -43,6 +43,7 @@ void QuantizedCheckpoint::settle_gptq_version(std::vector<std::string>& notices)
   const auto first = std::ranges::find_if(names, [](const std::string& name) { return name.ends_with(".qweight"); });
   if (first == names.end()) return;
   const ModuleTensors module(stored_, config_, schemes_, split_name(*first).first);
+  if (!module.zeros) return;
   const int bits = module.scheme.bits;
   const auto of_other = static_cast<std::int32_t>(word_of((1U << (bits - 1)) - (is_v1 ? 0 : 1), bits));
   const std::vector<std::int64_t> words = stored_.read_integers(module.zeros->name);
@@ -77,7 +78,7 @@ std::vector<std::string> QuantizedCheckpoint::tensors() const {
 }
 
 bool QuantizedCheckpoint::is_zero(const std::string& tensor) const {
-  const Shape shape = *stored_.shape(tensor);
+  const Shape shape = stored_.shape(tensor).value_or(Shape{});
   if (shape.size() != 1 || shape[0] == 0 || shape[0] > INT32_MAX) return false;
   return std::ranges::all_of(stored_.read(tensor, Slice::whole(shape)).to_floats(), [](float x) { return x == 0; });
 }

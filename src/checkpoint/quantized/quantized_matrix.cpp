@@ -110,7 +110,7 @@ HostTensor QuantizedMatrix::load(const Slice& slice) const {
                             .has_one_zero = is_shared,
                             .scales = scales.load(),
                             .codes = open(t.codes, t.rows, t.columns),
-                            .zeros = has_offsets ? open(*t.zeros, t.scale_rows, t.groups) : nullptr};
+                            .zeros = has_offsets && t.zeros ? open(*t.zeros, t.scale_rows, t.groups) : nullptr};
   return {.read_groups = [loaded](int row, GroupedRow& out) { loaded.read_groups(row, out); }};
 }
 

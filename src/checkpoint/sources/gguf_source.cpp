@@ -62,8 +62,8 @@ GgufSource::GgufSource(const std::filesystem::path& path, const EngineOptions& o
   }
   gguf::Translation translation = translator.translate(*model_, mmproj.get());
   files_ = std::make_unique<gguf::SmallFiles>(model_, translation.config, translation.processor);
-  config_ =
-      options.config.empty() ? files_->settings("config.json") : Settings::parse(options.config, "the model's config");
+  config_ = std::make_unique<const Settings>(
+      options.config.empty() ? files_->settings("config.json") : Settings::parse(options.config, "the model's config"));
   tensors_ = std::make_unique<gguf::GgufCheckpoint>(std::move(files), std::move(translation.tensors));
   if (const std::vector<std::string> keys = gguf::lacking_sampling_keys(*model_); !keys.empty()) {
     notices_.push_back(fmt::format("{} sets {}, which foveal does not have, so answers may differ from llama.cpp's",

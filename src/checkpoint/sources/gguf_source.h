@@ -35,7 +35,7 @@ class GgufSource final : public ModelSource {
   std::filesystem::path mmproj_;
   std::string missing_encoders_;
   std::vector<std::string> notices_;
-  std::optional<Settings> config_;
+  std::unique_ptr<const Settings> config_;
   std::unique_ptr<const ModelFiles> files_;
   std::unique_ptr<const gguf::GgufCheckpoint> tensors_;
 };

@@ -51,7 +51,7 @@ gguf::Translation translate_gguf(const gguf::ModelFile& model, const gguf::Model
   require_whole_rope(model, text);
   gguf::Translation translation{.config = {{"model_type", "qwen3_omni_moe_thinker"},
                                            {"text_config", text},
-                                           {"audio_token_id", model.find_token("<|audio_pad|>").value()},
+                                           {"audio_token_id", model.find_token("<|audio_pad|>").value_or(-1)},
                                            {"position_id_per_seconds", 13}},
                                 .tensors = view_decoder(model, text, "thinker.model", "thinker.lm_head")};
   qwen3_vl::add_gguf_tower(model, mmproj, "thinker.visual", kMergers, translation);

@@ -15,7 +15,7 @@ constexpr std::int64_t kHundredth = kSecond / 100;
 
 std::int64_t samples_in(double seconds) { return std::max<std::int64_t>(0, std::llround(seconds * kSecond)); }
 
-const Cutting& checked(const Cutting& cutting) {
+Cutting checked(const Cutting& cutting) {
   const bool is_length =
       cutting.piece_seconds >= Cutting::kShortestSeconds && cutting.piece_seconds <= Cutting::kLongestSeconds;
   if (!is_length) {

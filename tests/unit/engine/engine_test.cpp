@@ -129,7 +129,9 @@ TEST_F(Engines, FitTheContextToTheMemoryOrNameWhatWouldFit) {
   EXPECT_EQ(fit_context(plan, {}, 1'000'000'000), 9000);
   EXPECT_EQ(fit_kv_cache(plan, {.kv_contexts = 3}, 9000, 1'000'000'000), 27000);
   EXPECT_EQ(fit_kv_cache(plan, {.kv_contexts = 3}, 9000, 500'000'000), 9000);
-  EXPECT_THAT([&] { fit_context(plan, {.precision = Precision::kFull}, 150'000'000); }, failure("`precision=int8`"));
+  const EngineOptions full{.precision = Precision::kFull, .config = config.dump()};
+  EXPECT_THAT([&] { fit_context(ModelPlan(model.folder.path(), full), full, 150'000'000); },
+              failure("`precision=int8`"));
   EXPECT_THAT([&] { fit_context(plan, {}, 90'000'000); }, failure("`precision=int4`"));
   EXPECT_THAT([&] { fit_context(plan, {}, 10'000'000); }, failure("smaller model"));
   EXPECT_THAT([&] { fit_context(plan, {.context = 9001}, 1'000'000'000); }, Refuses("limit is 9000"));

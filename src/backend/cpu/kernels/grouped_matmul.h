@@ -6,13 +6,34 @@
 namespace foveal::cpu {
 namespace {
 
+/// Formats that need the same inputs share one copy of this. Given two, GCC 12 can merge them and then drop the call.
+template <class Inputs, int Excess>
+void quantize_blocks(const InputRow& input, int first, int end, const QuantizedRows& out, int row) {
+  for (; first < smaller(end, out.padded_inputs); first += kSuperBlock) {
+    const int size = smaller(kSuperBlock, out.padded_inputs - first);
+    Inputs* block = reinterpret_cast<Inputs*>(out.values) + std::ptrdiff_t{first / kSuperBlock} * out.rows + row;
+    prefetch_for_writing(block + 1, sizeof *block);  // Where the next row goes.
+    alignas(64) float gathered[kSuperBlock];
+    const float* values = gathered;
+    if (input.columns == nullptr && first + size <= input.size) {
+      values = input.values + first;
+    } else {
+      for (int i = 0; i < size; ++i) {
+        const int column = input.columns != nullptr ? input.columns[first + i] : first + i;
+        gathered[i] = column < input.size ? input.values[column] : 0;
+      }
+    }
+    block->quantize_from(values, size, Excess);
+  }
+}
+
 /// Products with weights that keep another tool's codes and steps. `Run` weights share a step.
 template <class Dot, int Run, class Storage>
 class GroupedMatmul {
  public:
   static constexpr GroupedKernels kernels() {
-    return {{kPanel, kBlockRows<Dot>, kSuperBlock, Storage::kBits, sizeof(Inputs), nullptr, quantize_row, multiply,
-             nullptr, find_terms, add_terms, spin<Dot>},
+    return {{kPanel, kBlockRows<Dot>, kSuperBlock, Storage::kBits, sizeof(Inputs), nullptr,
+             quantize_blocks<Inputs, Storage::kExcess>, multiply, nullptr, find_terms, add_terms, spin<Dot>},
             Run,
             Storage::kNonLinear,
             pack_codes};
@@ -39,25 +60,6 @@ class GroupedMatmul {
     }
     for (int i = 0; i < size * kPanel; i += Storage::kChunk) {
       Storage::write(interleaved + i, stored + i * Storage::kBits / 8);
-    }
-  }
-
-  static void quantize_row(const InputRow& input, int first, int end, const QuantizedRows& out, int row) {
-    for (; first < smaller(end, out.padded_inputs); first += kSuperBlock) {
-      const int size = smaller(kSuperBlock, out.padded_inputs - first);
-      Inputs* block = reinterpret_cast<Inputs*>(out.values) + std::ptrdiff_t{first / kSuperBlock} * out.rows + row;
-      prefetch_for_writing(block + 1, sizeof *block);  // Where the next row goes.
-      alignas(64) float gathered[kSuperBlock];
-      const float* values = gathered;
-      if (input.columns == nullptr && first + size <= input.size) {
-        values = input.values + first;
-      } else {
-        for (int i = 0; i < size; ++i) {
-          const int column = input.columns != nullptr ? input.columns[first + i] : first + i;
-          gathered[i] = column < input.size ? input.values[column] : 0;
-        }
-      }
-      block->quantize_from(values, size, Storage::kExcess);
     }
   }
 

@@ -63,7 +63,7 @@ struct InputBlock<Dot, Run, Span> {
  private:
   static FOVEAL_INLINE Floats least_steps(const float* span) {
     // Rounding adds up to a half to each magnitude.
-    constexpr float kMostMagnitudes = 32767 / 128 - Span / 4;
+    constexpr int kMostMagnitudes = 32767 / 128 - Span / 4;
     Floats magnitudes{};
     Floats peaks{};
     FOVEAL_UNROLL
@@ -75,7 +75,8 @@ struct InputBlock<Dot, Run, Span> {
     const Floats for_peaks = over_halves(peaks, [](Floats a, Floats b) { return Isa::max(a, b); }) * (1 / 127.0F);
     // A NaN must come through.
     if constexpr (Span == Run) return for_peaks + magnitudes * 0.0F;
-    return Isa::max(for_peaks, over_halves(magnitudes, [](Floats a, Floats b) { return a + b; }) / kMostMagnitudes);
+    return Isa::max(for_peaks,
+                    over_halves(magnitudes, [](Floats a, Floats b) { return a + b; }) / float{kMostMagnitudes});
   }
 };
 
