@@ -29,9 +29,12 @@ const std::string& Field::text() const {
 std::vector<Field> Field::items() const {
   if (!value.is_array()) must_be("a list");
   std::vector<Field> fields;
-  for (const Json& item : value) fields.push_back({item, fmt::format("{}[{}]", where, fields.size())});
+  fields.reserve(value.size());
+  while (fields.size() < value.size()) fields.push_back(item(fields.size()));
   return fields;
 }
+
+Field Field::item(std::size_t index) const { return {value.at(index), fmt::format("{}[{}]", where, index)}; }
 
 std::vector<TokenId> Field::token_ids() const {
   if (!value.is_array()) must_be("a list of token ids");

@@ -35,6 +35,8 @@ struct Field {
   /// Empty for null.
   std::string text_if_given() const { return *this ? text() : ""; }
   std::vector<Field> items() const;
+  /// Of a list that has so many.
+  Field item(std::size_t index) const;
   /// None for null.
   std::vector<Field> items_if_given() const { return *this ? items() : std::vector<Field>(); }
   std::vector<TokenId> token_ids() const;

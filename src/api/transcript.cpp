@@ -61,10 +61,15 @@ std::string role_in(const Field& role) {
   return name;
 }
 
-std::vector<Field> Transcript::items_of(const Field& list) {
+void Transcript::make_room_for(const Field& list) {
+  if (!list.value.is_array()) list.must_be("a list");
   if (list.value.size() > kMostMessages) list.refuse_as(fmt::format("has more than the limit of {}", kMostMessages));
   messages_.reserve(messages_.size() + list.value.size());
   places_.reserve(messages_.capacity());
+}
+
+std::vector<Field> Transcript::items_of(const Field& list) {
+  make_room_for(list);
   return list.items();
 }
 

@@ -43,6 +43,8 @@ class Transcript {
  public:
   /// Makes room for the list's messages, or refuses so many.
   std::vector<Field> items_of(const Field& list);
+  /// The same for a caller that takes the items one at a time, which needs less memory.
+  void make_room_for(const Field& list);
 
   Message& add(Message message);
   /// To the last message.

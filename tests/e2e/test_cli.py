@@ -18,6 +18,7 @@ COMMANDS = [
     "run",
     "chat",
     "ocr",
+    "transcribe",
     "embed",
     "batch",
     "export",
@@ -81,7 +82,7 @@ def test_each_help_has_an_example_that_is_good_usage(user, command):
     assert example[:2] == ["foveal", command]
     (user.home / "photo.jpg").symlink_to(PHOTO)
     assert re.search(
-        "offline mode|is not a model in|holds no models|cannot read (scans|pages|report)",
+        "offline mode|is not a model in|holds no models|cannot read (scans|pages|report|talk)",
         user.attempt(*example[1:]).stderr,
     )
 
@@ -113,7 +114,7 @@ def test_the_manual_has_every_option(user):
         ("run m -p hi --top-p 0,9", "not '0,9'"),
         ("run m -p hi --max-tokens 0", "from 1 up"),
         ("run m -p hi --threads 99999999999", "--threads cannot hold"),
-        ("run m -p hi --precision int3", "use full or int8 or int4"),
+        ("run m -p hi --precision int3", "use auto or full or int8 or int4"),
         ("run m -p hi --device tpu", "use cpu or cuda or reference"),
         ("run m -p hi --stop ''", "--stop is empty"),
         ("run m -p hi --logprobs 3", "add --json"),

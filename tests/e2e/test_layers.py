@@ -6,9 +6,10 @@ import subprocess
 import pytest
 from chats import ROOT
 
-# As code would name them. Sentences in comments, example ids and transformers' tokenizer classes are no branches.
+# As code would name them. Sentences in comments, example ids and the names of tokenizers are no branches.
 FAMILY = re.compile(r"qwen3|qwen3?_?(vl|omni)|omni|llama|smol|idefics|siglip|thinker", re.IGNORECASE)
-HARMLESS = re.compile(r"[oO]llama|//.*|#\s.*|(Qwen|HuggingFaceTB)/[\w.-]+|model_name=\S+|Qwen3_5Tokenizer")
+TOKENIZERS = r'(\{"[\w-]+", ")?\w+Tokenizer\b|\.name = "[\w-]+", \.split'
+HARMLESS = re.compile(rf"[oO]llama|llama\.cpp|//.*|#\s.*|(Qwen|HuggingFaceTB)/[\w.-]+|model_name=\S+|{TOKENIZERS}")
 
 
 def test_only_families_and_maxtext_name_a_family():

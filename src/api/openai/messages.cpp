@@ -132,12 +132,12 @@ void read_message(const Field& field, Transcript& transcript, FileReader& files,
 std::vector<Message> read_messages(const Field& list, const MediaOpener& open, UnusedFields& unused) {
   Transcript transcript;
   FileReader files(open);
-  const std::vector<Field> items = transcript.items_of(list);
-  for (const Field& item : items) read_message(item, transcript, files, unused);
+  transcript.make_room_for(list);
+  for (std::size_t i = 0; i < list.value.size(); ++i) read_message(list.item(i), transcript, files, unused);
   std::vector<Message> messages = transcript.take();
   // No template knows a developer, so one that opens the conversation is joined to the system.
-  for (std::size_t i = 0; i < items.size() && role_in(items[i]["role"]) == "system"; ++i) {
-    if (lowercase(trim(items[i]["role"].text())) == "developer") join_opening_system_messages(messages);
+  for (std::size_t i = 0; i < list.value.size() && role_in(list.item(i)["role"]) == "system"; ++i) {
+    if (lowercase(trim(list.item(i)["role"].text())) == "developer") join_opening_system_messages(messages);
   }
   return messages;
 }

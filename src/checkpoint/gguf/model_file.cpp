@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "checkpoint/gguf/file_names.h"
 #include "checkpoint/gguf/ollama_dialect.h"
 
@@ -63,6 +64,14 @@ ModelFile::ModelFile(const std::filesystem::path& path) : ModelFile(read_first_p
   if (std::optional<Header> tower = take_ollama_tower(first_)) {
     own_mmproj_ = std::make_shared<const ModelFile>(*std::move(tower));
   }
+}
+
+void ModelFile::name_default_pre_tokenizer(std::string_view name) {
+  constexpr const char* kKey = "tokenizer.ggml.pre";
+  if (name.empty() || metadata().get<std::string>(kKey, "") != "default") return;
+  Json named = metadata().json();
+  named[kKey] = name;
+  first_.metadata = Settings::parse(named.dump(), metadata().file());
 }
 
 std::optional<int> ModelFile::find_token(std::string_view text) const {

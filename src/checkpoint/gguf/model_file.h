@@ -15,6 +15,9 @@ class ModelFile {
   explicit ModelFile(const std::filesystem::path& path);
   explicit ModelFile(Header header) : first_(std::move(header)), files_{first_.file} {}
 
+  /// Ollama calls every pre-tokenizer "default", and knows it by the architecture. This gives it its name.
+  void name_default_pre_tokenizer(std::string_view name);
+
   /// The encoders, if they lie in the model's own file. Otherwise it is null.
   const std::shared_ptr<const ModelFile>& own_mmproj() const { return own_mmproj_; }
 

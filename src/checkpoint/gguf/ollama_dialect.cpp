@@ -11,10 +11,9 @@ namespace {
 
 using Renames = std::vector<std::pair<std::string, std::string>>;
 
-/// Such as "qwen3vl.". Empty for the architectures that Ollama spells as llama.cpp does.
+/// Such as "qwen3vl.".
 std::string prefix_of_keys(const Header& model) {
-  const auto architecture = model.metadata.get<std::string>("general.architecture", "");
-  return architecture.starts_with("qwen3") ? architecture + "." : "";
+  return model.metadata.get<std::string>("general.architecture", "") + ".";
 }
 
 std::string renamed(std::string name, const Renames& renames) {
@@ -59,7 +58,6 @@ Json tower_metadata(const Settings& model, const std::string& prefix) {
 
 void respell_ollama_model(Header& model) {
   const std::string prefix = prefix_of_keys(model);
-  if (prefix.empty()) return;
   Json metadata = model.metadata.json();
   // There may be a number for each layer, which is 0 in a delta net.
   const auto kv_heads = model.metadata.get<std::vector<int>>(prefix + "attention.head_count_kv", {});
@@ -69,10 +67,6 @@ void respell_ollama_model(Header& model) {
   }
   if (const auto experts = model.tensors.find("blk.0.ffn_down_exps.weight"); experts != model.tensors.end()) {
     metadata.emplace(prefix + "expert_feed_forward_length", experts->second.shape.back());
-  }
-  // Ollama knows the pre-tokenizer by the architecture.
-  if (model.metadata.get<std::string>("tokenizer.ggml.pre", "") == "default") {
-    metadata["tokenizer.ggml.pre"] = prefix.starts_with("qwen35") ? "qwen35" : "qwen2";
   }
   model.metadata = Settings::parse(metadata.dump(), model.metadata.file());
 
@@ -86,7 +80,7 @@ void respell_ollama_model(Header& model) {
 
 std::optional<Header> take_ollama_tower(Header& model) {
   const std::string prefix = prefix_of_keys(model);
-  if (prefix.empty() || !model.tensors.contains("v.patch_embed.weight")) return {};
+  if (!model.tensors.contains("v.patch_embed.weight")) return {};
   constexpr int kMostBlocks = 1024;
   const int blocks = model.metadata.count(prefix + "vision.block_count", kMostBlocks);
   const auto taps = model.metadata.get<std::vector<int>>(prefix + "vision.deepstack_visual_indexes", {});

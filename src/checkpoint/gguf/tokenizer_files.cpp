@@ -15,10 +15,10 @@ struct PreTokenizer {
   std::string_view name;
   std::string_view tokenizer_class;  ///< One of transformers' classes that bring their own steps.
   std::string_view split;            ///< Otherwise this pattern cuts the text.
-  bool is_llama3 = false;            ///< It takes whole words, and a text starts with its first token by default.
+  bool takes_whole_words = false;    ///< Such a one also starts a text with its first token by default.
 };
 
-constexpr std::string_view kLlama3Words =
+constexpr std::string_view kWordsAndThreeDigits =
     R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+)"
     R"(|\s+(?!\S)|\s+)";
 
@@ -29,10 +29,10 @@ constexpr PreTokenizer kPreTokenizers[] = {
     {"gpt-2", "GPT2Tokenizer"},
     {"granite-docling", "GPT2Tokenizer"},
     {"smollm", "GPT2Tokenizer"},  // llama.cpp also splits off digits, and transformers does not.
-    {.name = "llama-bpe", .split = kLlama3Words, .is_llama3 = true},
-    {.name = "llama3", .split = kLlama3Words, .is_llama3 = true},
-    {.name = "smaug-bpe", .split = kLlama3Words},
-    {.name = "dbrx", .split = kLlama3Words},
+    {.name = "llama-bpe", .split = kWordsAndThreeDigits, .takes_whole_words = true},
+    {.name = "llama3", .split = kWordsAndThreeDigits, .takes_whole_words = true},
+    {.name = "smaug-bpe", .split = kWordsAndThreeDigits},
+    {.name = "dbrx", .split = kWordsAndThreeDigits},
 };
 
 const PreTokenizer& pre_tokenizer_of(const ModelFile& model) {
@@ -94,7 +94,7 @@ Json post_processor_json(const ModelFile& model, const PreTokenizer& pre, const 
     step["single"].push_back({{"SpecialToken", {{"id", purpose}}}});
     step["special_tokens"][purpose]["ids"].push_back(*id);
   };
-  add("bos", pre.is_llama3);
+  add("bos", pre.takes_whole_words);
   step["single"].push_back({{"Sequence", {{"id", "A"}}}});
   add("eos", false);
   return step;
@@ -126,7 +126,7 @@ std::string write_tokenizer_json(const ModelFile& model) {
     append_quoted(tokens.items[id], text);
     text += '}';
   }
-  text += fmt::format(R"(],"model":{{"ignore_merges":{},"vocab":{{)", pre.is_llama3);
+  text += fmt::format(R"(],"model":{{"ignore_merges":{},"vocab":{{)", pre.takes_whole_words);
   for (std::size_t id = 0; id < bpe_tokens; ++id) {
     if (types[id] == kUnusedToken) continue;
     append_comma_unless_first(text);

@@ -16,6 +16,8 @@ struct Translator {
   /// llama.cpp's names for the family's encoders, which lie in a second file, the mmproj.
   std::string_view vision_projector;
   std::string_view audio_projector;
+  std::string_view
+      pre_tokenizer;  ///< For a file that calls its own "default". Empty if there is no one for the family.
   /// `mmproj` is null if there is none. Refuses one that cannot be this model's.
   Translation (*translate)(const ModelFile& model, const ModelFile* mmproj) = nullptr;
 };

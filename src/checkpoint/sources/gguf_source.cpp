@@ -51,9 +51,10 @@ const gguf::Translator& translator_of(const gguf::ModelFile& model, std::span<co
 
 GgufSource::GgufSource(const std::filesystem::path& path, const EngineOptions& options,
                        std::span<const gguf::Translator* const> translators)
-    : model_(std::make_shared<const gguf::ModelFile>(path)) {
+    : model_(std::make_shared<gguf::ModelFile>(path)) {
   const gguf::Translator& translator = translator_of(*model_, translators);
-  std::vector files = {model_};
+  model_->name_default_pre_tokenizer(translator.pre_tokenizer);
+  std::vector<std::shared_ptr<const gguf::ModelFile>> files = {model_};
   const std::shared_ptr<const gguf::ModelFile> mmproj = choose_mmproj(options, translator);
   if (mmproj) {
     files.push_back(mmproj);

@@ -30,7 +30,7 @@ class GgufSource final : public ModelSource {
   std::shared_ptr<const gguf::ModelFile> choose_mmproj(const EngineOptions& options,
                                                        const gguf::Translator& translator);
 
-  std::shared_ptr<const gguf::ModelFile> model_;
+  std::shared_ptr<gguf::ModelFile> model_;
   bool has_plain_mmproj_ = false;
   std::filesystem::path mmproj_;
   std::string missing_encoders_;

@@ -45,7 +45,7 @@ extern const Family kQwen3 = {
     .model_types = {"qwen3", "qwen3_moe"},
     .read_config = qwen3::read_config,
     .tensor_names = {.orbax = orbax::decoder_names("model.", "")},
-    .gguf = {.architectures = {"qwen3", "qwen3moe"}, .translate = qwen3::translate_gguf},
+    .gguf = {.architectures = {"qwen3", "qwen3moe"}, .pre_tokenizer = "qwen2", .translate = qwen3::translate_gguf},
     .answer_format = qwen3::kAnswerFormat,
     .retrieval_format = qwen3::kRetrievalFormat,
 };

@@ -22,6 +22,7 @@ extern const Family kQwen35 = {
                      .orbax = qwen3_5::orbax_names()},
     .gguf = {.architectures = {"qwen35", "qwen35moe"},
              .vision_projector = "qwen3vl_merger",
+             .pre_tokenizer = "qwen35",
              .translate = qwen3_5::translate_gguf},
     .load_processor = qwen3_vl::load_processor,
     .answer_format = qwen3::kAnswerFormat,
@@ -36,7 +37,7 @@ extern const Family kQwen35Text = {
     .tensor_names = {.aliases = {{"model.", "model.language_model."}},
                      .unused_modules = {"mtp"},
                      .orbax = qwen3_5::text_orbax_names()},
-    .gguf = {.architectures = {"qwen3next"}, .translate = qwen3_5::translate_next_gguf},
+    .gguf = {.architectures = {"qwen3next"}, .pre_tokenizer = "qwen2", .translate = qwen3_5::translate_next_gguf},
     .answer_format = qwen3::kAnswerFormat,
 };
 

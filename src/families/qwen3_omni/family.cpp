@@ -23,6 +23,7 @@ extern const Family kQwen3Omni = {
              .own_token = "<|audio_pad|>",
              .vision_projector = "qwen3vl_merger",
              .audio_projector = "qwen3a",
+             .pre_tokenizer = "qwen2",
              .translate = qwen3_omni::translate_gguf},
     .load_processor = qwen3_omni::load_processor,
     .answer_format = qwen3::kAnswerFormat,

@@ -20,6 +20,7 @@ extern const Family kQwen3Vl = {
     .tensor_names = {.aliases = {{"model.language_model.", "model."}}, .orbax = qwen3_vl::orbax_names()},
     .gguf = {.architectures = {"qwen3vl", "qwen3vlmoe"},
              .vision_projector = "qwen3vl_merger",
+             .pre_tokenizer = "qwen2",
              .translate = qwen3_vl::translate_gguf},
     .load_processor = qwen3_vl::load_processor,
     .answer_format = qwen3::kAnswerFormat,
