@@ -77,8 +77,6 @@ PieceReader::PieceReader(Engine& engine, const TranscribeOptions& options, const
   if (!language_.empty() && !format_->header_end.empty()) {
     request_.answer_start = fmt::format("{}{}{}", format_->header_start, language_, format_->header_end);
   }
-  // Unlike `think`, this gives no notice if the template has no such switch.
-  if (request_.template_variables.empty()) request_.template_variables = R"({"enable_thinking": false})";
   request_.split_reasoning = true;
   if (!request_.sampling.temperature && !has_filter(request_.sampling)) request_.sampling.temperature = 0;
 }

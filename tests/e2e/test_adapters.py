@@ -65,7 +65,9 @@ def test_patterns_and_dora_on_several_ranks(user, tiny_qwen3, tmp_path):
     ids=lambda config: "-".join(config),
 )
 def test_the_tower_alone(user, tiny_vl, tmp_path, config):
-    targets = r".*visual\.(blocks.*\.(qkv|proj|linear_fc\d)|patch_embed\.proj|pos_embed)"
+    targets = r".*visual\.(blocks.*\.(qkv|proj|linear_fc\d)|patch_embed\.proj)"
+    if "lora_bias" not in config:  # PEFT has none for an embedding.
+        targets += r"|.*visual\.pos_embed"
     Adapted(tiny_vl, tmp_path / "adapter", target_modules=targets, strength=3, **config).check_answer(user, PICTURE)
 
 
@@ -150,13 +152,13 @@ def swapped(tensors, experts=8):
 @slow
 @pytest.mark.parametrize("expert_width", [96, 64, 128], ids=["oblong", "square_gate_up", "square_down"])
 def test_any_layout_of_experts_fits_any_other(user, tiny, tmp_path, expert_width):
-    model = resized(tiny("vl_moe"), tmp_path / "model", moe_intermediate_size=expert_width)
-    adapter = Adapted(
-        tiny("vl_moe") if expert_width == 96 else model, tmp_path / "a", target_modules=[], target_parameters=EXPERTS
-    )
+    published = resized(tiny("vl_moe"), tmp_path / "model", moe_intermediate_size=expert_width)
+    tensors = load_file(published / "model.safetensors")
+    turned, split = (with_tensors(published, tmp_path / f.__name__, f(tensors)) for f in (outputs_first, one_by_one))
+    # transformers does not turn a published tensor that is square, so it gets the layout that it uses itself.
+    adapter = Adapted(turned, tmp_path / "a", target_modules=[], target_parameters=EXPERTS)
     expected = adapter.check_answer(user, TEXT, "--tensor-parallel", 2)["logprobs"]
-    tensors = load_file(adapter.base / "model.safetensors")
-    others = [with_tensors(adapter.base, tmp_path / f.__name__, f(tensors)) for f in (outputs_first, one_by_one)]
+    others = [published, split]
     modules = edited(adapter.folder, tmp_path / "modules", by_expert, target_parameters=None)
     older = edited(adapter.folder, tmp_path / "older", swapped, peft_version="0.18.1")
     for base, lora in [*((base, adapter.folder) for base in others), (adapter.base, modules), (others[1], older)]:

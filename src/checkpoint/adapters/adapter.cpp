@@ -105,6 +105,8 @@ void Adapter::sort_tensor(const std::string& tensor) {
 
 // The file does not name the parameter. PEFT wraps the module once for each, in the order that it declares them.
 std::string Adapter::parameter_of_factors(const std::string& module, bool is_inner) const {
+  // PEFT may add a bare "down_proj" to the config, which would fit any module.
+  if (!module.ends_with(".experts")) return module + ".weight";
   const bool targets_down = config_.targets_parameter(module + kFusedDown);
   if (config_.targets_parameter(module + kFusedGateUp) && (is_inner || !targets_down)) return module + kFusedGateUp;
   return module + (targets_down ? kFusedDown : ".weight");
