@@ -15,7 +15,8 @@ add_dependencies(unit_tests cuda_shim)
 
 foreach(folder backend families)
   add_test(NAME ${folder}_on_cuda_shim COMMAND ${folder}_test --gtest_brief=1 --gtest_filter=*/cuda)
+  # LeakSanitizer guesses where a loaded module's thread-local data lies, and crashes at exit if it guesses wrong.
   set_tests_properties(${folder}_on_cuda_shim PROPERTIES
-                       ENVIRONMENT "FOVEAL_TEST_CUDA=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}"
+                       ENVIRONMENT "FOVEAL_TEST_CUDA=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR};ASAN_OPTIONS=intercept_tls_get_addr=0"
                        FAIL_REGULAR_EXPRESSION " 0 tests")
 endforeach()
