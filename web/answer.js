@@ -3,6 +3,7 @@
 import { streamAnswer } from "./api.js";
 import { filesOf } from "./conversation.js";
 import { requestFields } from "./settings.js";
+import { startSpeech } from "./speech.js";
 
 /** The server tells a file's kind by its content. */
 function messageOf({ role, text, files }) {
@@ -31,18 +32,25 @@ function locationsOf({ choices: [{ boxes }], media }, files) {
 }
 
 /** `turns` end with the question. `onChange` gets the progress, until the answer begins. */
-export async function fillAnswer(answer, turns, settings, signal, onChange) {
+export async function fillAnswer(answer, turns, model, settings, signal, onChange) {
   const system = settings.system ? [{ role: "system", content: settings.system }] : [];
-  const request = { model: answer.model, messages: [...system, ...turns.map(messageOf)], ...requestFields(settings) };
+  const request = { model: model.id, messages: [...system, ...turns.map(messageOf)], ...requestFields(settings, model) };
+  const speech = request.audio && startSpeech(answer, onChange);
+  signal.addEventListener("abort", () => speech?.stop());
   let ending;
   let usage;
-  for await (const chunk of streamAnswer(request, signal)) {
-    if (chunk.timings) ending = chunk;
-    usage = chunk.usage ?? usage;
-    const { content, reasoning_content: reasoning } = chunk.choices?.[0]?.delta ?? {};
-    answer.reasoning += reasoning ?? "";
-    answer.text += content ?? "";
-    onChange(chunk.progress);
+  try {
+    for await (const chunk of streamAnswer(request, signal)) {
+      if (chunk.timings) ending = chunk;
+      usage = chunk.usage ?? usage;
+      const { content, reasoning_content: reasoning, audio } = chunk.choices?.[0]?.delta ?? {};
+      answer.reasoning += reasoning ?? "";
+      answer.text += content ?? "";
+      if (audio?.data) speech.add(audio.data);
+      onChange(chunk.progress);
+    }
+  } finally {
+    speech?.end();
   }
   answer.markdown = ending.choices[0].markdown;
   answer.notices = ending.notices;

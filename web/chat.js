@@ -10,6 +10,7 @@ import { browserMemory, tabMemory } from "./memory.js";
 import { drawModels, modelFor, refreshModels, servedAs } from "./models.js";
 import { Sessions } from "./sessions.js";
 import { editSettings } from "./settings.js";
+import { stopSpeech } from "./speech.js";
 import { Transcript } from "./transcript.js";
 import { inPlainWords } from "./wording.js";
 
@@ -115,6 +116,7 @@ function attach(files) {
 
 function escape() {
   if (byId("settings").open) return;
+  stopSpeech();
   if (document.body.classList.contains("listing")) {
     showList(false);
     byId("menu").focus();

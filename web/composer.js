@@ -1,5 +1,6 @@
 import { button, element, on } from "./dom.js";
 import { acceptedTypes, hasPages, kindOf, preview, readFile, requirePages, requireTaken, takesFiles } from "./files.js";
+import { Recorder } from "./recorder.js";
 
 /** Where a message is written or edited. It works on a draft, which is a `text` and `files`. */
 export class Composer {
@@ -10,6 +11,7 @@ export class Composer {
   #list = element("ul", { className: "attachments", ariaLabel: "Attached files" });
   #picker = element("input", { type: "file", multiple: true, hidden: true });
   #attach = button("Attach", () => this.#picker.click(), { hidden: true });
+  #recorder = new Recorder((file) => this.attach([file]), (error) => this.#actions.showProblem(error));
   #text = element("textarea", { rows: 1, placeholder: "Ask something", dir: "auto" });
   #send = element("button", { className: "main" }, "Send");
   #other;
@@ -19,7 +21,7 @@ export class Composer {
     this.#actions = actions;
     this.#text.ariaLabel = label;
     this.#other = actions.cancel ? button("Cancel", actions.cancel) : button("Stop", actions.stop, { className: "main", hidden: true });
-    const row = element("div", {}, this.#picker, this.#attach, this.#text, this.#other, this.#send);
+    const row = element("div", {}, this.#picker, this.#attach, this.#recorder.node, this.#text, this.#other, this.#send);
     this.node = element("form", { className: "composer" }, this.#list, row);
     on(this.node, "submit", () => this.#submit());
     on(this.#text, "input", () => (this.#draft.text = this.#text.value));
@@ -40,6 +42,8 @@ export class Composer {
   }
 
   show(draft) {
+    // The microphone must not stay open for a draft that is out of view.
+    if (draft !== this.#draft) this.#recorder.finish();
     this.#draft = draft;
     this.#text.value = draft.text;
     this.#drawFiles();
@@ -48,6 +52,7 @@ export class Composer {
   draw(model, isRunning) {
     this.#model = model;
     this.#attach.hidden = !model || !takesFiles(model.inputs);
+    this.#recorder.draw(model);
     this.#picker.accept = acceptedTypes(model?.inputs ?? []);
     if (this.#actions.cancel) return void (this.#send.disabled = isRunning);
     const hadFocus = [this.#send, this.#other].includes(document.activeElement) && this.#send.hidden !== isRunning;
@@ -92,6 +97,7 @@ export class Composer {
   }
 
   async #submit() {
+    await this.#recorder.finish();
     await this.#reading;
     const { text, files } = this.#draft;
     if (!text.trim() && !files.length) return;

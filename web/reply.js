@@ -2,6 +2,7 @@ import { copyButton } from "./clipboard.js";
 import { filesOf } from "./conversation.js";
 import { button, element, setChildren } from "./dom.js";
 import { renderMarkdown } from "./markdown.js";
+import { speechOf } from "./speech.js";
 import { inPlainWords, newNotices } from "./wording.js";
 
 function located({ file, width, height, boxes }, files) {
@@ -35,6 +36,7 @@ export class Reply {
   #extras = element("div");
   #bar = element("progress", { ariaLabel: "Progress" });
   #facts = element("p", { className: "facts" });
+  #play = button("Play", () => speechOf(this.#turn)[speechOf(this.#turn).isPlaying ? "stop" : "play"](), { className: "quiet" });
   #retry;
   #actions;
 
@@ -43,7 +45,7 @@ export class Reply {
     this.#turn = turn;
     this.#earlier = earlier;
     this.#retry = button("Retry", onRetry, { className: "quiet" });
-    this.#actions = element("div", { className: "actions" }, versions, copyButton(() => turn.markdown ?? turn.text), this.#retry);
+    this.#actions = element("div", { className: "actions" }, versions, copyButton(() => turn.markdown ?? turn.text), this.#play, this.#retry);
     this.#reasoning.ontoggle = () => this.#drawReasoning();
     this.node = element("div", { className: "reply" }, this.#reasoning, this.#answer, this.#extras, this.#facts, this.#actions);
   }
@@ -52,11 +54,14 @@ export class Reply {
     const { text, reasoning, markdown, facts } = this.#turn;
     const isRunning = running?.answer === this.#turn;
     this.#retry.disabled = Boolean(running);
-    const state = [text.length, reasoning.length, facts, model?.id, isRunning, isRunning && running.progress].join();
+    const speech = speechOf(this.#turn);
+    const state = [text.length, reasoning.length, facts, model?.id, isRunning, isRunning && running.progress, speech?.seconds, speech?.isPlaying].join();
     if (this.#drawn === (this.#drawn = state)) return;
 
     this.node.ariaBusy = String(isRunning);
     this.#actions.hidden = isRunning;
+    this.#play.hidden = !speech?.seconds;
+    this.#play.textContent = speech?.isPlaying ? "Silence" : "Play";
     this.#drawReasoning();
     // In a converted page, a backslash before a bracket is only an escape.
     drawMarkdown(this.#answer, markdown ?? text, { dollarsOnly: Boolean(markdown) });
@@ -74,7 +79,9 @@ export class Reply {
   #drawProgress({ progress, isLoading }) {
     const { text, reasoning } = this.#turn;
     if (progress) this.#bar.value = progress;
-    if (text || reasoning) this.#facts.textContent = text ? "" : "Thinking";
+    const seconds = speechOf(this.#turn)?.seconds;
+    if (seconds) this.#facts.textContent = `${seconds.toFixed(0)} s of speech so far`;
+    else if (text || reasoning) this.#facts.textContent = text ? "" : "Thinking";
     else this.#facts.replaceChildren(isLoading ? "Loading the model" : "Reading", this.#bar);
   }
 

@@ -110,7 +110,7 @@ export class Session {
 
     let saved = Date.now();
     try {
-      await fillAnswer(answer, turns, chat.settings, this.#stopper.signal, (progress) => {
+      await fillAnswer(answer, turns, model, chat.settings, this.#stopper.signal, (progress) => {
         if (progress) Object.assign(this.running, { progress, isLoading: false });
         this.#onChange();
         if (Date.now() - saved < SAVE_EVERY_MS || !(answer.text || answer.reasoning) || this.savingProblem) return;

@@ -74,6 +74,9 @@ class Engine {
   /// With control tokens spelled out.
   std::string detokenize(const std::vector<TokenId>& tokens) const;
 
+  /// Does now what the first request with `speak` would do, and gives any notices. Throws if the model cannot speak.
+  std::vector<std::string> load_voice(const std::function<void(double)>& on_progress = {});
+
   /// Such as "Qwen3-VL".
   std::string_view family() const;
   /// Never `Task::kAuto`.

@@ -70,6 +70,7 @@ struct Abilities {
   bool audio = false;
   bool tools = false;  ///< Its chat template shows them.
   bool reasoning = false;
+  std::vector<std::string> voices;  ///< Empty if it cannot speak. The usual one comes first.
 };
 
 /// Reads all but the weights.
@@ -77,5 +78,8 @@ Abilities describe_abilities(const std::filesystem::path& folder, const EngineOp
 
 /// Reads only config.json. Throws, naming a precision that fits, if the model would not fit in memory.
 void check_memory(const std::filesystem::path& folder, const EngineOptions& options);
+
+/// Reads only config.json. Throws if the model cannot speak here, or has no voice of that name, which may be empty.
+void check_voice(const std::filesystem::path& folder, const EngineOptions& options, const std::string& voice);
 
 }  // namespace foveal

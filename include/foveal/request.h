@@ -189,6 +189,10 @@ struct Request {
 
   /// Follows what the chat template wrote, so that the answer goes on from it. Its control tokens are live.
   std::string answer_start;
+
+  bool speak = false;                      ///< The model also says its answer. See `Result::speech`.
+  std::string voice;                       ///< Empty is the model's usual one.
+  std::optional<float> voice_temperature;  ///< 0 is greedy. Empty is the model's own.
 };
 
 }  // namespace foveal

@@ -50,9 +50,11 @@ struct Timings {
   double prefill_ms = 0;
   double first_token_ms = 0;  ///< From `submit`, with the files undecoded.
   double decode_tokens_per_s = 0;
-  int decode_steps = 0;     ///< Forward passes after the first token.
-  int drafted_tokens = 0;   ///< The guesses that they tried,
-  int accepted_tokens = 0;  ///< and those of them that were kept.
+  int decode_steps = 0;        ///< Forward passes after the first token.
+  int drafted_tokens = 0;      ///< The guesses that they tried,
+  int accepted_tokens = 0;     ///< and those of them that were kept.
+  double first_speech_ms = 0;  ///< From `submit`.
+  double speech_ms = 0;        ///< All the work on the speech.
 };
 
 /// It depends only on the prediction and the answer.
@@ -62,6 +64,9 @@ struct PredictionCounts {
 };
 
 enum class FinishReason { kStop, kLength, kCancelled, kRepetition };
+
+/// So many samples make a second of speech.
+inline constexpr int kSpeechRate = 24000;
 
 struct Result {
   std::string text;
@@ -83,6 +88,8 @@ struct Result {
   int reasoning_tokens = 0;                    ///< Those of `token_ids` that are `reasoning`, or its tags.
   std::vector<float> embedding;                ///< A unit vector, for an `Embed`.
   std::optional<float> score;                  ///< From 0 to 1, for a `Rerank`.
+  std::vector<float> speech;                   ///< Samples from -1 to 1, if the request has `speak`.
+  std::vector<std::vector<TokenId>> speech_codes;  ///< What they were made from, frame by frame.
 };
 
 /// Something was shrunk, skipped or cut.
@@ -108,6 +115,7 @@ struct Text {
   std::vector<ToolCall> tool_calls;
   std::vector<TokenScore> scores;
   std::vector<CallPiece> call_pieces;  ///< With `ToolUse::in_pieces`. They add up to `tool_calls`.
+  std::vector<float> speech;           ///< It starts soon after the text, and goes on after its end.
 };
 
 /// A `Result` is always the last event.

@@ -42,6 +42,8 @@ Request read_own_options(const api::Field& options) {
   clips.end = options["end"].number(0, 1e9);
   clips.audio = options["audio"].flag().value_or(true);
   clips.video = options["video"].flag().value_or(true);
+  request.speak = options["speak"].flag().value_or(false);
+  request.voice = options["voice"].text_if_given();
   if (options["schema"]) request.schema = options["schema"].object();
   return request;
 }
@@ -65,6 +67,9 @@ Request read_request(const Json& body, const Json& own, const std::map<std::stri
   request.show_schema = !request.schema.empty() && !request.raw && options["show_schema"].flag().value_or(true);
   if (request.show_schema && std::ranges::count(request.messages, "user", &Message::role) == 0) {
     refuse("the schema is shown in a user's message; add one, or set show_schema=False");
+  }
+  if (!request.speak && (!request.voice.empty() || request.voice_temperature)) {
+    refuse("voice and voice_temperature are for a spoken answer; add speak=True");
   }
   notices = std::move(call->notices);
   return std::move(request);
@@ -168,7 +173,8 @@ nb::object next(const Handle<Stream>& handle) {
   if (!event) return nb::none();
   if (const auto* notice = std::get_if<Notice>(&*event))
     return nb::make_tuple("notice", readable(with_keywords(notice->text)));
-  if (const auto* more = std::get_if<Text>(&*event)) {
+  if (auto* more = std::get_if<Text>(&*event)) {
+    if (!more->speech.empty()) return nb::make_tuple("speech", rows_of(std::move(more->speech), 1));
     return nb::make_tuple("text", readable(more->text), readable(more->reasoning));
   }
   auto& result = std::get<Result>(*event);

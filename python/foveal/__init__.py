@@ -1,4 +1,4 @@
-"""Language and vision models on a CPU: text, images, PDFs, video and sound in, text out.
+"""Language and vision models on a CPU: text, images, PDFs, video and sound in, text and speech out.
 
 `Model` answers requests. `foveal.network` has the model level, for those who bring their own scheduler.
 """

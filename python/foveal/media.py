@@ -10,6 +10,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import wave
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -32,6 +33,18 @@ class Sound:
 
     samples: ArrayLike
     rate: int
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a WAV file of 16 bits."""
+        import numpy as np
+
+        if not os.fspath(path).lower().endswith(".wav"):
+            raise InputError(f"a sound is saved as WAV; end {os.fspath(path)!r} in .wav")
+        samples = np.asarray(self.samples)
+        whole = samples if samples.dtype == np.int16 else np.clip(np.round(samples * 32768.0), -32768, 32767)
+        with open(path, "wb") as file, wave.open(file, "wb") as writer:
+            writer.setparams((whole.shape[1] if whole.ndim == 2 else 1, 2, self.rate, len(whole), "NONE", ""))
+            writer.writeframes(whole.astype(np.int16).tobytes())
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,6 +72,7 @@ class ChatOptions(SamplingOptions, RouteMediaOptions, total=False):
     prediction: str | Mapping[str, Any] | None
     structured_outputs: Mapping[str, Any] | None
     thinking_token_budget: int | None
+    voice_temperature: float | None
 
 
 class Options(ChatOptions, MediaOptions, total=False):
@@ -85,6 +86,8 @@ class Options(ChatOptions, MediaOptions, total=False):
     logprobs: int | None
     audio: bool
     video: bool
+    speak: bool
+    voice: str | None
 
 
 CHAT_OPTION_NAMES = frozenset([*_core.sampling_options, *ChatOptions.__annotations__])

@@ -6,6 +6,9 @@ from functools import cached_property
 from typing import Any, Literal
 
 from foveal.errors import Error
+from foveal.media import Sound
+
+SPEECH_RATE = 24_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,9 @@ class Result:
     """If the text is a page in the model's own markup, such as DocTags."""
     accepted_prediction_tokens: int = field(default=0, repr=False)
     rejected_prediction_tokens: int = field(default=0, repr=False)
+    speech: Sound | None = field(default=None, repr=False, compare=False)
+    """With `speak=True`, unless there was nothing to say."""
+    speech_codes: list[list[int]] = field(default_factory=list, repr=False)
 
     @cached_property
     def parsed(self) -> Any:
@@ -65,7 +71,14 @@ class Result:
         return getattr(self.schema, "model_validate_json", json.loads)(self.text)
 
 
-def read_result(text: str, calls: list[tuple[str, str]], cached_tokens: int, notices: list[str], schema: Any) -> Result:
+def read_result(
+    text: str,
+    calls: list[tuple[str, str]],
+    cached_tokens: int,
+    notices: list[str],
+    schema: Any,
+    speech: Sound | None = None,
+) -> Result:
     fields = json.loads(text)
     return Result(
         text=fields["text"],
@@ -84,4 +97,6 @@ def read_result(text: str, calls: list[tuple[str, str]], cached_tokens: int, not
         markdown=fields.get("markdown", ""),
         accepted_prediction_tokens=fields.get("accepted_prediction_tokens", 0),
         rejected_prediction_tokens=fields.get("rejected_prediction_tokens", 0),
+        speech=speech,
+        speech_codes=fields.get("speech", {}).get("codes", []),
     )

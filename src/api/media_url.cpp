@@ -36,6 +36,13 @@ Media read_data_url(const std::string& url, const std::string& source) {
   return {source, std::make_shared<const std::string>(std::move(bytes))};
 }
 
+std::string base64_of(std::string_view bytes) {
+  std::string digits((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  digits.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(digits.data()),
+                                reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size())));
+  return digits;
+}
+
 std::string path_in_file_url(std::string_view url) {
   url.remove_prefix(std::string_view("file:").size());
   if (lowercase(url).starts_with("//localhost/")) url.remove_prefix(std::string_view("//localhost").size());

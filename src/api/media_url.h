@@ -16,6 +16,8 @@ bool has_scheme(std::string_view url, std::string_view scheme);
 /// Errors and notices name the file as `source`.
 Media read_data_url(const std::string& url, const std::string& source);
 
+std::string base64_of(std::string_view bytes);
+
 /// Decodes a URL's percent signs.
 std::string unescape(std::string_view text);
 

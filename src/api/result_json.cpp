@@ -74,14 +74,17 @@ Json embedding_of(const Result& result) {
 
 Json timings_of(const Result& result) {
   const Timings& timings = result.timings;
-  return {{"preprocess_ms", rounded(timings.preprocess_ms)},
-          {"encode_ms", rounded(timings.encode_ms)},
-          {"prefill_ms", rounded(timings.prefill_ms)},
-          {"first_token_ms", rounded(timings.first_token_ms)},
-          {"decode_tokens_per_s", rounded(timings.decode_tokens_per_s)},
-          {"decode_steps", timings.decode_steps},
-          {"drafted_tokens", timings.drafted_tokens},
-          {"accepted_tokens", timings.accepted_tokens}};
+  Json fields = {{"preprocess_ms", rounded(timings.preprocess_ms)},
+                 {"encode_ms", rounded(timings.encode_ms)},
+                 {"prefill_ms", rounded(timings.prefill_ms)},
+                 {"first_token_ms", rounded(timings.first_token_ms)},
+                 {"decode_tokens_per_s", rounded(timings.decode_tokens_per_s)},
+                 {"decode_steps", timings.decode_steps},
+                 {"drafted_tokens", timings.drafted_tokens},
+                 {"accepted_tokens", timings.accepted_tokens}};
+  if (result.speech.empty()) return fields;
+  fields.update({{"first_speech_ms", rounded(timings.first_speech_ms)}, {"speech_ms", rounded(timings.speech_ms)}});
+  return fields;
 }
 
 Json json_of(PredictionCounts counts) {
@@ -115,6 +118,10 @@ Json json_of(const Result& result, bool with_logprobs) {
   if (!result.reasoning.empty()) object["reasoning"] = result.reasoning;
   if (!result.markdown.empty()) object["markdown"] = result.markdown;
   if (result.prediction) object.update(json_of(*result.prediction));
+  if (!result.speech.empty()) {
+    object["speech"] = {{"seconds", rounded(static_cast<double>(result.speech.size()) / kSpeechRate)},
+                        {"codes", result.speech_codes}};
+  }
   object["media"] = media_of(result);
   object["boxes"] = boxes_of(result);
   object["timings"] = timings_of(result);

@@ -129,7 +129,7 @@ class Backend {
   /// Scaled dot-product attention over the cache. Neighbouring query heads share a KV head.
   virtual void attend(Tensor queries, const KvCache& cache, int layer, const Paging& paging, Tensor out) = 0;
 
-  // Only the backends on the host have these two. A model that needs them is refused on any other, before it loads.
+  // Only the backends on the host have the rest. A model that needs them is refused on any other, before it loads.
   /// x *= sigmoid(gates). `gates` has a column for each of x's, or one for them all.
   virtual void gate_by_sigmoid(Tensor /*gates*/, Tensor /*x*/) { invariant(false); }
   /// `states` has a row for each slot. No row's result depends on how a sequence is cut into runs and batches.
@@ -137,6 +137,14 @@ class Backend {
                          std::span<const StateRun> /*runs*/, Tensor /*out*/) {
     invariant(false);
   }
+
+  // In these convolutions, a row is a moment. `x` starts with the earlier rows that the first window reaches back to.
+  /// The inputs of `weights` are all the channels of the first tap, then those of the next.
+  virtual void convolve(Tensor /*x*/, const Matrix& /*weights*/, int /*dilation*/, Tensor /*out*/) { invariant(false); }
+  /// Each channel by itself. `taps` has a row for each tap.
+  virtual void convolve_depthwise(Tensor /*x*/, Tensor /*taps*/, Tensor /*bias*/, Tensor /*out*/) { invariant(false); }
+  /// out = x + amplitude sin²(frequency x), with a frequency and an amplitude for each column.
+  virtual void snake(Tensor /*x*/, Tensor /*frequencies*/, Tensor /*amplitudes*/, Tensor /*out*/) { invariant(false); }
 };
 
 }  // namespace foveal

@@ -7,12 +7,15 @@
 
 namespace foveal {
 
-enum class Activation { kNone, kGeluTanh, kGeluErf };
+enum class Activation { kNone, kGeluTanh, kGeluErf, kSilu };
 
 /// What a precision chooses a matrix's format by. Of the decoder's matrices, the sensitive ones and the head, which
 /// gives the logits, lose the most by rounding. A router's rounding would send tokens to other experts.
 /// The blocks of a vision tower lose little. `kTower` is for its two ends, and for the audio encoder.
-enum class WeightRole { kDecoder, kSensitive, kHead, kTower, kRouter, kTowerBlock };
+/// A vocoder's rounding goes straight into the sound, as noise.
+enum class WeightRole { kDecoder, kSensitive, kHead, kTower, kRouter, kTowerBlock, kVocoder };
+
+constexpr bool needs_16_bits(WeightRole role) { return role == WeightRole::kRouter || role == WeightRole::kVocoder; }
 
 constexpr bool is_in_encoder(WeightRole role) { return role == WeightRole::kTower || role == WeightRole::kTowerBlock; }
 

@@ -18,6 +18,19 @@ struct LazyTensor {
     return {columns, rows, [stored = load] { return stored().transposed(); }, order};
   }
 
+  /// With each row multiplied by its factor.
+  LazyTensor scaled(std::vector<float> factors) const {
+    const auto load_scaled = [stored = load, factors = std::move(factors)] {
+      const HostTensor plain = stored();
+      const auto compute_row = [plain, factors](int row, float* out) {
+        plain.read_row(row, out);
+        for (int column = 0; column < plain.columns; ++column) out[column] *= factors[row];
+      };
+      return HostTensor{.rows = plain.rows, .columns = plain.columns, .compute_row = compute_row};
+    };
+    return {rows, columns, load_scaled, order};
+  }
+
   std::vector<float> to_floats() const { return load().to_floats(); }
 
   int rows;

@@ -36,6 +36,7 @@ constexpr std::string_view kSettingNames[] = {"audio",
                                               "prompt",
                                               "raw",
                                               "reasoning_effort",
+                                              "speak",
                                               "start",
                                               "step_ms",
                                               "task",
@@ -44,6 +45,8 @@ constexpr std::string_view kSettingNames[] = {"audio",
                                               "threads",
                                               "truncate",
                                               "video",
+                                              "voice",
+                                              "voice_temperature",
                                               "weights"};
 
 /// A longer message repeats a large part of a request, and searching it for quotations could take long.

@@ -20,7 +20,7 @@ struct PrefixAlias {
 /// What a family says of its checkpoints, beyond the names under which its model asks for tensors.
 struct TensorNames {
   std::vector<PrefixAlias> aliases;
-  std::vector<std::string> unused_modules;  ///< Published with the model, though foveal does not run them.
+  std::vector<std::string> unused_modules;  ///< Published with the model, and loaded only on request.
   orbax::Names orbax;
   bool is_head_tied = false;  ///< The loader sets it, from the model's config.
 };

@@ -9,6 +9,7 @@
 #include "foveal/options.h"
 #include "foveal/request.h"
 #include "foveal/transcribe.h"
+#include "jobs/takes.h"
 #include "server/options.h"
 
 namespace foveal {
@@ -35,8 +36,7 @@ struct BatchArguments {
   int at_once = 16;
   bool mix = false;
   bool redo = false;
-  bool is_ocr = false;
-  bool is_transcribe = false;
+  jobs::Takes takes = jobs::Takes::kAll;
 
   std::optional<std::string> csv;
   std::optional<std::string> rows;
@@ -66,6 +66,7 @@ struct Arguments {
   bool show_schema = false;  ///< That of a request which brings its own.
   std::optional<std::string> prediction_file;
   std::optional<std::string> drawing_file;
+  std::optional<std::string> speech_file;
 
   Embed embed;
   std::optional<std::string> instruction;

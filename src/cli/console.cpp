@@ -97,7 +97,7 @@ int Console::report(const std::exception& error) {
   return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
 }
 
-void Console::progress(std::string_view label, double fraction, std::string_view amount) {
+void Console::progress(std::string_view label, std::optional<double> fraction, std::string_view amount) {
   if (quiet_) return;
   if (label != progress_label_) {
     progress_label_ = label;
@@ -105,12 +105,14 @@ void Console::progress(std::string_view label, double fraction, std::string_view
   }
   if (since_progress_.milliseconds() < (can_draw_ ? kBarEveryMs : kLineEveryMs)) return;
   since_progress_ = {};
+  const std::string share = fraction ? fmt::format(" {}%", percent(*fraction)) : "";
+  const std::string line = fmt::format("{}{}{}{}", label, share, amount.empty() ? "" : ", ", amount);
   if (!can_draw_) {
-    const std::string line = fmt::format("{} {}%{}{}", label, percent(fraction), amount.empty() ? "" : ", ", amount);
     if (std::exchange(progress_line_, line) != line) say(line);
     return;
   }
-  write_all(STDERR_FILENO, fmt::format("\r{}\x1b[K", draw_bar(label, fraction, amount, terminal_columns())));
+  write_all(STDERR_FILENO,
+            fmt::format("\r{}\x1b[K", fraction ? draw_bar(label, *fraction, amount, terminal_columns()) : line));
   bar_is_drawn_ = true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,8 @@ class Console {
   void print(std::string_view text);
   /// Ends stdout's last line, if it is open.
   void end_line();
+  /// Whether a bar would be drawn over that line.
+  bool draws_on_answer() const { return stdout_is_terminal_ && can_draw_; }
 
   /// Something that the user must hear, even with --quiet.
   void notice(std::string_view text);
@@ -42,7 +45,8 @@ class Console {
   int report(const std::exception& error);
 
   /// A bar on a terminal, and a plain line now and then elsewhere. Work that ends soon shows neither.
-  void progress(std::string_view label, double fraction, std::string_view amount = {});
+  /// Work whose end is not known has no fraction, and shows only its amount.
+  void progress(std::string_view label, std::optional<double> fraction, std::string_view amount = {});
   void end_progress();
 
  private:

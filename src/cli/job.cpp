@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "cli/inputs.h"
@@ -54,9 +55,17 @@ jobs::Tally do_items(const Arguments& arguments, Engine& engine, const jobs::Que
   return tally;
 }
 
-const char* name_of_item(const BatchArguments& options) {
-  if (options.is_transcribe) return "piece";
-  return options.is_ocr ? "page" : "item";
+/// What a job calls its items, and the files that it takes.
+struct JobWords {
+  const char* item;
+  const char* files;
+  const char* file;
+};
+
+JobWords words_of(jobs::Takes takes) {
+  if (takes == jobs::Takes::kPages) return {"page", "documents or pictures", "image or PDF"};
+  if (takes == jobs::Takes::kRecordings) return {"piece", "sound or video", "sound or video"};
+  return {"item", "media", "image, PDF, video, sound or request"};
 }
 
 }  // namespace
@@ -102,30 +111,25 @@ jobs::Inputs list_inputs(const Arguments& arguments, bool per_page, const jobs::
                          const std::function<std::optional<Cutting>()>& cutting) {
   const BatchArguments& options = arguments.batch;
   if (options.mix && options.redo) refuse("--mix and --redo contradict each other; give one");
-  struct Wanted {
-    jobs::Takes takes;
-    const char* plural;
-    const char* singular;
-  };
-  const Wanted wanted = options.is_ocr ? Wanted{jobs::Takes::kPages, "documents or pictures", "image or PDF"}
-                        : options.is_transcribe
-                            ? Wanted{jobs::Takes::kRecordings, "sound or video", "sound or video"}
-                            : Wanted{jobs::Takes::kAll, "media", "image, PDF, video, sound or request"};
+  if (results == nullptr && (options.mix || options.redo)) {
+    refuse("--mix and --redo are about earlier results, so they need -o DIR");
+  }
+  const JobWords words = words_of(options.takes);
   const auto show_cutting = [&](const std::string& id, double share) { console.progress("Finding pauses", share, id); };
   jobs::Inputs inputs =
       jobs::list_items({arguments.files, per_page, arguments.request.pages, options.shard, options.shards,
-                        arguments.request.password, wanted.takes, cutting, show_cutting},
+                        arguments.request.password, options.takes, cutting, show_cutting},
                        results);
   console.end_progress();
   for (const std::string& notice : inputs.notices) console.notice(notice);
   if (inputs.hidden + inputs.not_media > 0) {
     console.notice(fmt::format("skipped {} hidden and {} other files that are not {}", inputs.hidden, inputs.not_media,
-                               wanted.plural));
+                               words.files));
   }
   if (inputs.unreadable > 0) {
     console.notice(fmt::format("{} files cannot be read now; their earlier results stay", inputs.unreadable));
   }
-  if (inputs.items.empty() && options.shards == 1) refuse("the inputs hold no {}", wanted.singular);
+  if (inputs.items.empty() && options.shards == 1) refuse("the inputs hold no {}", words.file);
   return inputs;
 }
 
@@ -164,7 +168,7 @@ std::string results_in(const std::string& folder, std::string_view name) {
 
 std::filesystem::path output_path(const Arguments& arguments, const std::string& name) {
   std::filesystem::path path = jobs::markdown_path(arguments.batch.output.value_or(""), name);
-  if (arguments.batch.is_ocr) return path;
+  if (arguments.batch.takes == jobs::Takes::kPages) return path;
   const TranscriptFormat format = arguments.speech.format;
   return path.replace_extension(format == TranscriptFormat::kText ? "txt" : name_of(format));
 }
@@ -177,7 +181,7 @@ jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& questio
                       : options.redo ? jobs::OtherJobs::kRedo
                                      : jobs::OtherJobs::kRefuse;
   std::vector<const jobs::Item*> left = jobs::items_left(inputs.items, results, job, others, question.limits);
-  console.status(fmt::format("{}, of which {} left", counted(inputs.items.size(), name_of_item(options)),
+  console.status(fmt::format("{}, of which {} left", counted(inputs.items.size(), words_of(options.takes).item),
                              counted(left.size(), "is", "are")));
 
   jobs::Tally tally;
@@ -204,6 +208,15 @@ jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& questio
         stay));
   }
   return tally;
+}
+
+void for_each_result(const std::string& path, const jobs::Inputs& inputs,
+                     const std::function<void(const jobs::FinishedItems::Entry&)>& take) {
+  std::unordered_set<std::string_view> asked;
+  for (const jobs::Item& item : inputs.items) asked.insert(item.id);
+  jobs::FinishedItems({&path, 1}).for_each([&](const jobs::FinishedItems::Entry& entry) {
+    if (asked.contains(entry.id)) take(entry);
+  });
 }
 
 std::string counted(std::size_t count, std::string_view singular, std::string_view plural) {

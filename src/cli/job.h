@@ -35,6 +35,10 @@ std::filesystem::path output_path(const Arguments& arguments, const std::string&
 jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& question, const jobs::Inputs& inputs,
                        bool per_page, jobs::Results& results, Console& console);
 
+/// Gives the stored result of each item in order, also those that earlier runs made.
+void for_each_result(const std::string& path, const jobs::Inputs& inputs,
+                     const std::function<void(const jobs::FinishedItems::Entry&)>& take);
+
 /// Such as "1 page" or "2 pages". An empty `plural` is the singular with an s.
 std::string counted(std::size_t count, std::string_view singular, std::string_view plural = {});
 

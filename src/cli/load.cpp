@@ -51,7 +51,11 @@ FetchedModel fetch_all(const Arguments& arguments, Console& console) {
   }
   FetchOptions options = fetch_options(console);
   options.without_weights = !arguments.weights.empty();
-  FetchedModel fetched = fetch_with_adapter(arguments.model, engine, options, check_memory);
+  const auto check = [&](const std::filesystem::path& folder, const EngineOptions& chosen) {
+    check_memory(folder, chosen);
+    if (arguments.request.speak) check_voice(folder, chosen, arguments.request.voice);
+  };
+  FetchedModel fetched = fetch_with_adapter(arguments.model, engine, options, check);
   options.on_progress = DownloadMeter(console, packed_cache_folder);
   fetched.options.weights = fetch_weights(arguments.weights, options);
   return fetched;
@@ -92,9 +96,14 @@ LoadedModel load_model(const Arguments& arguments, Console& console) {
   const Precision precision = options.precision == Precision::kAuto ? source->own_precision() : options.precision;
   const Stopwatch stopwatch;
   Engine engine(folder, options, [&](double fraction) { console.progress("Loading", fraction); });
+  std::vector<std::string> notices = engine.notices();
+  if (arguments.request.speak) {
+    const auto show = [&](double fraction) { console.progress("Loading the voice", fraction); };
+    std::ranges::move(engine.load_voice(show), std::back_inserter(notices));
+  }
   const double load_ms = stopwatch.milliseconds();
   console.end_progress();
-  std::vector<std::string> notices = arguments.speller.spell_each(engine.notices());
+  notices = arguments.speller.spell_each(std::move(notices));
   for (const std::string& text : notices) console.notice(text);
   if (arguments.verbose) {
     console.detail(fmt::format("Loaded {} in {:.0f} ms: {} on {} ({}), {} threads, a context of {} tokens",

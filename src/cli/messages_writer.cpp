@@ -1,7 +1,7 @@
 #include <fmt/format.h>
-#include <openssl/evp.h>
 #include <unistd.h>
 
+#include "api/media_url.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/units.h"
@@ -18,10 +18,7 @@ namespace {
 std::string data_url_of(const Media& file) {
   const std::string bytes = file.path.empty() ? *file.bytes : read_file(file.path);
   if (std::ssize(bytes) > kMaxTextBytes) refuse("{} is too large for a messages file", file.name);
-  std::string digits((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  digits.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(digits.data()),
-                                reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size())));
-  return "data:application/octet-stream;base64," + digits;
+  return "data:application/octet-stream;base64," + api::base64_of(bytes);
 }
 
 Json saved_picture(const Media& file) {

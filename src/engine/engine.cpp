@@ -111,6 +111,10 @@ std::string Engine::detokenize(const std::vector<TokenId>& tokens) const {
   return foveal::detokenize(tokens, parts_->tokenizer);
 }
 
+std::vector<std::string> Engine::load_voice(const std::function<void(double)>& on_progress) {
+  return parts_->voice.load(on_progress);
+}
+
 std::string_view Engine::family() const { return parts_->plan.family->name; }
 Task Engine::task() const { return parts_->plan.task; }
 int Engine::context() const { return parts_->context; }
@@ -124,6 +128,7 @@ Profile Engine::profile() const { return parts_->executor.backend()->profile(); 
 void Engine::check_health() const {
   parts_->executor.check_health();
   if (parts_->draft) parts_->draft->check_weights();
+  if (const Voice* voice = parts_->voice.voice()) voice->files.check();
 }
 
 }  // namespace foveal

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/memory_plan.h"
+
 namespace foveal {
 namespace {
 
@@ -34,6 +36,8 @@ EngineCore::EngineCore(Executor& executor, Model* draft, HelperPool& helpers, co
       scheduler_(limits.schedule),
       pacer_(limits.step_ms, limits.schedule.prefill_chunk),
       encoder_cache_(limits.encoder_cache_bytes),
+      tap_cache_(kCachedTaps * runner_.width()),
+      speech_arena_(runner_.backend()),
       batch_{.block_size = limits.schedule.memory.block_size},
       statistics_{.kv_capacity_bytes = limits.schedule.memory.blocks * limits.block_bytes},
       thread_([this, &helpers](const std::stop_token& stop) {
@@ -73,6 +77,8 @@ void EngineCore::loop(const std::stop_token& stop) {
     if (limits_.takes_turns && !generations_.empty()) cores.await_turn(kTurnMs);
     step();
     drop_ended();
+    speak();
+    drop_ended();
     if (generations_.empty()) cores.end_turn();
     encoder_cache_.trim();
     update_statistics();
@@ -84,6 +90,7 @@ void EngineCore::await_work(const std::stop_token& stop) {
   arrived_.wait(lock, stop, [&] { return !arrivals_.empty() || !generations_.empty(); });
   for (auto& [generation, group] : arrivals_) {
     const RequestId request = next_request_++;
+    if (Speech* speech = generation->speech()) speech->recall_taps(tap_cache_, generation->block_keys());
     scheduler_.add(request, generation->layout(), group);
     generations_.emplace(request, std::move(generation));
   }
@@ -93,7 +100,8 @@ void EngineCore::await_work(const std::stop_token& stop) {
 
 void EngineCore::drop_ended() {
   for (const auto& [request, generation] : generations_) {
-    if (!generation->has_ended()) continue;
+    if (!generation->has_answered() || !scheduler_.has(request)) continue;
+    if (Speech* speech = generation->speech()) speech->keep_taps(tap_cache_, generation->block_keys());
     scheduler_.remove(request);
     if (draft_runner_) draft_runner_->forget(request);
   }
@@ -101,7 +109,7 @@ void EngineCore::drop_ended() {
 }
 
 void EngineCore::propose() {
-  std::erase_if(decoding_, [&](RequestId request) { return !generations_.contains(request); });
+  std::erase_if(decoding_, [&](RequestId request) { return !scheduler_.has(request); });
   std::vector<std::span<const Guess>> drafts(decoding_.size());
   std::ranges::transform(decoding_, drafts.begin(), [&](RequestId request) {
     Generation& generation = *generations_.at(request);
@@ -154,7 +162,10 @@ std::span<float> EngineCore::forward(DraftPlanner::Step& measured) {
   }
   const Stopwatch stopwatch;
   batch_.clear();
-  for (const Turn& turn : turns_) turn.generation->add_to(batch_, *turn.work);
+  for (const Turn& turn : turns_) {
+    if (Speech* speech = turn.generation->speech()) speech->add_taps(batch_, batch_.rows(), *turn.work);
+    turn.generation->add_to(batch_, *turn.work);
+  }
   const std::span<float> logits = run_model();
   if (draft_runner_) draft_runner_->follow(turns_, runner_.hidden());
   measured.model_ms = stopwatch.milliseconds();
@@ -214,10 +225,25 @@ void EngineCore::commit(const Turn& turn) {
   });
 }
 
+// Each that speaks slows the others, and has a cache of its own. So a few do, and the rest wait with their text.
+void EngineCore::speak() {
+  constexpr int kMostSpeaking = 4;
+  const auto has_work = [](const Speech* speech) { return speech != nullptr && speech->has_work(); };
+  auto speaking = std::ranges::count_if(generations_, [&](const auto& entry) {
+    return has_work(entry.second->speech()) && entry.second->speech()->has_started();
+  });
+  for (const auto& entry : generations_) {
+    Generation& generation = *entry.second;
+    if (!has_work(generation.speech())) continue;
+    if (!generation.speech()->has_started() && speaking++ >= kMostSpeaking) continue;
+    attempt(generation, [&] { generation.speak(runner_.backend(), speech_arena_); });
+  }
+}
+
 void EngineCore::update_statistics() {
   const BlockManager& blocks = scheduler_.memory().blocks();
   const std::scoped_lock lock(mutex_);
-  statistics_ = {.running = scheduler_.running(),
+  statistics_ = {.running = static_cast<int>(generations_.size()) - scheduler_.waiting(),
                  .waiting = scheduler_.waiting(),
                  .kv_bytes = (limits_.schedule.memory.blocks - blocks.free()) * limits_.block_bytes,
                  .kv_capacity_bytes = statistics_.kv_capacity_bytes,

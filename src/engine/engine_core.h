@@ -21,7 +21,7 @@ namespace foveal {
 
 /// The engine's thread. In each step the requests propose guesses, the scheduler makes a plan, and the model runner
 /// computes it. Each request then verifies its guesses by its logits, and the scheduler commits those that were right.
-/// Destroying it cancels the requests that are left.
+/// Those that speak then get a frame each. Destroying it cancels the requests that are left.
 class EngineCore {
  public:
   struct Limits {
@@ -54,6 +54,7 @@ class EngineCore {
   std::span<float> run_model();
   void verify();
   void commit(const Turn& turn);
+  void speak();
   void update_statistics();
 
   Limits limits_;
@@ -63,6 +64,8 @@ class EngineCore {
   Scheduler scheduler_;
   PrefillPacer pacer_;
   EncoderCache encoder_cache_;
+  TapCache tap_cache_;
+  Arena speech_arena_;
   std::map<RequestId, std::unique_ptr<Generation>> generations_;
   RequestId next_request_ = 0;
   std::int64_t preemptions_ = 0;

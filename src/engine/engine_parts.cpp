@@ -61,6 +61,7 @@ EngineParts::EngineParts(const std::filesystem::path& folder, const EngineOption
       vocabulary(tokenizer, plan.decoder().vocabulary),
       prompts(plan.source->files(), load_processor(plan, tokenizer), plan.family->answer_format, tokenizer),
       pooler(plan, tokenizer),
+      voice(plan, options, context, memory_of_all_ranks(options)),
       executor(start_ranks(plan, options, tokenizer, on_progress)),
       draft(load_draft(plan, *executor.backend(), options, notices)),
       helpers(plan.model().vision ? executor.threads() : 1),
@@ -83,6 +84,8 @@ std::vector<std::unique_ptr<Generation>> EngineParts::prepare(const Request& req
   const int logits = plan.decoder().vocabulary;
   GenerationParams params = resolve_params(
       request, {generation, prompts.answer_format(), prompts.page_markup(), tokenizer, pooler, logits, context});
+  std::optional<SpeechParams> speech;
+  if (request.speak) speech = voice.resolve(request);
   std::vector<std::string> about_grammar;
   if (request.on_memory) request.on_memory(bytes_of_grammar(request) + bytes_of_prediction(request));
   const std::shared_ptr<const AnswerGrammar> grammar = AnswerGrammar::of(request, params.format, about_grammar);
@@ -96,6 +99,12 @@ std::vector<std::unique_ptr<Generation>> EngineParts::prepare(const Request& req
            logits);
   }
   prompt.notices.insert(prompt.notices.end(), about_grammar.begin(), about_grammar.end());
+  if (speech) {
+    const std::int64_t bytes = voice.check_prompt(prompt, *speech);
+    if (request.on_memory) request.on_memory(answers * bytes);
+    std::ranges::move(voice.load(on_decoding), std::back_inserter(prompt.notices));
+    speech->voice = voice.voice();
+  }
   cap_notices(prompt.notices);
   params.expects.starts_in_reasoning = prompt.reasoning == Reasoning::kOpen;
   std::optional<PromptKeys> keys;
@@ -114,6 +123,7 @@ std::vector<std::unique_ptr<Generation>> EngineParts::prepare(const Request& req
   for (int i = 0; i < answers; ++i, ++params.seed) {
     auto answer = std::make_unique<Generation>(shared, keys, params, constraint(), tokenizer, since_submit);
     if (prediction) answer->compare_with(prediction);
+    if (speech) answer->speak_with(*speech, tokenizer);
     if (is_drafted) answer->drafts() = {sources.make_drafters(constraint()), logits};
     generations.push_back(std::move(answer));
   }

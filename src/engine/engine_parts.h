@@ -2,6 +2,7 @@
 
 #include "engine/engine_core.h"
 #include "engine/pooler.h"
+#include "engine/speech/voice_keeper.h"
 #include "prompt/builder.h"
 #include "runtime/generation_config.h"
 
@@ -28,6 +29,7 @@ struct EngineParts {
   ConstraintVocabulary vocabulary;
   PromptBuilder prompts;
   Pooler pooler;
+  VoiceKeeper voice;
   Executor executor;
   std::unique_ptr<Model> draft;
   HelperPool helpers;

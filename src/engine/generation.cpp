@@ -25,6 +25,7 @@ PromptLayout Generation::layout() const {
   PromptLayout layout{
       .tokens = prompt_length(), .is_scored = params_.scores_prompt(), .branch_points = prompt_.branch_points};
   for (const MediaSpan& span : prompt_.spans) layout.spans.push_back({span.offset(), span.runs.back().end()});
+  if (speech_) layout.first_tapped = speech_->first_untapped();
   if (keys_) layout.keys = keys_->blocks();
   return layout;
 }
@@ -177,6 +178,7 @@ bool Generation::generate_token(std::span<float> logits) {
   }
   ChosenToken token = chooser_.choose(logits, output_.forced_token());
   record_token_time();
+  if (speech_) speech_->allow_start();
   if (prediction_) {
     prediction_->append(token.id);
     events_.result().prediction = prediction_->counts();
@@ -187,6 +189,24 @@ bool Generation::generate_token(std::span<float> logits) {
   }
   if (keys_) keys_->append(generated().back(), position_at(length() - 1));
   return true;
+}
+
+void Generation::speak_with(const SpeechParams& params, const Tokenizer& tokenizer) {
+  speech_ = std::make_unique<Speech>(params, params_.seed, prompt_, tokenizer);
+  output_.also_tell(speech_->text());
+}
+
+void Generation::speak(Backend& backend, Arena& arena) {
+  if (!speech_->advance(backend, arena, events_, since_submit_)) return;
+  // A voice may fall silent before the text ends.
+  if (finish_reason_) events_.send_result(*finish_reason_);
+}
+
+void Generation::finish(FinishReason reason) {
+  if (!finish_reason_) finish_reason_ = output_.finish(reason, chooser_.is_grammar_unfinished());
+  if (reason == FinishReason::kCancelled) finish_reason_ = reason;
+  if (speech_) speech_->end_text();
+  if (!speech_ || !speech_->has_work() || reason == FinishReason::kCancelled) events_.send_result(*finish_reason_);
 }
 
 void Generation::record_token_time() {

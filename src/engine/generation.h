@@ -12,6 +12,7 @@
 #include "engine/output/output_processor.h"
 #include "engine/sampling/token_chooser.h"
 #include "engine/scheduler.h"
+#include "engine/speech/speech.h"
 #include "engine/state/encoder_cache.h"
 #include "engine/state/prompt_keys.h"
 
@@ -31,6 +32,8 @@ class Generation {
 
   const std::shared_ptr<Channel>& channel() const { return events_.channel(); }
   bool has_ended() const { return events_.is_closed(); }
+  /// The decoder has done its part, though the voice may not have.
+  bool has_answered() const { return has_ended() || finish_reason_; }
   /// Then it takes its last hidden state in place of logits.
   bool is_pooled() const { return params_.pooler != nullptr; }
   PromptLayout layout() const;
@@ -54,7 +57,15 @@ class Generation {
   /// grown by, without one that ends it. It touches nothing that requests share, so they may all do it at once.
   int take_logits(const ScheduledTokens& work, std::span<float> logits);
 
-  void finish(FinishReason reason) { output_.finish(reason, chooser_.is_grammar_unfinished()); }
+  /// Its answer will also be spoken.
+  void speak_with(const SpeechParams& params, const Tokenizer& tokenizer);
+  /// Null if it is not.
+  Speech* speech() const { return speech_.get(); }
+  /// Does a slice of the speech, and ends the request with the last.
+  void speak(Backend& backend, Arena& arena);
+
+  /// Ends the text. Speech goes on, unless the request is cancelled.
+  void finish(FinishReason reason);
   void fail_with(std::exception_ptr failure) { events_.send_failure(std::move(failure)); }
 
  private:
@@ -84,6 +95,8 @@ class Generation {
   OutputProcessor output_;
   Drafts drafts_;
   std::optional<PredictionScore> prediction_;
+  std::unique_ptr<Speech> speech_;
+  std::optional<FinishReason> finish_reason_;  ///< Of the text.
 };
 
 /// One request's share of a step.

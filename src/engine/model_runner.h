@@ -15,6 +15,7 @@ class ModelRunner {
  public:
   ModelRunner(Executor& executor, CacheSize cache_size);
 
+  Backend& backend() { return backend_; }
   ThreadPool& pool() { return backend_.pool(); }
 
   /// The number of logits in a row.

@@ -37,6 +37,7 @@ void Scheduler::add(RequestId request, PromptLayout prompt, std::optional<Group>
                     .length = prompt.tokens,
                     .spans = std::move(prompt.spans),
                     .unscored = prompt.is_scored ? 0 : kAllScored,
+                    .untapped = prompt.first_tapped.value_or(kAllScored),
                     .state = {std::move(prompt.keys), std::move(prompt.branch_points)}};
   waiting_.push_back(&sequences_.emplace(request, std::move(sequence)).first->second);
 }
@@ -56,12 +57,13 @@ void Scheduler::mark_computed(const ScheduledTokens& tokens) {
   Sequence& sequence = sequences_.at(tokens.request);
   StateManager::commit(sequence.state, tokens.count);
   sequence.unscored = std::max(sequence.unscored, tokens.end());
+  sequence.untapped = std::max(sequence.untapped, tokens.end());
 }
 
 void Scheduler::append_tokens(RequestId request, int count, std::span<const ContentKey> keys) {
   Sequence& sequence = sequences_.at(request);
   sequence.length += count;
-  sequence.unscored = kAllScored;
+  sequence.unscored = sequence.untapped = kAllScored;
   sequence.state.extend_keys(keys);
 }
 
@@ -80,7 +82,7 @@ void Scheduler::schedule(Sequence& sequence, int count, int guesses) {
 }
 
 void Scheduler::reuse_prefix(Sequence& sequence) {
-  memory_.match(sequence.state, sequence.first_wanted());
+  memory_.match(sequence.state, std::min(sequence.first_wanted(), sequence.untapped));
   const int computed = sequence.state.computed();
   while (sequence.encoded < std::ssize(sequence.spans) && sequence.spans[sequence.encoded].end <= computed) {
     ++sequence.encoded;

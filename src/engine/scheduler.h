@@ -29,6 +29,8 @@ struct PromptLayout {
   std::vector<ContentKey> keys;    ///< Of its full blocks. Without them it shares nothing.
   bool is_scored = false;          ///< Every token's logits are wanted, so none can come from the prefix cache.
   std::vector<int> branch_points;  ///< Where a later prompt is likely to part from this one, in tokens.
+  /// The prefix cache may give only the tokens before this, since a hidden state is wanted from here on.
+  std::optional<int> first_tapped;
 };
 
 /// The tokens of one request that a step computes.
@@ -77,6 +79,7 @@ class Scheduler {
   /// Without a group, it is one by itself.
   void add(RequestId request, PromptLayout prompt, std::optional<Group> group = {});
   void remove(RequestId request);
+  bool has(RequestId request) const { return sequences_.contains(request); }
 
   /// If the request is decoding, the next plan gives it up to so many guesses. They never preempt a request.
   void propose(RequestId request, int guesses) { sequences_.at(request).proposed = guesses; }
@@ -111,6 +114,7 @@ class Scheduler {
     int length = 0;  ///< Its prompt and the tokens generated so far.
     std::vector<PromptLayout::Span> spans;
     int unscored = kAllScored;  ///< The first token of a scored prompt that has not given its logits.
+    int untapped = kAllScored;  ///< The same for a prompt whose hidden states are wanted.
 
     // Preemption resets these.
     int proposed = 0;  ///< Guesses for the next step.

@@ -7,6 +7,7 @@
 #include "base/sound_windows.h"
 #include "foveal/positions.h"
 #include "nn/model.h"
+#include "nn/voice/voice.h"
 
 namespace foveal {
 
@@ -23,6 +24,8 @@ struct Architecture {
   Settings config;  ///< The part that describes the model, with transformers' defaults filled in.
   ModelConfig model;
   std::optional<DecoderConfig> draft_head;  ///< If the family's checkpoints can hold one.
+  /// Null if the model has none. It is read only when needed, so that a fault in it leaves the model its text.
+  std::function<VoiceConfig()> read_voice;
   EncoderInputs inputs;
   std::vector<TokenId> end_tokens;  ///< For a model whose generation_config.json names none.
   std::vector<std::string> notices;

@@ -33,6 +33,7 @@ struct Family {
   /// The release that is suggested to someone whose model cannot take a file of one of these kinds.
   std::string_view suggested_model;
   std::vector<MediaKind> suggested_for;
+  bool speaks = false;  ///< That release does.
 };
 
 }  // namespace foveal

@@ -10,4 +10,7 @@ std::unique_ptr<const ModelSource> open_source(const std::filesystem::path& mode
 /// Whether the model takes no question about a sound.
 bool only_transcribes(const ModelSource& source);
 
+/// The release that is suggested to someone whose model cannot speak.
+std::string_view model_that_speaks();
+
 }  // namespace foveal

@@ -74,6 +74,10 @@ bool only_transcribes(const ModelSource& source) {
   return family_of(source.config()).transcription_format.only_transcribes();
 }
 
+std::string_view model_that_speaks() {
+  return (*std::ranges::find_if(all_families(), &Family::speaks))->suggested_model;
+}
+
 const Family& family_of(const Settings& config) {
   const auto type = config.get<std::string>("model_type");
   std::vector<std::string_view> names;

@@ -102,8 +102,7 @@ class Lister {
         return;
       }
       give_name();
-      const bool may_cut = selection_.cutting && (selection_.takes == Takes::kRecordings || is_recording(path));
-      if (const auto cutting = may_cut ? selection_.cutting() : std::nullopt) return add_pieces(id, source, *cutting);
+      if (const auto cutting = cutting_for(id, *source)) return add_pieces(id, source, *cutting);
       if (!selection_.per_page || source->stamp.pages == 0) return add({id, source});
       for (const int page : choose_pages(selection_.pages, source->stamp.pages, id))
         add({name_of_page(id, page), source, page});
@@ -114,6 +113,16 @@ class Lister {
       source->stamp.content = 0;  // Its earlier results stay.
       add({.id = id, .source = source, .error = error.what()});
     }
+  }
+
+  std::optional<Cutting> cutting_for(const std::string& id, const Source& source) {
+    if (!selection_.cutting) return {};
+    // That spares opening each of a resumed job's files.
+    const bool has_whole_result = results_ != nullptr && results_->find(id) != nullptr;
+    const bool may_be_recording =
+        selection_.takes == Takes::kRecordings ||
+        (source.stamp.pages == 0 && (!has_whole_result || selection_.cutting()) && is_recording(source.path));
+    return may_be_recording ? selection_.cutting() : std::nullopt;
   }
 
   /// Only decoding all of a recording tells where its pieces are, and whether it is whole.

@@ -2,14 +2,12 @@
 
 #include "foveal/request.h"
 #include "jobs/results.h"
+#include "jobs/takes.h"
 
 namespace foveal::jobs {
 
 /// What to do with results from another model, prompt or schema.
 enum class OtherJobs { kRefuse, kMix, kRedo };
-
-/// The kinds of input that a job takes.
-enum class Takes { kAll, kPages, kRecordings };
 
 struct Selection {
   std::vector<std::string> inputs;

@@ -20,6 +20,13 @@ struct MediaRows {
   }
 };
 
+/// Rows whose residual stream is wanted as it enters a layer.
+struct Tap {
+  int layer = 0;
+  int first_row = 0;
+  std::span<float> out;
+};
+
 /// The rows of one forward pass: pieces of any number of sequences, in prefill or in decode, end to end.
 struct Batch {
   std::vector<std::int32_t> tokens;
@@ -31,6 +38,7 @@ struct Batch {
   int block_size = kBlockUnit;
   std::vector<StateRun> state_runs;  ///< In a model with recurrent layers, they cover all the rows in order.
   std::span<const float> hidden;     ///< For a draft head: the decoder's hidden state at the token before each row's.
+  std::vector<Tap> taps;             ///< Only rank 0 has them.
 
   int rows() const { return static_cast<int>(tokens.size()); }
 
@@ -44,6 +52,7 @@ struct Batch {
     state_runs.clear();
     wanted_rows.clear();
     hidden = {};
+    taps.clear();
   }
 };
 

@@ -24,6 +24,20 @@ void add_deepstack(Step& s, const Batch& batch, int level, int width, Residual& 
   }
 }
 
+// Settling early changes no bit, and the ranks still reduce in the same order.
+void read_taps(Step& s, const Batch& batch, int layer, Residual& x) {
+  for (const Tap& tap : batch.taps) {
+    if (tap.layer != layer) continue;
+    const Tensor stream = x.settle(s);
+    s.backend.download(stream.slice_rows(tap.first_row, static_cast<int>(tap.out.size() / stream.columns)), tap.out);
+  }
+}
+
+std::unique_ptr<Table> load_embeddings(const DecoderConfig& config, const Weights& weights) {
+  if (config.embedding_module.empty()) return nullptr;
+  return (weights / config.embedding_module).table("weight", config.vocabulary, config.width);
+}
+
 }  // namespace
 
 struct Decoder::Layer {
@@ -84,7 +98,7 @@ struct Decoder::DraftInput {
 Decoder::Decoder(const DecoderConfig& config, const Weights& weights)
     : width_(config.width),
       rotary_size_(config.rotary_size()),
-      embeddings_((weights / config.embedding_module).table("weight", config.vocabulary, width_)),
+      embeddings_(load_embeddings(config, weights)),
       draft_input_(config.is_draft_head ? std::make_unique<DraftInput>(config, weights / config.module) : nullptr),
       rope_(Rope::interleaved(rotary_size_, config.rope)),
       final_norm_(weights / config.module / "norm", config.width, config.epsilon, config.gain_offset) {
@@ -96,7 +110,7 @@ Decoder::~Decoder() = default;
 
 Tensor Decoder::embed(Step& s, const Batch& batch) const {
   const Tensor x = s.arena.take(batch.rows(), width_);
-  s.backend.embed(*embeddings_, batch.tokens, x);
+  if (embeddings_) s.backend.embed(*embeddings_, batch.tokens, x);
   for (const MediaRows& media : batch.media) {
     s.backend.copy(media.level(0, width_), x.slice_rows(media.first_row, media.rows.rows));
   }
@@ -109,12 +123,14 @@ Tensor Decoder::operator()(Step& s, const Batch& batch, std::span<const Sequence
   rope_.write_rotations(s.backend, batch.positions, s.rotation);
 
   Residual x(embed(s, batch));
+  read_taps(s, batch, 0, x);
   const int depth = static_cast<int>(layers_.size());
   const auto is_added_last = [&](const MediaRows& media) { return bool{media.level(depth, width_)}; };
   const bool skips_rows =
       std::ssize(batch.wanted_rows) < batch.rows() && std::ranges::none_of(batch.media, is_added_last);
   for (int index = 0; index < depth - (skips_rows ? 1 : 0); ++index) {
     layers_[index](s, x);
+    read_taps(s, batch, index + 1, x);
     add_deepstack(s, batch, index + 1, width_, x);
   }
 

@@ -39,7 +39,7 @@ struct DeltaNetConfig {
 struct DecoderConfig {
   // Its places in the checkpoint. In a tied model the embedding table and the output head are one module.
   std::string module;
-  std::string embedding_module;
+  std::string embedding_module;  ///< Empty if all its input comes as `MediaRows`.
   std::string head_module;
 
   int layers = 0;

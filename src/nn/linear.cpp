@@ -28,6 +28,14 @@ Linear::Linear(const std::vector<Projection>& stacked, const Shape& inputs, Bias
   matrix_ = stacked.begin()->weights.pack(std::move(source));
 }
 
+Linear Linear::scaled(const Weights& weights, const std::vector<float>& factors, int inputs, Bias bias) {
+  const int outputs = static_cast<int>(factors.size());
+  MatrixSource source{.parts = {weights.read("weight", {outputs, inputs}).scaled(factors)}};
+  if (bias == Bias::kYes) append_bias(weights, outputs, {0, outputs}, source.bias);
+  for (std::size_t i = 0; i < source.bias.size(); ++i) source.bias[i] *= factors[i];
+  return Linear(weights.pack(std::move(source)));
+}
+
 Tensor Linear::operator()(Step& s, Tensor x, Activation activation) const {
   const Tensor out = s.arena.take(x.rows, matrix_->outputs);
   s.backend.matmul(x, *matrix_, activation, out);

@@ -27,6 +27,9 @@ class Linear {
 
   explicit Linear(std::unique_ptr<Matrix> matrix) : matrix_(std::move(matrix)) {}
 
+  /// With each output multiplied by its own factor, which is folded into the weights.
+  static Linear scaled(const Weights& weights, const std::vector<float>& factors, int inputs, Bias bias);
+
   Tensor operator()(Step& s, Tensor x, Activation activation = Activation::kNone) const;
   void write(Step& s, Tensor x, Tensor out) const;
 
@@ -40,6 +43,8 @@ class OutputLinear {
   OutputLinear(const Weights& weights, int outputs, int inputs, Bias bias = Bias::kNo)
       : linear_(weights, outputs, inputs, bias) {}
   OutputLinear(const Weights& weights, int outputs, int inputs, Interval kept_inputs, Bias bias);
+
+  explicit OutputLinear(Linear whole) : linear_(std::move(whole)) {}
 
   Partial operator()(Step& s, Tensor x) const;
   /// Adds the product to `so_far`, which must be the step's latest.

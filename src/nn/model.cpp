@@ -71,17 +71,6 @@ Tensor Model::compute_logits(Tensor hidden) {
   return logits;
 }
 
-// A write stamps a file before it changes any byte, so a check after the work covers all that the work has read.
-void Model::check_weights() const {
-  for (const auto& file : files_) {
-    if (!file->is_altered()) continue;
-    fail(
-        "{} was overwritten, cut or lost while the model ran; load the model again, and replace weights only by "
-        "renaming",
-        file->path().string());
-  }
-}
-
 Tensor Model::compute_logits(std::span<const float> hidden) {
   const Arena::Scope scope(arena_);
   const int width = config_.decoder.width;

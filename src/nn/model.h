@@ -4,6 +4,7 @@
 
 #include "nn/decoder.h"
 #include "nn/encoder/encoder.h"
+#include "nn/weight_files.h"
 
 namespace foveal {
 
@@ -51,10 +52,9 @@ class Model {
   /// Inputs of this kind are encoded sooner together, until they have so many tokens.
   int ample_tokens(const EncoderInput& input) const;
 
-  /// The weights are mapped from these, or were read from them.
-  void watch(const OpenFiles& files) { files_.insert(files_.end(), files.begin(), files.end()); }
-  /// Throws, now and for ever, if one of those files has been altered. Safe from any thread.
-  void check_weights() const;
+  WeightFiles& files() { return files_; }
+  /// Throws if a file of the weights has been altered. Safe from any thread.
+  void check_weights() const { files_.check(); }
 
  private:
   Step step() { return {.backend = backend_, .arena = arena_, .ranks = ranks_}; }
@@ -64,7 +64,7 @@ class Model {
   Backend& backend_;
   Communicator& ranks_;
   Arena arena_;
-  OpenFiles files_;
+  WeightFiles files_;
   std::vector<SequenceRows> wanted_sequences_;
   /// The largest matrix is packed first, so that its source is not in memory beside all the others.
   std::optional<GatheredLinear> head_;

@@ -56,8 +56,13 @@ class BlankCheckpoint final : public Checkpoint {
 
 }  // namespace
 
-ParameterCounts::ParameterCounts(const ModelConfig& config, const FormatOf& format_of) {
-  const BlankCheckpoint checkpoint(config.decoder, format_of);
+ParameterCounts::ParameterCounts(const ModelConfig& config, const FormatOf& format_of)
+    : ParameterCounts([&](const Weights& weights) { const Model model(config, weights, solo()); }, config.decoder,
+                      format_of) {}
+
+ParameterCounts::ParameterCounts(const std::function<void(const Weights&)>& build, const DecoderConfig& decoder,
+                                 const FormatOf& format_of) {
+  const BlankCheckpoint checkpoint(decoder, format_of);
   ReferenceBackend backend(1);
   const Packer count = [&](const std::string& /*name*/, const MatrixSource& source) {
     matrices[source.role] += std::int64_t{source.rows()} * source.inputs();
@@ -66,11 +71,11 @@ ParameterCounts::ParameterCounts(const ModelConfig& config, const FormatOf& form
     }
     return std::make_unique<Matrix>(source);
   };
-  const Model model(config, Weights(checkpoint, backend, count, {}), solo());
+  build(Weights(checkpoint, backend, count, {}));
 
   embeddings = checkpoint.embeddings;
   others = checkpoint.values - embeddings - in_matrices();
-  total = checkpoint.values - (config.decoder.tied && config.decoder.gives_logits ? embeddings : 0);
+  total = checkpoint.values - (decoder.tied && decoder.gives_logits ? embeddings : 0);
 }
 
 std::int64_t ParameterCounts::in_matrices() const {

@@ -15,6 +15,9 @@ struct ParameterCounts {
   using FormatOf = std::function<std::optional<GroupFormat>(const std::string& tensor)>;
 
   explicit ParameterCounts(const ModelConfig& config, const FormatOf& format_of = {});
+  /// Of the part that `build` makes, which goes with that decoder.
+  ParameterCounts(const std::function<void(const Weights&)>& build, const DecoderConfig& decoder,
+                  const FormatOf& format_of);
 
   std::int64_t in_matrices(WeightRole role) const { return matrices.contains(role) ? matrices.at(role) : 0; }
   std::int64_t in_matrices() const;

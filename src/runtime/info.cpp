@@ -62,6 +62,7 @@ Abilities describe_abilities(const std::filesystem::path& folder, const EngineOp
   const Processor& processor = prompts.processor();
   Abilities abilities{plan.task, processor.images != nullptr, processor.video != nullptr, processor.audio != nullptr};
   if (plan.task != Task::kGenerate) return abilities;
+  if (const auto voice = VoicePlan::if_any(plan, options.device)) abilities.voices = voice->config.names;
   const auto build = [&](const Request& request) { return prompts.build(request, std::numeric_limits<int>::max()); };
   try {
     Request request{.messages = {{.role = "user", .content = {"?"}}}, .think = true};
@@ -77,6 +78,14 @@ Abilities describe_abilities(const std::filesystem::path& folder, const EngineOp
 
 void check_memory(const std::filesystem::path& folder, const EngineOptions& options) {
   fit_context(ModelPlan(folder, options), options, memory_of_all_ranks(options));
+}
+
+void check_voice(const std::filesystem::path& folder, const EngineOptions& options, const std::string& voice) {
+  const ModelPlan plan(folder, options);
+  const VoicePlan voice_plan(plan, options.device);
+  voice_plan.find(voice);
+  const std::int64_t available = memory_of_all_ranks(options);
+  check_room_for_voice(plan, voice_plan, options, fit_context(plan, options, available), available);
 }
 
 }  // namespace foveal

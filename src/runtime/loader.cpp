@@ -75,12 +75,17 @@ void settle_tied_pair(const ModelSource& source, const Checkpoint& checkpoint, D
   }
 }
 
-void report_unread(const ModelPlan& plan, const AliasedCheckpoint& checkpoint, std::vector<std::string>& notices) {
-  std::vector<std::string> unread = checkpoint.unread(plan.skipped_modules);
-  if (const DecoderConfig& head = plan.decoder(); head.is_draft_head) {
-    unread = checkpoint.unread({});
-    std::erase_if(unread, [&](const std::string& name) { return !name.starts_with(head.module + "."); });
-  }
+/// The tensors of these modules that have not been read.
+std::vector<std::string> unread_in(const std::vector<std::string>& modules, const AliasedCheckpoint& checkpoint) {
+  std::vector<std::string> unread = checkpoint.unread({});
+  std::erase_if(unread, [&](const std::string& name) {
+    return std::ranges::none_of(modules, [&](const std::string& module) { return name.starts_with(module + "."); });
+  });
+  return unread;
+}
+
+void report_unread(const ModelPlan& plan, const AliasedCheckpoint& checkpoint, const std::vector<std::string>& unread,
+                   std::vector<std::string>& notices) {
   if (unread.empty()) return;
   const std::string first = checkpoint.stored_as(unread.front());
   if (!plan.source->has_own_config()) {
@@ -90,6 +95,35 @@ void report_unread(const ModelPlan& plan, const AliasedCheckpoint& checkpoint, s
   const std::string which = unread.size() == 1 ? first : fmt::format("{} and {} more", first, unread.size() - 1);
   notices.push_back(fmt::format("{} has tensors that its config leaves no place for, which are not used: {}",
                                 checkpoint.name(), which));
+}
+
+/// Some of a model's weights, which have a file of their own in the packed cache.
+struct PackedPart {
+  std::string suffix;  ///< Of that file's name.
+  std::int64_t weights = 0;
+  Shard shard;
+};
+
+/// `build` makes the part, whose matrices are filled afterwards, and gives the place for the files that it rests on.
+void load_part(const ModelPlan& plan, const AliasedCheckpoint& checkpoint, Backend& backend, const PackedPart& part,
+               const LoadOptions& options, std::vector<std::string>& notices,
+               const std::function<WeightFiles&(const Weights&)>& build) {
+  std::optional<PackedCache> cache;
+  std::optional<Packing> packing = backend.packing();
+  if (packing && options.cache_weights && !packed_cache_folder().empty()) {
+    packing->name += part.suffix;
+    cache.emplace(checkpoint.name(), plan.source->adapter(), checkpoint.fingerprint(), backend, *packing);
+  }
+
+  MatrixLoader matrices(backend, cache ? &*cache : nullptr, part.weights, options.on_progress);
+  const Packer packer = std::bind_front(&MatrixLoader::take, &matrices);
+  WeightFiles& files = build(Weights(checkpoint, backend, packer, part.shard));
+  matrices.fill_all();
+  files.watch(checkpoint.mapped_files());
+  files.check();
+
+  if (std::optional<std::string> notice = cache ? cache->save() : std::nullopt) notices.push_back(*std::move(notice));
+  if (cache) files.watch(cache->files_in_use());
 }
 
 }  // namespace
@@ -104,28 +138,44 @@ std::unique_ptr<Model> load_model(const ModelPlan& plan, Backend& backend, Commu
     refuse("{} was saved without the draft head that `draft=mtp` needs; use `draft=auto`", checkpoint.name());
   }
 
-  std::optional<PackedCache> cache;
-  std::optional<Packing> packing = backend.packing();
-  if (packing && options.cache_weights && !packed_cache_folder().empty()) {
-    if (shard.ranks > 1) packing->name += fmt::format("-{}of{}", shard.rank + 1, shard.ranks);
-    if (config.decoder.is_draft_head) packing->name += "-mtp";
-    if (!config.decoder.gives_logits) packing->name += "-embed";
-    cache.emplace(checkpoint.name(), plan.source->adapter(), checkpoint.fingerprint(), backend, *packing);
-  }
-
   const std::int64_t undivided = plan.parameters.undivided();
-  MatrixLoader matrices(backend, cache ? &*cache : nullptr,
-                        undivided + (plan.parameters.in_matrices() - undivided) / shard.ranks, options.on_progress);
-  const Packer packer = std::bind_front(&MatrixLoader::take, &matrices);
-  auto model = std::make_unique<Model>(config, Weights(checkpoint, backend, packer, shard), ranks);
-  if (shard.rank == 0) report_unread(plan, checkpoint, notices);
-  matrices.fill_all();
-  model->watch(checkpoint.mapped_files());
-  model->check_weights();
+  PackedPart part{.weights = undivided + (plan.parameters.in_matrices() - undivided) / shard.ranks, .shard = shard};
+  if (shard.ranks > 1) part.suffix += fmt::format("-{}of{}", shard.rank + 1, shard.ranks);
+  if (config.decoder.is_draft_head) part.suffix += "-mtp";
+  if (!config.decoder.gives_logits) part.suffix += "-embed";
 
-  if (std::optional<std::string> notice = cache ? cache->save() : std::nullopt) notices.push_back(*std::move(notice));
-  if (cache) model->watch(cache->files_in_use());
+  std::unique_ptr<Model> model;
+  load_part(plan, checkpoint, backend, part, options, notices, [&](const Weights& weights) -> WeightFiles& {
+    model = std::make_unique<Model>(config, weights, ranks);
+    if (shard.rank == 0) {
+      report_unread(plan, checkpoint,
+                    config.decoder.is_draft_head ? unread_in({config.decoder.module}, checkpoint)
+                                                 : checkpoint.unread(plan.skipped_modules),
+                    notices);
+    }
+    return model->files();
+  });
   return model;
+}
+
+std::unique_ptr<Voice> load_voice(const ModelPlan& plan, const VoicePlan& voice, Backend& backend,
+                                  const LoadOptions& options, std::vector<std::string>& notices) {
+  std::vector<std::string> said_in_loading;
+  const AliasedCheckpoint checkpoint = open_tensors(plan, said_in_loading);
+  if (unread_in(voice.config.modules, checkpoint).empty()) {
+    refuse("{} was saved without its talker, so it cannot speak; use weights that have one", checkpoint.name());
+  }
+  DecoderConfig decoder = plan.decoder();
+  settle_tied_pair(*plan.source, checkpoint, decoder);
+
+  std::unique_ptr<Voice> loaded;
+  const PackedPart part{.suffix = "-voice", .weights = voice.parameters.in_matrices()};
+  load_part(plan, checkpoint, backend, part, options, notices, [&](const Weights& weights) -> WeightFiles& {
+    loaded = voice.config.load(weights, decoder);
+    report_unread(plan, checkpoint, unread_in(voice.config.modules, checkpoint), notices);
+    return loaded->files;
+  });
+  return loaded;
 }
 
 std::vector<float> read_head_row(const ModelPlan& plan, TokenId token) {

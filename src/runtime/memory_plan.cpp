@@ -55,20 +55,57 @@ std::int64_t spare_tokens(const ModelPlan& plan, const EngineOptions& options, s
          kv_bytes_of_all_ranks(plan, options);
 }
 
-}  // namespace
-
 // The embedding table stays in its mapped file, where only the rows in use take memory.
-std::int64_t weight_bytes(const ModelPlan& plan, Device device, Precision precision) {
-  std::int64_t bytes = std::int64_t{sizeof(float)} * plan.parameters.others;
-  for (const auto& [role, weights] : plan.parameters.matrices) {
+std::int64_t bytes_of(const ParameterCounts& parameters, Device device, Precision precision) {
+  std::int64_t bytes = std::int64_t{sizeof(float)} * parameters.others;
+  for (const auto& [role, weights] : parameters.matrices) {
     bytes += static_cast<std::int64_t>(static_cast<double>(weights) * bytes_per_weight(device, precision, role));
   }
-  for (const auto& [kind, weights] : plan.parameters.quantized) {
+  for (const auto& [kind, weights] : parameters.quantized) {
     const auto& [role, format] = kind;
     const double more = bytes_per_weight(device, precision, role, format) - bytes_per_weight(device, precision, role);
     bytes += static_cast<std::int64_t>(static_cast<double>(weights) * more);
   }
   return bytes;
+}
+
+std::int64_t voice_bytes(const ModelPlan& plan, const VoicePlan& voice, Device device) {
+  constexpr std::int64_t kWorkingBytesPerChannel = 64 << 10;
+  return bytes_of(voice.parameters, device, plan.precision) +
+         (kWorkingBytesPerChannel + kCachedTaps * std::int64_t{sizeof(float)}) * plan.decoder().width;
+}
+
+/// What is left beside the weights and a context. Without a budget that is a short one, since the KV cache takes
+/// memory only as it is written, and a context that was not asked for fills whatever there is.
+std::int64_t room_for_voice(const ModelPlan& plan, const EngineOptions& options, int context,
+                            std::int64_t available_bytes) {
+  const bool is_promised = options.memory_bytes > 0 || options.context > 0;
+  return spare_bytes(plan, options, available_bytes) -
+         (is_promised ? context : std::min(context, kLeastContext)) * kv_bytes_of_all_ranks(plan, options);
+}
+
+/// 0 if the model has no voice, or if that needs more than `room`.
+std::int64_t voice_bytes_within(std::int64_t room, const ModelPlan& plan, const EngineOptions& options) {
+  const std::optional<VoicePlan> voice = VoicePlan::if_any(plan, options.device);
+  const std::int64_t bytes = voice ? voice_bytes(plan, *voice, options.device) : 0;
+  return bytes <= room ? bytes : 0;
+}
+
+}  // namespace
+
+std::int64_t weight_bytes(const ModelPlan& plan, Device device, Precision precision) {
+  return bytes_of(plan.parameters, device, precision);
+}
+
+void check_room_for_voice(const ModelPlan& plan, const VoicePlan& voice, const EngineOptions& options, int context,
+                          std::int64_t available_bytes) {
+  const std::int64_t needed = voice_bytes(plan, voice, options.device);
+  const std::int64_t room = room_for_voice(plan, options, context, available_bytes);
+  if (needed <= room) return;
+  fail("too little memory to speak: the voice needs {}, and the model and its context leave {}; {}",
+       format_bytes(needed), format_bytes(std::max<std::int64_t>(room, 0)),
+       plan.precision == Precision::kInt4 ? "lower `context`, or close other programs"
+                                          : "use `precision=int4`, or lower `context`");
 }
 
 std::int64_t kv_bytes_per_token(const ModelPlan& plan, Device device) {
@@ -103,6 +140,7 @@ int fit_states(const ModelPlan& plan, const EngineOptions& options, std::int64_t
 int fit_kv_cache(const ModelPlan& plan, const EngineOptions& options, int context, std::int64_t available_bytes) {
   constexpr std::int64_t kMostSlots = 1 << 30;
   // A fifth is left for the files and the encoders of requests that run together.
+  available_bytes -= voice_bytes_within(room_for_voice(plan, options, context, available_bytes), plan, options);
   const std::int64_t room = spare_tokens(plan, options, available_bytes) / 5 * 4;
   return std::max<int>(
       context, std::clamp<std::int64_t>(room, 0, std::min(kMostSlots, std::int64_t{context} * options.kv_contexts)));
@@ -131,6 +169,7 @@ MemoryShare fit_share(const ModelPlan& plan, EngineOptions options, std::int64_t
   const std::int64_t kv = std::max(least_kv, std::min(quarter - options.encoder_cache_bytes, useful_kv));
   options.memory_bytes = fixed + options.encoder_cache_bytes + kv;
   options.context = fit_context(plan, options, options.memory_bytes);
+  options.memory_bytes += voice_bytes_within(most - options.memory_bytes, plan, options);
   return {options, options.memory_bytes + overhead};
 }
 

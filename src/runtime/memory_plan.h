@@ -3,9 +3,12 @@
 #include <cstdint>
 
 #include "foveal/options.h"
-#include "runtime/model_plan.h"
+#include "runtime/voice_plan.h"
 
 namespace foveal {
+
+/// A voice keeps what the decoder has made of so many tokens of earlier media.
+inline constexpr int kCachedTaps = 8192;
 
 std::int64_t weight_bytes(const ModelPlan& plan, Device device, Precision precision);
 std::int64_t kv_bytes_per_token(const ModelPlan& plan, Device device);
@@ -24,7 +27,11 @@ std::int64_t memory_of_all_ranks(const EngineOptions& options);
 /// little.
 int fit_context(const ModelPlan& plan, const EngineOptions& options, std::int64_t available_bytes);
 
-/// The tokens that the KV cache gets, which are at least one context.
+/// A voice is loaded later, into what the model and its context leave. Throws if that is too little.
+void check_room_for_voice(const ModelPlan& plan, const VoicePlan& voice, const EngineOptions& options, int context,
+                          std::int64_t available_bytes);
+
+/// The tokens that the KV cache gets, which are at least one context. Beyond that, it leaves room for a voice.
 int fit_kv_cache(const ModelPlan& plan, const EngineOptions& options, int context, std::int64_t available_bytes);
 
 /// What the KV cache leaves for requests' bodies, prompts and answers. There is always enough for one large request.

@@ -12,6 +12,8 @@ namespace {
 constexpr std::int64_t kBytesPerScore = 150;
 constexpr std::int64_t kBytesPerScoreInJson = 900;
 constexpr std::int64_t kBytesPerEmbeddingValue = 50;
+constexpr std::int64_t kBytesPerSample = 8;
+constexpr std::int64_t kBytesPerSampleInJson = 16;
 
 }  // namespace
 
@@ -50,6 +52,7 @@ void RequestMemory::take_for(const Text& news, bool is_streamed) {
   for (const TokenScore& score : news.scores) {
     bytes += (1 + std::ssize(score.likeliest)) * (is_streamed ? kBytesPerScore : kBytesPerScoreInJson);
   }
+  bytes += std::ssize(news.speech) * (is_streamed ? kBytesPerSample : kBytesPerSampleInJson);
   take_for_answers(bytes, "ask for fewer answers, tokens or top_logprobs, or stream them");
 }
 

@@ -1,6 +1,7 @@
 """The page, in Chromium."""
 
 import base64
+import itertools
 import json
 import re
 import shutil
@@ -47,7 +48,8 @@ def browser():
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
         names = f"--host-resolver-rules=MAP {ELSEWHERE} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[names])
+        microphone = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]  # It beeps.
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[names, *microphone])
 
 
 @pytest.fixture
@@ -129,7 +131,7 @@ def set_settings(page, fields):
     page.get_by_role("button", name="Settings").click()
     for label, value in fields.items():
         field = page.get_by_role("dialog").get_by_label(label)
-        field.select_option(value) if label == "Thinking" else field.fill(value)
+        field.select_option(value) if label in ("Thinking", "Voice") else field.fill(value)
     press(page, "Save")
 
 
@@ -618,3 +620,50 @@ def test_a_phone_has_the_chats_in_a_drawer_and_nothing_wider_than_itself(page, s
     press(page, "Settings")
     for name in ("html", "main", "dialog"):
         assert page.locator(name).evaluate("(node) => node.scrollWidth - node.clientWidth") == 0, name
+
+
+NOTE_SOUNDS = """
+window.sounds = [];
+const start = AudioBufferSourceNode.prototype.start;
+AudioBufferSourceNode.prototype.start = function (time) {
+  sounds.push({ time, samples: [...this.buffer.getChannelData(0)] });
+  start.call(this, time);
+};"""
+
+
+def test_a_recorded_question_is_heard_and_its_answer_is_played(page, user, tiny):
+    page.add_init_script(NOTE_SOUNDS)
+    with Server(user, tiny("speaker"), "--max-tokens", 9, "--seed", 1) as server:
+        visit(page, server.url)
+        set_settings(page, {"Voice": "chelsie"})
+        press(page, "Record")
+        expect(page.get_by_role("button", name="Done")).to_be_visible()
+        page.wait_for_timeout(1200)
+        with page.expect_request("**/completions") as sent:
+            press(page, "Send")
+        expect(page.locator(".facts")).to_contain_text("generated")
+        again = server.post("/v1/chat/completions", **sent.value.post_data_json | {"stream": False})
+    assert again["media"][0]["kind"] == "audio" and again["media"][0]["seconds"] > 0.3
+    expected = memoryview(base64.b64decode(again["choices"][0]["message"]["audio"]["data"])).cast("h").tolist()
+
+    def played():
+        return [round(32768 * sample) for sound in page.evaluate("sounds") for sample in sound["samples"]]
+
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+    assert played() == expected
+    page.evaluate("sounds.length = 0")
+    press(page, "Play")
+    assert played() == expected
+    for one, following in itertools.pairwise(page.evaluate("sounds")):
+        assert following["time"] == pytest.approx(one["time"] + len(one["samples"]) / 24000, abs=1e-6)
+
+
+def test_a_page_that_may_not_record_says_why(page, host):
+    script = Script(page.context)
+    visit(page, f"http://{ELSEWHERE}:{host.port}")
+    expect(page.get_by_role("button", name="Record")).to_be_hidden()
+    page.locator("#model").select_option("omni")
+    press(page, "Record")
+    expect(page.locator("#problem")).to_contain_text("localhost")
+    converse(page, "Hello")
+    assert "audio" not in script.requests[-1]

@@ -3,6 +3,7 @@
 import json
 
 import standin
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 TRAINING_TEXT = """You are a helpful assistant. The user asks what is in the picture, and the system answers briefly.
@@ -22,6 +23,8 @@ OMNI_TOKENS = {
     **{f"{kind}_eos_token": f"<|{kind}_end|>" for kind in ("vision", "audio")},
 }
 PLAIN_TOKENS = ["<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>", "<think>", "</think>"]
+ROLE_TOKENS = ["system", "user", "assistant"]  # The talker knows a turn by one token.
+SPOKEN_FRAMES = 20  # The talker never ends by itself, as the logit of its end is always zero.
 
 EXPERTS = {"num_experts": 8, "num_experts_per_tok": 3, "moe_intermediate_size": 96, "norm_topk_prob": True}
 
@@ -210,6 +213,42 @@ def omni_config(ids):
     }
 
 
+def speaking_omni_config(ids):
+    """Its frames are as long as the release's, with fewer codes. The vocoder's window is short enough to slide."""
+    config = omni_config(ids)
+    thinker = config["thinker_config"]
+    thinker["text_config"]["num_hidden_layers"] = 5
+    small = {"hidden_size": 96, "intermediate_size": 80, "num_hidden_layers": 2, "num_attention_heads": 2}
+    text = small | EXPERTS | {"shared_expert_intermediate_size": 72, "vocab_size": 100 + 1024}
+    text |= {key: thinker["text_config"][key] for key in ("head_dim", "rope_scaling", "rope_theta")}
+    special = ["pad_id", "bos_id", "eos_token_id", "nothink_id", "think_bos_id", "think_eos_id"]
+    shared = ["position_id_per_seconds", "vision_start_token_id", "audio_start_token_id"]
+    talker = {f"codec_{name}": number for number, name in enumerate(special, 200)}
+    talker |= {key: thinker[key] for key in [*shared, "image_token_id", "video_token_id", "audio_token_id"]}
+    talker |= {"speaker_id": {"chelsie": 301, "ethan": 302}, "accept_hidden_layer": 4, "thinker_hidden_size": 128}
+    talker |= {"text_config": text, "num_code_groups": 4, "spatial_merge_size": 2}
+    predictor = {"vocab_size": 100, "num_code_groups": 4, "num_key_value_heads": 1, "head_dim": 32, "rope_theta": 500}
+    talker["code_predictor_config"] = small | predictor
+    code2wav = {"codebook_size": 100, "num_quantizers": 4, "num_key_value_heads": 2, "sliding_window": 5}
+    config |= {"talker_config": talker, "code2wav_config": small | code2wav | {"decoder_dim": 80}}
+    config |= {f"tts_{name}_token_id": ids[f"<tts_{name}>"] for name in ("pad", "bos", "eos")}
+    config |= {f"{role}_token_id": ids[role] for role in ROLE_TOKENS}
+    return config | {"enable_audio_output": True, "im_start_token_id": ids["<|im_start|>"]}
+
+
+def make_tiny_speaker(folder):
+    template = MEDIA_CONTENT + TURNS
+    ids = write_tokenizer(folder, template, ["<tts_pad>", "<tts_bos>", "<tts_eos>"], ROLE_TOKENS, **OMNI_TOKENS)
+    write_processor(folder, template, hears=True)
+    write_json(folder / "config.json", speaking_omni_config(ids))
+    write_json(folder / "generation_config.json", {"talker_max_new_tokens": SPOKEN_FRAMES + 1, "talker_top_k": 20})
+    standin.write_weights(folder, seed=0, outliers=False)
+    tensors = {name: tensor.clone() for name, tensor in load_file(folder / "model.safetensors").items()}
+    tensors["talker.codec_head.weight"][speaking_omni_config(ids)["talker_config"]["codec_eos_token_id"]] = 0
+    save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+    return folder
+
+
 def asr_config(ids):
     thinker = {
         "audio_config": omni_config(ids)["thinker_config"]["audio_config"],
@@ -325,6 +364,8 @@ def make_tiny(folder, family, outliers=False, tower_head=64, tied=True, shared_w
     """`outliers` plants large channels, which leave the model's function as it is."""
     if family.startswith("asr"):
         return make_tiny_asr(folder, hf_layout=family == "asr_hf")
+    if family == "speaker":
+        return make_tiny_speaker(folder)
     config_of = {
         "qwen3": lambda ids: qwen3_config(ids, tied),
         "vl": lambda ids: vl_config(ids, tied, tower_head),

@@ -8,6 +8,7 @@
     standin.py Qwen3-VL-2B-Instruct OUT --tiny --tower-head 72   the 8B's head size in a dense model
     standin.py Qwen3.5-2B OUT --tiny                  delta nets, and the tensors of a draft head
     standin.py Qwen3-30B-A3B OUT --sparse             the whole model, as zeros that take no disk
+    standin.py Qwen3-Omni-30B-A3B-Instruct OUT --tiny --talker   with the talker and the vocoder
     standin.py Qwen3-ASR-0.6B OUT --hf-layout         the same weights as without the flag, as transformers reads them
 
 The folder has the hub's file set, tensor names and expert layout, and transformers loads it.
@@ -139,6 +140,22 @@ def resize(config: dict, tiny: bool, layers: int | None, tower_head: int | None)
         del text["layer_types"][text["num_hidden_layers"] :]
 
 
+def enable_talker(config: dict, tiny: bool) -> None:
+    config["enable_audio_output"] = True
+    talker, thinker = config["talker_config"], config["thinker_config"]["text_config"]
+    if tiny:
+        thinker["num_hidden_layers"] = 5  # so that the talker listens after DeepStack and before the end, as released
+        text, predictor = talker["text_config"], talker["code_predictor_config"]
+        text.update(hidden_size=192, intermediate_size=320, num_hidden_layers=3, num_attention_heads=4, num_experts=8)
+        text.update(num_experts_per_tok=3, moe_intermediate_size=96, shared_expert_intermediate_size=160)
+        predictor.update(hidden_size=192, intermediate_size=256, num_hidden_layers=2, num_attention_heads=2)
+        predictor.update(num_key_value_heads=1, layer_types=predictor["layer_types"][:2])
+        config["code2wav_config"].update(hidden_size=128, intermediate_size=256, num_hidden_layers=2, decoder_dim=192)
+        config["code2wav_config"].update(num_attention_heads=2, num_key_value_heads=2)
+    talker["accept_hidden_layer"] = min(talker["accept_hidden_layer"], thinker["num_hidden_layers"] - 1)
+    talker["thinker_hidden_size"] = thinker["hidden_size"]
+
+
 def mtp_shapes(shapes: dict[str, tuple[int, ...]], hidden: int) -> dict[str, tuple[int, ...]]:
     """The draft head, which transformers does not build. Its layer is shaped like the first with full attention."""
     head = {f"mtp.{norm}.weight": (hidden,) for norm in ("pre_fc_norm_embedding", "pre_fc_norm_hidden", "norm")}
@@ -232,6 +249,29 @@ def hybrid_tensor(name: str, shape: tuple[int, ...], seed: int) -> torch.Tensor:
     return (0.25 * noise + (0.7 if re.search(r"[qk]_norm", name) else 0)).bfloat16()
 
 
+def speech_tensor(name: str, shape: tuple[int, ...], seed: int) -> torch.Tensor:
+    """The text has a say in the codes, and the waveform stays clear of the clamp at 1."""
+    if name.endswith(("alpha", "beta")):  # logarithms
+        return 0.3 * random_noise(name, shape, seed)
+    if name.endswith(("scale", "gamma")):
+        return 0.1 * random_noise(name, shape, seed) + 0.5
+    if name.endswith("code_embedding.weight"):  # 16 rows are averaged
+        return 4 * random_noise(name, shape, seed)
+    if name.endswith("conv.weight"):
+        transposed = re.search(r"(upsample\.\d\.0|block\.1)\.conv", name)
+        fan_in = shape[0] * (1 if "upsample" in name else 2) if transposed else shape[1] * shape[2]
+        gain = 0.3 if "conv2" in name else 0.1 if shape[0] == 1 else 0.8
+        return random_noise(name, shape, seed) * gain / fan_in**0.5
+    gain = 4 if name.endswith("text_projection.linear_fc1.weight") else 2 if "codec_head" in name else 1
+    return gain * random_tensor(name, shape, seed)
+
+
+def make_tensor(name: str, shape: tuple[int, ...], seed: int, hybrid: bool) -> torch.Tensor:
+    if name.startswith(("talker.", "code2wav.")):
+        return speech_tensor(name, shape, seed).bfloat16()
+    return (hybrid_tensor if hybrid else random_tensor)(name, shape, seed)
+
+
 def with_outliers(name: str, tensor: torch.Tensor, hybrid: bool) -> torch.Tensor:
     if hybrid and re.search(r"(input_layernorm|[qk]_norm)\.weight", name):  # float32 holds 64 (1 + w) - 1
         gain = tensor.float() + 1
@@ -282,7 +322,7 @@ def write_weights(out: Path, seed: int, outliers: bool, sparse: bool = False) ->
         if sparse:
             write_zeros(out / file, shard)
             continue
-        tensors = {name: (hybrid_tensor if hybrid else random_tensor)(name, shard[name], seed) for name in shard}
+        tensors = {name: make_tensor(name, shard[name], seed, hybrid) for name in shard}
         if (
             "thinker.lm_head.weight" in shard
             and json.loads((out / "config.json").read_text())["model_type"] == "qwen3_asr"
@@ -306,6 +346,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--outliers", action="store_true")
     parser.add_argument("--sparse", action="store_true")
     parser.add_argument("--hf-layout", action="store_true", help="for Qwen3-ASR")
+    parser.add_argument("--talker", action="store_true", help="for Qwen3-Omni")
     parser.add_argument("--layers", type=int)
     parser.add_argument("--tower-head", type=int, help="with --tiny")
     parser.add_argument("--seed", type=int, default=0)
@@ -320,6 +361,8 @@ def main(arguments: list[str] | None = None) -> None:
     copy_metadata(metadata, args.model, args.out)
     config = json.loads((args.out / "config.json").read_text())
     resize(config, args.tiny, args.layers, args.tower_head)
+    if args.talker:
+        enable_talker(config, args.tiny)
     (args.out / "config.json").write_text(json.dumps(config, indent=2))
     if args.vocabulary:
         for name in ("vocab.json", "merges.txt"):

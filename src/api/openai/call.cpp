@@ -1,6 +1,7 @@
 #include "api/openai/call.h"
 
 #include "api/extensions.h"
+#include "api/openai/audio.h"
 #include "api/openai/logprobs.h"
 #include "api/openai/messages.h"
 #include "api/openai/reply.h"
@@ -86,9 +87,6 @@ void refuse_missing_features(const Field& body) {
   for (const char* key : {"functions", "function_call"}) {
     if (body[key]) body[key].refuse_as("is the older form, which is not supported; use tools and tool_choice");
   }
-  if (body["audio"] || (body["modalities"] && body["modalities"].value != Json::array({"text"}))) {
-    body["modalities"].refuse_as("can only be text, as foveal does not speak");
-  }
 }
 
 Request with_prompt(Request request, const Field& prompt) {
@@ -113,14 +111,15 @@ std::unique_ptr<Call> read_chat_call(const Json& json, const Request& defaults, 
   const Field body{json, ""};
   Request request = defaults;
   UnusedFields unused;
-  auto call =
-      read_shared_fields(body,
-                         with_chat_fields({"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice",
-                                           "parallel_tool_calls", "tool_stream", "reasoning_effort", "modalities",
-                                           "continue_final_message", "add_generation_prompt", "prediction"}),
-                         unused);
+  auto call = read_shared_fields(
+      body,
+      with_chat_fields({"messages", "max_completion_tokens", "top_logprobs", "tools", "tool_choice",
+                        "parallel_tool_calls", "tool_stream", "reasoning_effort", "modalities", "audio",
+                        "voice_temperature", "continue_final_message", "add_generation_prompt", "prediction"}),
+      unused);
   read_sampling(body, request.sampling);
   refuse_missing_features(body);
+  call->audio_format = read_audio_request(body, call->stream, request, unused);
   set_if_given(request.sampling.max_tokens, body["max_completion_tokens"].whole(1));
   request.scores = body["logprobs"].flag().value_or(false);
   request.logprobs = body["top_logprobs"].whole(0, kMostTopLogprobs).value_or(0);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/call.h"
+#include "media/recording/sound_file.h"
 
 namespace foveal::api::openai {
 
@@ -10,6 +11,7 @@ struct Call : api::Call {
 
   bool is_chat = true;
   bool include_usage = false;
+  std::optional<SoundFormat> audio_format;  ///< If the answers are spoken.
 };
 
 // Each of these is a `CallReader`.

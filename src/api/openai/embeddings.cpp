@@ -1,7 +1,5 @@
 #include "api/openai/embeddings.h"
 
-#include <openssl/evp.h>
-
 #include "api/extensions.h"
 #include "api/openai/messages.h"
 #include "api/result_json.h"
@@ -16,11 +14,7 @@ constexpr std::size_t kMostCopiedBytes = 64 << 20;
 
 /// Of its floats, in little-endian order.
 std::string as_base64(const std::vector<float>& embedding) {
-  const std::size_t bytes = embedding.size() * sizeof(float);
-  std::string digits((bytes + 2) / 3 * 4 + 1, '\0');
-  digits.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(digits.data()),
-                                reinterpret_cast<const unsigned char*>(embedding.data()), static_cast<int>(bytes)));
-  return digits;
+  return base64_of({reinterpret_cast<const char*>(embedding.data()), embedding.size() * sizeof(float)});
 }
 
 Json write_embeddings(bool in_base64, const PlainCall::Outcome& outcome) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/openai/audio.h"
 #include "base/ascii.h"
 #include "base/error.h"
 #include "base/messages.h"
@@ -106,11 +107,12 @@ class ContentReader {
 };
 
 void read_message(const Field& field, Transcript& transcript, FileReader& files, UnusedFields& unused) {
-  unused.allow_only(field,
-                    {"role", "content", "reasoning_content", "reasoning", "tool_calls", "tool_call_id", "parsed"});
+  unused.allow_only(
+      field, {"role", "content", "reasoning_content", "reasoning", "tool_calls", "tool_call_id", "parsed", "audio"});
   Message message{.role = role_in(field["role"])};
   const bool may_be_null = message.role == "assistant" || message.role == "tool";
   if (field["content"] || !may_be_null) ContentReader(files, unused).read(field["content"], message);
+  if (field["audio"] && joined_text(message).empty()) message.content.emplace_back(transcript_in(field["audio"]));
   for (const char* key : {"reasoning", "reasoning_content"}) {
     if (const Field reasoning = field[key]) message.reasoning_content = reasoning.text();
   }

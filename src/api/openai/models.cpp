@@ -17,6 +17,7 @@ Json model_entry(const ServedModel& model) {
   if (abilities.images) entry["inputs"].push_back("image");
   if (abilities.video) entry["inputs"].push_back("video");
   if (abilities.audio) entry["inputs"].push_back("audio");
+  if (!abilities.voices.empty()) entry["voices"] = abilities.voices;
   if (!model.alias_of.empty()) entry["alias_of"] = model.alias_of;
   return entry;
 }

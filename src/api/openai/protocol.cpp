@@ -34,7 +34,8 @@ std::string Protocol::error_frame(const Failure& failure) const { return event_o
 
 std::optional<std::string> Protocol::field_for(const NamedSetting& setting) const {
   if (setting.name == "raw") return "/v1/completions";
-  if (setting.name == "continue_final_message" || setting.name == "reasoning_effort")
+  if (setting.name == "continue_final_message" || setting.name == "reasoning_effort" ||
+      setting.name == "voice_temperature")
     return fmt::format("`{}`", setting.name);
   if (setting.name == "think") return setting.value == "false" ? "`reasoning_effort=none`" : "`reasoning_effort`";
   return extension_for(setting);

@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "api/events.h"
+#include "api/openai/audio.h"
 #include "api/openai/logprobs.h"
 #include "api/result_json.h"
 
@@ -98,6 +99,9 @@ Json Reply::whole() {
     const Result& result = results()[index];
     int characters = 0;
     choices.push_back(choice(index, {result.text, result.reasoning, result.tool_calls, result.scores}, 0, characters));
+    if (const auto format = call_.audio_format; format && (!result.speech.empty() || result.tool_calls.empty())) {
+      choices.back()["message"]["audio"] = audio_of(result, *format, created_);
+    }
     add_ending(index, choices.back());
   }
   Json reply = envelope(std::move(choices));
@@ -120,6 +124,7 @@ std::string Reply::text_frames(int index, const Text& news) {
   if (!call_.stream) return {};
   Sent& so_far = sent_[index];
   Json more = choice(index, news, so_far.calls, so_far.characters);
+  if (call_.audio_format && (!news.text.empty() || !news.speech.empty())) more["delta"]["audio"] = audio_of(news);
   if (!call_.prompts.front().tools.in_pieces) {
     so_far.calls += static_cast<int>(news.tool_calls.size());
   } else {
@@ -136,6 +141,9 @@ std::string Reply::text_frames(int index, const Text& news) {
 std::string Reply::closing_frames(int index) {
   int characters = 0;
   Json closing = choice(index, {}, 0, characters);
+  if (call_.audio_format && !results()[index].text.empty()) {
+    closing["delta"]["audio"] = audio_ending(results()[index], created_);
+  }
   add_ending(index, closing);
   Json reply = envelope(Json::array({std::move(closing)}));
   add_extensions(results()[index], reply);

@@ -46,6 +46,10 @@ class CpuBackend final : public HostBackend {
   void delta_net(const DeltaNetInput& input, const DeltaNetWeights& weights, Tensor states,
                  std::span<const StateRun> runs, Tensor out) override;
 
+  void convolve(Tensor x, const Matrix& weights, int dilation, Tensor out) override;
+  void convolve_depthwise(Tensor x, Tensor taps, Tensor bias, Tensor out) override;
+  void snake(Tensor x, Tensor frequencies, Tensor amplitudes, Tensor out) override;
+
  private:
   /// The left side of a product.
   struct Inputs {
@@ -82,6 +86,8 @@ class CpuBackend final : public HostBackend {
   Scratch term_scratch_;
   Scratch expert_scratch_;
   Scratch delta_net_scratch_;
+  Scratch convolution_scratch_;
+  std::vector<int> window_starts_;
   std::vector<StateSequence> state_sequences_;
   ProductPlan product_plan_;
   ExpertRows expert_rows_;

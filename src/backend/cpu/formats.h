@@ -28,11 +28,11 @@ const GroupedKernels* find_grouped(const Kernels& kernels, const GroupFormat& fo
 
 /// Whether a matrix that is quantised already keeps its codes and steps. A router needs finer inputs than bytes.
 constexpr bool keeps_groups(Precision precision, WeightRole role) {
-  return precision == Precision::kAuto && role != WeightRole::kRouter && role != WeightRole::kTower;
+  return precision == Precision::kAuto && !needs_16_bits(role) && role != WeightRole::kTower;
 }
 
 constexpr Format format_of(Precision precision, WeightRole role) {
-  if (precision == Precision::kFull || role == WeightRole::kRouter) return kInt16;
+  if (precision == Precision::kFull || needs_16_bits(role)) return kInt16;
   if (role == WeightRole::kTower) return precision == Precision::kInt4 ? kInt8 : kFast16;
   if (precision != Precision::kInt4 || role == WeightRole::kTowerBlock) return kInt8;
   return role == WeightRole::kDecoder ? kInt4 : kInt5;

@@ -47,7 +47,7 @@ struct StepLayout {
   int bytes;
 };
 
-enum class Epilogue { kNone, kGeluTanh, kGeluErf, kSiluGate };
+enum class Epilogue { kNone, kGeluTanh, kGeluErf, kSilu, kSiluGate };
 
 /// Some rows times one panel of weights.
 struct PanelProduct {
@@ -235,6 +235,18 @@ struct DeltaNetKernels {
   void (*gated_norm)(float* x, const float* gain, const float* gates, float epsilon, int size);
 };
 
+/// One output row of a depthwise convolution. `x` is the first row of its window.
+struct DepthwiseRow {
+  const float* x;
+  std::ptrdiff_t x_stride;
+  const float* taps;
+  std::ptrdiff_t tap_stride;
+  int window;
+  const float* bias;
+  int size;
+  float* out;
+};
+
 struct Kernels {
   MatmulKernels int16;
   MatmulKernels fast16;  ///< The fastest 16-bit format, which may be less exact.
@@ -247,6 +259,8 @@ struct Kernels {
   DeltaNetKernels delta_net;
   /// With `is_shared`, one gate serves all of x.
   void (*gate_by_sigmoid)(const float* gates, bool is_shared, float* x, int size);
+  void (*convolve_depthwise)(const DepthwiseRow& row);
+  void (*snake)(const float* x, const float* frequencies, const float* amplitudes, int size, float* out);
   void (*add_rms_norm)(const NormRow& row);
   void (*add_layer_norm)(const NormRow& row);
   /// Adds the squares of `row`, scaled to a sum of one, to `energies`.

@@ -34,6 +34,8 @@ Epilogue epilogue_of(Activation activation) {
       return Epilogue::kGeluTanh;
     case Activation::kGeluErf:
       return Epilogue::kGeluErf;
+    case Activation::kSilu:
+      return Epilogue::kSilu;
     case Activation::kNone:
       break;
   }

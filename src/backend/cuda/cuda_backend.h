@@ -61,7 +61,7 @@ class CudaBackend final : public Backend {
   template <class T>
   void write(const Memory& to, std::size_t first, const std::vector<T>& values);
   View padded(View x, int columns);
-  void multiply(View x, const PackedWeights& weights, Gelu gelu, View out);
+  void multiply(View x, const PackedWeights& weights, Epilogue epilogue, View out);
   void multiply_with_cublas(View x, const PackedWeights& weights, View sums);
 
   std::shared_ptr<Queue> queue_;

@@ -13,7 +13,7 @@
 namespace foveal::cuda {
 
 constexpr Format format_of(Precision precision, WeightRole role) {
-  if (precision == Precision::kFull || is_in_encoder(role) || role == WeightRole::kRouter) {
+  if (precision == Precision::kFull || is_in_encoder(role) || needs_16_bits(role)) {
     return Format::kBFloat16;
   }
   return precision == Precision::kInt4 && role == WeightRole::kDecoder ? Format::kInt4 : Format::kInt8;

@@ -76,7 +76,7 @@ struct PackedWeights {
   bool operator==(const PackedWeights&) const = default;
 };
 
-enum class Gelu { kNone, kTanh, kErf };
+enum class Epilogue { kNone, kGeluTanh, kGeluErf, kSilu };
 
 /// For each group, its expert, its number of pairs, and then those. A pair is `token * chosen + choice`.
 struct PairGroups {
@@ -92,7 +92,7 @@ struct Matvec {
   static constexpr int kMostRows = 8;
   View x;
   PackedWeights weights;
-  Gelu gelu = Gelu::kNone;
+  Epilogue epilogue = Epilogue::kNone;
   View out;
   PairGroups groups;      ///< If there are any, `out` has a row for each pair.
   int pairs_per_row = 1;  ///< Of `x`.
@@ -118,7 +118,7 @@ struct UnpackWeights {
 struct FinishProduct {
   View sums;
   PackedWeights weights;
-  Gelu gelu;
+  Epilogue epilogue;
   View out;
   bool operator==(const FinishProduct&) const = default;
 };

@@ -10,9 +10,10 @@ constexpr int kMostUnpacked = 32 << 20;
 
 const PackedWeights& weights_of(const Matrix& matrix) { return static_cast<const DeviceMatrix&>(matrix).weights; }
 
-Gelu gelu_of(Activation activation) {
-  if (activation == Activation::kNone) return Gelu::kNone;
-  return activation == Activation::kGeluTanh ? Gelu::kTanh : Gelu::kErf;
+Epilogue epilogue_of(Activation activation) {
+  if (activation == Activation::kNone) return Epilogue::kNone;
+  if (activation == Activation::kSilu) return Epilogue::kSilu;
+  return activation == Activation::kGeluTanh ? Epilogue::kGeluTanh : Epilogue::kGeluErf;
 }
 
 }  // namespace
@@ -53,20 +54,20 @@ void CudaBackend::multiply_with_cublas(View x, const PackedWeights& weights, Vie
   }
 }
 
-void CudaBackend::multiply(View x, const PackedWeights& weights, Gelu gelu, View out) {
-  if (x.rows <= Matvec::kMostRows) return queue_->add(Matvec{padded(x, weights.inputs), weights, gelu, out});
+void CudaBackend::multiply(View x, const PackedWeights& weights, Epilogue epilogue, View out) {
+  if (x.rows <= Matvec::kMostRows) return queue_->add(Matvec{padded(x, weights.inputs), weights, epilogue, out});
   const View sums = weights.gated ? sums_.rows(*queue_, x.rows, 2 * weights.outputs) : out;
   multiply_with_cublas(x, weights, sums);
-  if (weights.gated || weights.bias != nullptr || gelu != Gelu::kNone)
-    queue_->add(FinishProduct{sums, weights, gelu, out});
+  if (weights.gated || weights.bias != nullptr || epilogue != Epilogue::kNone)
+    queue_->add(FinishProduct{sums, weights, epilogue, out});
 }
 
 void CudaBackend::matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) {
-  multiply(view_of(x), weights_of(weights), gelu_of(activation), view_of(out));
+  multiply(view_of(x), weights_of(weights), epilogue_of(activation), view_of(out));
 }
 
 void CudaBackend::gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) {
-  multiply(view_of(x), weights_of(gate_and_up), Gelu::kNone, view_of(out));
+  multiply(view_of(x), weights_of(gate_and_up), Epilogue::kNone, view_of(out));
 }
 
 void CudaBackend::route(Tensor logits, bool rescale, const Routing& out) {
@@ -86,8 +87,8 @@ void CudaBackend::mix_experts(Tensor x, const Routing& routing, const Matrix& ga
   const PackedWeights& second = weights_of(down);
   const View hidden = hidden_.rows(*queue_, pairs, first.outputs);
   const View results = sums_.rows(*queue_, pairs, second.outputs);
-  queue_->add(Matvec{padded(view_of(x), first.inputs), first, Gelu::kNone, hidden, groups, chosen});
-  queue_->add(Matvec{padded(hidden, second.inputs), second, Gelu::kNone, results, groups});
+  queue_->add(Matvec{padded(view_of(x), first.inputs), first, Epilogue::kNone, hidden, groups, chosen});
+  queue_->add(Matvec{padded(hidden, second.inputs), second, Epilogue::kNone, results, groups});
   queue_->add(SumExperts{results, view_of(routing.weights), view_of(out)});
 }
 

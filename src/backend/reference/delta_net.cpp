@@ -16,7 +16,7 @@ void scale_to_length(float length, float* head, int size) {
 }
 
 /// Gives the token's queries, keys and values, and moves `history` on by it.
-std::vector<float> convolve(const float* inputs, const DeltaNetWeights& weights, float* history) {
+std::vector<float> convolve_token(const float* inputs, const DeltaNetWeights& weights, float* history) {
   const DeltaNetShape& shape = weights.shape;
   const int channels = shape.channels();
   std::vector<float> window(history, history + shape.history_values());
@@ -77,7 +77,7 @@ void ReferenceBackend::delta_net(const DeltaNetInput& input, const DeltaNetWeigh
       std::copy_n(states.row(run.from), shape.state_values(), state);
     }
     for (int row = run.first_row; row < run.first_row + run.rows; ++row) {
-      const std::vector<float> mixed = convolve(input.channels.row(row), weights, state + shape.matrix_values());
+      const std::vector<float> mixed = convolve_token(input.channels.row(row), weights, state + shape.matrix_values());
       for (int head = 0; head < shape.value_heads; ++head) {
         advance_head(input, weights, row, head, mixed.data(), state, out.row(row) + head * shape.value_size);
       }

@@ -40,6 +40,8 @@ float activate(Activation activation, float x) {
       return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi_v<float>) * (x + 0.044715F * x * x * x)));
     case Activation::kGeluErf:
       return x / 2 * (1 + std::erf(x / std::numbers::sqrt2_v<float>));
+    case Activation::kSilu:
+      return x / (1 + std::exp(-x));
     case Activation::kNone:
       break;
   }

@@ -26,6 +26,10 @@ class ReferenceBackend final : public HostBackend {
   void gate_by_sigmoid(Tensor gates, Tensor x) override;
   void delta_net(const DeltaNetInput& input, const DeltaNetWeights& weights, Tensor states,
                  std::span<const StateRun> runs, Tensor out) override;
+
+  void convolve(Tensor x, const Matrix& weights, int dilation, Tensor out) override;
+  void convolve_depthwise(Tensor x, Tensor taps, Tensor bias, Tensor out) override;
+  void snake(Tensor x, Tensor frequencies, Tensor amplitudes, Tensor out) override;
 };
 
 }  // namespace foveal

@@ -8,11 +8,11 @@
 namespace foveal {
 namespace {
 
-/// Says whether there is a `text_config` at any depth.
+/// Says whether there is a `text_config` at any depth. A talker's vocabulary is of sounds, and stays.
 bool resize_text_configs(Json& config, int vocabulary) {
   bool has_any = false;
   for (const auto& [key, section] : config.items()) {
-    if (!section.is_object()) continue;
+    if (!section.is_object() || key == "talker_config") continue;
     if (key == "text_config") section["vocab_size"] = vocabulary;
     has_any |= key == "text_config" || resize_text_configs(section, vocabulary);
   }

@@ -30,9 +30,9 @@ void write_exports(const Arguments& all, std::span<const std::string> results, C
   }
   if (!arguments.markdown) return;
   const jobs::MarkdownOptions options{
-      .only_missing = arguments.is_ocr, .password = all.request.password, .on_notice = [&](const std::string& text) {
-        console.notice(all.speller.spell(text));
-      }};
+      .only_missing = arguments.takes == jobs::Takes::kPages,
+      .password = all.request.password,
+      .on_notice = [&](const std::string& text) { console.notice(all.speller.spell(text)); }};
   const int files = jobs::write_markdown(items, *arguments.markdown, options);
   console.status(fmt::format("Wrote {} to {}", counted(files, "Markdown file"), *arguments.markdown));
 }

@@ -1,7 +1,6 @@
 #include <fmt/ranges.h>
 
 #include <map>
-#include <unordered_set>
 
 #include "api/json_text.h"
 #include "base/error.h"
@@ -96,8 +95,6 @@ jobs::Question question_about_pages(const Arguments& arguments) {
 }
 
 int ocr_to_stdout(const Arguments& arguments, Console& console) {
-  if (arguments.batch.mix || arguments.batch.redo)
-    refuse("--mix and --redo are about earlier results, so they need -o DIR");
   const jobs::Question question = question_about_pages(arguments);
   const jobs::Inputs inputs = list_inputs(arguments, true, nullptr, console);
   OcrReport report(arguments, inputs.items.front().source != inputs.items.back().source, console);
@@ -114,13 +111,8 @@ int ocr_to_folder(Arguments arguments, const std::string& folder, Console& conso
   arguments.batch.markdown = folder;
   write_exports(arguments, {&path, 1}, console);
 
-  // The report also covers the pages that earlier runs did.
-  std::unordered_set<std::string_view> asked;
-  for (const jobs::Item& item : inputs.items) asked.insert(item.id);
   OcrReport report(arguments, false, console);
-  jobs::FinishedItems({&path, 1}).for_each([&](const PageEntry& page) {
-    if (asked.contains(page.id)) report.take(page);
-  });
+  for_each_result(path, inputs, [&](const PageEntry& page) { report.take(page); });
   return report.finish();
 }
 
@@ -142,7 +134,7 @@ Command declare_ocr(Arguments& to) {
   add_files(command, to, "PDFs, pictures, or folders of them");
   command.set_defaults = [&] {
     set_job_defaults(to);
-    to.batch.is_ocr = true;
+    to.batch.takes = jobs::Takes::kPages;
   };
   command.heading("The job");
   command.text("-o,--output", "DIR", "Write NAME.md for each document. The same command again does what is left",

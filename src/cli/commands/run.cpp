@@ -6,6 +6,7 @@
 #include "cli/json_output.h"
 #include "cli/load.h"
 #include "cli/options/options.h"
+#include "cli/speech_file.h"
 #include "text/text_file.h"
 
 namespace foveal {
@@ -22,6 +23,11 @@ int run_command(const Arguments& arguments, Console& console) {
   if (arguments.prediction_file) request.prediction = read_text_file(*arguments.prediction_file);
   std::optional<Drawing> drawing;
   if (arguments.drawing_file) drawing.emplace(*arguments.drawing_file, request);
+  std::optional<SpeechFile> speech;
+  if (arguments.speech_file) speech.emplace(*arguments.speech_file, request);
+  if (!speech && (!request.voice.empty() || request.voice_temperature)) {
+    refuse("--voice and --voice-temperature are for a spoken answer; add --speak OUT.wav");
+  }
   for (const std::string& notice : conversation.notices) console.notice(notice);
 
   LoadedModel model = load_model(arguments, console);
@@ -35,6 +41,7 @@ int run_command(const Arguments& arguments, Console& console) {
     console.print(result_json(result, model.load_ms, request.logprobs > 0));
   }
   if (drawing) drawing->save(result, console);
+  if (speech) speech->save(result);
   show_timings(result, console);
   return 0;
 }
@@ -67,6 +74,12 @@ Command declare_run(Arguments& to) {
   command.flag("--json", "One JSON object with the text, token ids, notices and timings", to.json);
   command.number<int>("--logprobs", "With --json, the N likeliest tokens at each step", to.request.logprobs,
                       {0, kMaxLogprobs});
+  command.heading("Speech");
+  command.text("--speak", "OUT.wav", "Also say the answer, into this file", [&](const std::string& value) {
+    to.speech_file = value;
+    to.request.speak = true;
+  });
+  add_voice_options(command, to.request);
   return command;
 }
 

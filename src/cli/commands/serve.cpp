@@ -132,6 +132,8 @@ Command declare_serve(Arguments& to) {
   add_show_schema_option(command, to);
   add_media_options(command, to.request);
   add_sampling_options(command, to.request.sampling);
+  command.heading("Speech");
+  add_voice_options(command, to.request);
   add_output_options(command, to);
   return command;
 }

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <unordered_set>
 
 #include "api/field.h"
 #include "api/json_text.h"
@@ -104,8 +103,6 @@ class TranscriptReport {
 };
 
 int transcribe_to_stdout(const Arguments& arguments, const jobs::Question& question, Console& console) {
-  if (arguments.batch.mix || arguments.batch.redo)
-    refuse("--mix and --redo are about earlier results, so they need -o DIR");
   const jobs::Inputs inputs = list_inputs(arguments, true, nullptr, console, [&] { return question.cutting; });
   const bool has_several = inputs.items.front().source != inputs.items.back().source;
   if (has_several && !arguments.json && arguments.speech.format != TranscriptFormat::kText) {
@@ -124,12 +121,8 @@ int transcribe_to_folder(const Arguments& arguments, const jobs::Question& quest
   const jobs::Inputs inputs = list_inputs(arguments, true, &results, console, [&] { return question.cutting; });
   resume_job(arguments, question, inputs, true, results, console);
 
-  std::unordered_set<std::string_view> asked;
-  for (const jobs::Item& item : inputs.items) asked.insert(item.id);
   TranscriptReport report(arguments, false, console);
-  jobs::FinishedItems({&path, 1}).for_each([&](const PieceEntry& piece) {
-    if (asked.contains(piece.id)) report.take(piece);
-  });
+  for_each_result(path, inputs, [&](const PieceEntry& piece) { report.take(piece); });
   return report.finish();
 }
 
@@ -155,7 +148,7 @@ Command declare_transcribe(Arguments& to) {
   add_files(command, to, "Sound files, videos, or folders of them");
   command.set_defaults = [&] {
     set_job_defaults(to);
-    to.batch.is_transcribe = true;
+    to.batch.takes = jobs::Takes::kRecordings;
   };
   command.heading("The transcript");
   const auto set_format = [&](const std::string& value) {

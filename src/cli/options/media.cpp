@@ -42,4 +42,14 @@ void add_media_options(Command& command, Request& to) {
   command.flag("--no-video", "Leave out a video's frames", [&] { clips.video = false; });
 }
 
+void add_voice_options(Command& command, Request& to) {
+  const auto set_voice = [&](const std::string& value) {
+    if (trim(value).empty()) refuse("--voice is empty; name one, or leave the option out");
+    to.voice = value;
+  };
+  command.text("--voice", "NAME", "Of a model that speaks (default: its usual one)", set_voice, Repeat::kLast);
+  command.number<float>("--voice-temperature", "For the speech; 0 is greedy (default: the model's)",
+                        to.voice_temperature, {});
+}
+
 }  // namespace foveal

@@ -31,6 +31,7 @@ void add_retrieval_options(Command& command, Arguments& to);
 void add_document_options(Command& command, Request& to);
 void add_part_of_recording_options(Command& command, ClipOptions& to);
 void add_speech_options(Command& command, SpeechArguments& to);
+void add_voice_options(Command& command, Request& to);
 /// Those for documents, and those for video and sound.
 void add_media_options(Command& command, Request& to);
 void add_sampling_options(Command& command, Sampling& to);

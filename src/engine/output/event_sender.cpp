@@ -12,11 +12,13 @@ void EventSender::send_notice(std::string text) {
 
 void EventSender::send_text(Text piece) {
   const bool has_calls = !piece.tool_calls.empty() || !piece.call_pieces.empty();
-  if (piece.text.empty() && piece.reasoning.empty() && !has_calls && piece.scores.empty()) return;
+  if (piece.text.empty() && piece.reasoning.empty() && !has_calls && piece.scores.empty() && piece.speech.empty())
+    return;
   result_.text += piece.text;
   result_.reasoning += piece.reasoning;
   std::ranges::copy(piece.tool_calls, std::back_inserter(result_.tool_calls));
   std::ranges::copy(piece.scores, std::back_inserter(result_.scores));
+  result_.speech.insert(result_.speech.end(), piece.speech.begin(), piece.speech.end());
   channel_->send(std::move(piece));
 }
 

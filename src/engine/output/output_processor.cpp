@@ -34,7 +34,11 @@ std::optional<FinishReason> OutputProcessor::add_token(ChosenToken token) {
   if (token.score && params_.scores) unsent_.scores.push_back(*std::move(token.score));
 
   const bool was_reasoning = parser_.is_in_reasoning();
-  if (!token.is_end_token || params_.include_stop_str_in_output) parse(detokenizer_.push(token.id), false);
+  if (!token.is_end_token || params_.include_stop_str_in_output) {
+    std::string piece = detokenizer_.push(token.id);
+    const std::string shown = parse(piece, false);
+    if (spoken_ != nullptr && !token.is_end_token) spoken_->add(token.id, std::move(piece), shown);
+  }
   if (was_reasoning || parser_.is_in_reasoning()) ++result.reasoning_tokens;
   if (token.is_end_token || stop_strings_.stopped() || token.ends_grammar) return FinishReason::kStop;
   if (std::optional<StopChecker::Stop> stop = stop_checker_.check(result.token_ids)) {
@@ -51,26 +55,30 @@ std::optional<TokenId> OutputProcessor::forced_token() const {
 }
 
 // Stop strings apply to the answer's text alone, and not to an echoed prompt, reasoning or tool calls.
-void OutputProcessor::parse(std::string_view text, bool is_last) {
+std::string OutputProcessor::parse(std::string_view text, bool is_last) {
   const std::string echoed = std::exchange(unsent_.text, {});
   parser_.push(text, unsent_);
   if (is_last) parser_.finish(unsent_);
-  unsent_.text = echoed + stop_strings_.push(unsent_.text);
-  if (is_last) unsent_.text += stop_strings_.finish();
+  std::string shown = stop_strings_.push(unsent_.text);
+  if (is_last) shown += stop_strings_.finish();
+  unsent_.text = echoed + shown;
+  return shown;
 }
 
-void OutputProcessor::finish(FinishReason reason, bool is_grammar_unfinished) {
-  parse(detokenizer_.finish(), true);
+FinishReason OutputProcessor::finish(FinishReason reason, bool is_grammar_unfinished) {
+  const std::string piece = detokenizer_.finish();
+  const std::string shown = parse(piece, true);
   events_.send_text(std::exchange(unsent_, {}));
   // What the parser held back may have completed a stop string.
   if (reason == FinishReason::kLength && stop_strings_.stopped()) reason = FinishReason::kStop;
+  if (spoken_ != nullptr) spoken_->finish(piece, shown, reason == FinishReason::kLength);
   events_.result().stop_string = stop_strings_.found();
   if (is_grammar_unfinished && reason != FinishReason::kCancelled) {
     events_.send_notice(fmt::format("the answer was cut off before its {} was whole", params_.bound_part));
   }
   if (params_.format.box_scale > 0) add_boxes();
   if (params_.parse_page) events_.result().markdown = params_.parse_page(events_.result().text, {}).markdown;
-  events_.send_result(reason);
+  return reason;
 }
 
 void OutputProcessor::add_boxes() {

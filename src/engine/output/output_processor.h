@@ -7,6 +7,7 @@
 #include "engine/output/event_sender.h"
 #include "engine/output/stop_checker.h"
 #include "engine/sampling/token_chooser.h"
+#include "engine/speech/spoken_text.h"
 #include "text/detokenizer.h"
 #include "text/output_parser.h"
 #include "text/stop_strings.h"
@@ -30,12 +31,16 @@ class OutputProcessor {
   /// The token that must come next, if the reasoning has had all the tokens that it may.
   std::optional<TokenId> forced_token() const;
 
-  /// Sends what the stages still hold, and then the `Result`.
-  void finish(FinishReason reason, bool is_grammar_unfinished);
+  /// It is told what becomes of each token.
+  void also_tell(SpokenText& spoken) { spoken_ = &spoken; }
+
+  /// Sends what the stages still hold, and gives the reason that the `Result` is to have.
+  FinishReason finish(FinishReason reason, bool is_grammar_unfinished);
 
  private:
   void echo(const std::vector<TokenId>& prompt, const Tokenizer& tokenizer);
-  void parse(std::string_view text, bool is_last);
+  /// Gives what the answer's text grows by.
+  std::string parse(std::string_view text, bool is_last);
   void add_boxes();
 
   const GenerationParams& params_;
@@ -44,6 +49,7 @@ class OutputProcessor {
   StopStrings stop_strings_;
   StopChecker stop_checker_;
   EventSender& events_;
+  SpokenText* spoken_ = nullptr;
   Text unsent_;
 };
 

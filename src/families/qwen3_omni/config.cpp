@@ -3,6 +3,7 @@
 #include "families/config_fields.h"
 #include "families/decoder_config.h"
 #include "families/qwen3_omni/audio_encoder.h"
+#include "families/qwen3_omni/voice/config.h"
 #include "families/qwen3_vl/config.h"
 
 namespace foveal::qwen3_omni {
@@ -73,6 +74,10 @@ Architecture read_config(const Settings& given) {
   // The release names no eos_token_id, and transformers stops the thinker at the end of its turn.
   if (is_whole)
     architecture.end_tokens = whole.get<std::vector<int>>(key_or_alias(whole, "im_end_token_id", "eos_token_id"));
+  if (is_whole && whole.has("talker_config") && whole.get("enable_audio_output", true)) {
+    architecture.read_voice = std::bind_front(read_voice, whole, architecture.model.decoder,
+                                              architecture.inputs.placeholders.positions_per_second);
+  }
   return architecture;
 }
 

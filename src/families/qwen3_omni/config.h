@@ -10,7 +10,7 @@ inline constexpr qwen3_vl::MergerNames kMergers = {"merger_list", "ln_q", "mlp.0
 /// Reads the `audio_config` and the `audio_token_id` of the architecture's config.
 void add_audio_encoder(Architecture& architecture, const std::string& module);
 
-/// Of Omni, only the thinker runs. Takes its config too, where it was saved alone.
+/// Takes the thinker's config too, where it was saved alone.
 Architecture read_config(const Settings& given);
 
 }  // namespace foveal::qwen3_omni

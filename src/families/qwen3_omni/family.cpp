@@ -1,5 +1,5 @@
-// Qwen3-Omni's thinker (arXiv 2509.17765): Qwen3-VL with experts and an audio encoder. The positions of frames and of
-// sound tell their time.
+// Qwen3-Omni (arXiv 2509.17765). Its thinker is Qwen3-VL with experts and an audio encoder, and the positions of frames
+// and of sound tell their time. What says the thinker's answer is in voice/.
 #include "families/family.h"
 
 #include "families/qwen3/answer_format.h"
@@ -32,6 +32,7 @@ extern const Family kQwen3Omni = {
                              .instruction_with_language = "Transcribe the {} audio into text."},
     .suggested_model = "Qwen/Qwen3-Omni-30B-A3B-Instruct",
     .suggested_for = {MediaKind::kAudio},
+    .speaks = true,
 };
 
 }  // namespace foveal

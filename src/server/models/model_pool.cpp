@@ -41,7 +41,8 @@ struct ModelPool::Slot {
     return must_stay() ? INFINITY
                        : keep_s - (leases > 0 ? 0 : std::chrono::duration<double>(Clock::now() - last_use).count());
   }
-  bool is_due() const { return engine && leases == 0 && (is_leaving || seconds_left() <= 0); }
+  bool takes_requests() const { return engine && !is_leaving && !is_broken; }
+  bool is_due() const { return engine && leases == 0 && (!takes_requests() || seconds_left() <= 0); }
 
   CatalogEntry model;
   std::unique_ptr<Engine> engine;
@@ -49,6 +50,7 @@ struct ModelPool::Slot {
   int leases = 0;
   Clock::time_point last_use = Clock::now();
   bool is_leaving = false;
+  bool is_broken = false;
 };
 
 ModelPool::Lease::~Lease() {
@@ -83,7 +85,7 @@ void ModelPool::announce() {
 void ModelPool::release(Slot& slot) {
   slot.last_use = Slot::Clock::now();
   // One of several gets a fresh start, as a server of one model does when it is restarted.
-  if (slot.model->options.takes_turns && !is_healthy(*slot.engine)) slot.keep_s = 0;
+  if (slot.model->options.takes_turns && !is_healthy(*slot.engine)) slot.is_broken = true;
   if (--slot.leases == 0) announce();
 }
 
@@ -126,7 +128,7 @@ void ModelPool::unload(const CatalogEntry& model) {
 
 void ModelPool::grant_all() {
   waiters_.remove_if([](Waiter* waiter) {
-    waiter->is_granted = waiter->slot->engine && !waiter->slot->is_leaving;
+    waiter->is_granted = waiter->slot->takes_requests();
     waiter->slot->leases += waiter->is_granted ? 1 : 0;
     return waiter->is_granted;
   });
@@ -214,12 +216,14 @@ void ModelPool::load(Slot& slot, std::unique_lock<std::mutex>& lock, const std::
 
 void ModelPool::unload(Slot& slot, std::unique_lock<std::mutex>& lock) {
   std::unique_ptr<Engine> engine = std::move(slot.engine);
-  const bool makes_room = std::exchange(slot.is_leaving, false);
+  const char* reason = slot.is_leaving ? "to make room" : "as it was idle";
+  if (slot.is_broken) reason = "as it can answer no more";
+  slot.is_leaving = slot.is_broken = false;
   add_counts(engine->statistics(), unloaded_.engines);
   lock.unlock();
   engine.reset();
   return_free_memory();
-  log_(fmt::format("Unloaded {}, {}", slot.model->served.name, makes_room ? "to make room" : "as it was idle"));
+  log_(fmt::format("Unloaded {}, {}", slot.model->served.name, reason));
   lock.lock();
 }
 

@@ -92,7 +92,7 @@ TEST_P(Matmul, HasEachActivationToFloatPrecision) {
   for (int i = -100; i <= 100; ++i) source.bias.push_back(static_cast<float>(i) / 12);
   Rows x = Rows::random(1, 1, 1);
   auto tested = backend();
-  for (const Activation activation : {Activation::kGeluTanh, Activation::kGeluErf}) {
+  for (const Activation activation : {Activation::kGeluTanh, Activation::kGeluErf, Activation::kSilu}) {
     const std::vector<float> expected = product(reference, x, source, activation);
     const std::vector<float> found = product(*tested, x, source, activation);
     for (std::size_t i = 0; i < expected.size(); ++i) EXPECT_NEAR(found[i], expected[i], 3e-6) << source.bias[i];

@@ -38,6 +38,19 @@ TEST_F(ModelPools, UnloadNoMoreThanTheyMust) {
   EXPECT_FALSE(pool.loaded_until(large));
 }
 
+TEST_F(ModelPools, GiveNoMoreRequestsToAModelThatHasFailed) {
+  const CatalogEntry entry = of_size("fragile", 2);
+  {
+    const ModelPool::Lease earlier = pool.lease(entry, {}, [] {});
+    const std::filesystem::path weights = model.folder.path() / "model.safetensors";
+    last_write_time(weights, last_write_time(weights) + std::chrono::seconds(1));
+    EXPECT_THROW(pool.lease(entry, {}, [] {}).engine().check_health(), Error);
+    EXPECT_THROW(pool.lease(entry, {}, [] { throw InputError("it has to wait"); }), InputError);
+  }
+  use(entry);
+  EXPECT_EQ(pool.totals().loads, 2);
+}
+
 TEST_F(ModelPools, ServeManyWhoComeAndGo) {
   const std::vector<CatalogEntry> entries = {of_size("a", 4), of_size("b", 5), of_size("c", 6)};
   std::vector<std::future<void>> clients(6);

@@ -40,6 +40,8 @@ __attribute__((noinline)) void write_out(const PanelProduct product) {
       return write([](const float* sums) { return gelu_tanh<Isa>(load<Floats>(sums)); });
     case Epilogue::kGeluErf:
       return write([](const float* sums) { return gelu_erf<Isa>(load<Floats>(sums)); });
+    case Epilogue::kSilu:
+      return write([](const float* sums) { return silu<Isa>(load<Floats>(sums)); });
     case Epilogue::kSiluGate:
       return write([](const float* sums) { return silu<Isa>(load<Floats>(sums)) * load<Floats>(sums + Columns / 2); });
   }

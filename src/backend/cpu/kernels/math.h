@@ -53,6 +53,19 @@ FOVEAL_INLINE V rough_exp2(V x, float scale) {
   }
 }
 
+/// The square has a period of pi, so x is first brought within half of that from zero. Taylor's series to the eleventh
+/// power is then within 6e-8.
+template <class Isa, class V>
+FOVEAL_INLINE V sine_squared(V x) {
+  constexpr float kPiHigh = 3.140625F;  // It has few enough bits for its multiples to be exact.
+  constexpr float kPiLow = 9.67653590e-4F;
+  const V turns = (x * 0.31830989F + kRounder) - kRounder;
+  const V rest = (x - turns * kPiHigh) - turns * kPiLow;
+  const V sine =
+      rest * polynomial<Isa>(rest * rest, 1.0F, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880, -1.0F / 39916800);
+  return sine * sine;
+}
+
 /// x / (1 + 2^exponent)
 template <class Isa, class V>
 FOVEAL_INLINE V logistic_share(V x, V exponent) {

@@ -6,6 +6,7 @@
 #include "backend/cpu/kernels/matmul.h"
 #include "backend/cpu/kernels/norm.h"
 #include "backend/cpu/kernels/tower_attention.h"
+#include "backend/cpu/kernels/vocoder.h"
 
 namespace foveal::cpu {
 namespace {
@@ -25,6 +26,8 @@ constexpr Kernels make_kernels() {
           .tower_attention = TowerAttention<Dot8, ValueDot8>::kernels(),
           .delta_net = {convolve_head<Isa>, recur_strip<Isa>, gated_norm<Isa>},
           .gate_by_sigmoid = gate_by_sigmoid<Isa>,
+          .convolve_depthwise = convolve_depthwise<Isa>,
+          .snake = snake<Isa>,
           .add_rms_norm = add_rms_norm<Isa>,
           .add_layer_norm = add_layer_norm<Isa>,
           .add_energies = add_energies<Isa>,

@@ -41,15 +41,16 @@ __device__ Piece load_weights(const PackedWeights& weights, int expert, int row,
 }
 
 /// `second` is the up of a gated matrix.
-__device__ float finish(const PackedWeights& weights, Gelu gelu, int output, float sum, float second) {
+__device__ float finish(const PackedWeights& weights, Epilogue epilogue, int output, float sum, float second) {
   constexpr float kRootOfTwoOverPi = 0.7978845608F;
   constexpr float kRootOfHalf = 0.7071067812F;
   const float x = weights.bias != nullptr ? sum + weights.bias[output] : sum;
   if (weights.gated) {
     return x / (1 + expf(-x)) * (weights.bias != nullptr ? second + weights.bias[weights.outputs + output] : second);
   }
-  if (gelu == Gelu::kTanh) return x / 2 * (1 + tanhf(kRootOfTwoOverPi * (x + 0.044715F * x * x * x)));
-  return gelu == Gelu::kErf ? x / 2 * (1 + erff(x * kRootOfHalf)) : x;
+  if (epilogue == Epilogue::kSilu) return x / (1 + expf(-x));
+  if (epilogue == Epilogue::kGeluTanh) return x / 2 * (1 + tanhf(kRootOfTwoOverPi * (x + 0.044715F * x * x * x)));
+  return epilogue == Epilogue::kGeluErf ? x / 2 * (1 + erff(x * kRootOfHalf)) : x;
 }
 
 /// A warp's products of one row of weights with `count` rows of inputs.
@@ -94,7 +95,7 @@ __global__ void matvec(Matvec job) {
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
       if (r >= count || lane() != 0) continue;
-      row_of(job.out, target_of(first + r))[output] = finish(job.weights, job.gelu, output, sums[r], ups[r]);
+      row_of(job.out, target_of(first + r))[output] = finish(job.weights, job.epilogue, output, sums[r], ups[r]);
     }
   }
 }
@@ -120,7 +121,7 @@ __global__ void finish_product(FinishProduct job) {
   if (row >= job.out.rows) return;
   const float* sums = row_of(job.sums, row);
   row_of(job.out, row)[output] =
-      finish(job.weights, job.gelu, output, sums[output], job.weights.gated ? sums[job.out.columns + output] : 0);
+      finish(job.weights, job.epilogue, output, sums[output], job.weights.gated ? sums[job.out.columns + output] : 0);
 }
 
 template <Format kFormat>
