@@ -7,7 +7,15 @@ if(NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::cublas)
   return()
 endif()
 
-set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+# A toolkit refuses a host compiler that is newer than itself.
+include(CheckLanguage)
+set(ENV{CUDACXX} ${CUDAToolkit_NVCC_EXECUTABLE})
+check_language(CUDA)
+if(NOT CMAKE_CUDA_COMPILER)
+  message(WARNING "${CUDAToolkit_NVCC_EXECUTABLE} does not work with this compiler, so --device cuda is left out. "
+                  "To have it, set CUDAHOSTCXX to an older g++, and configure a new build folder.")
+  return()
+endif()
 if(NOT CMAKE_CUDA_ARCHITECTURES)
   # For cards after Hopper, the driver compiles the PTX.
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
@@ -27,7 +35,14 @@ file(GLOB sources CONFIGURE_DEPENDS backend/cuda/*.cpp)
 add_library(foveal_cuda MODULE ${sources})
 target_link_libraries(foveal_cuda PRIVATE foveal_cuda_kernels foveal_backend CUDA::cudart_static CUDA::cublas)
 target_link_options(foveal_cuda PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
-set_target_properties(foveal_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON CUDA_STANDARD 17)
+set_target_properties(foveal_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON CUDA_STANDARD 17)
+
+# Only someone who works on foveal wants the build to stop at a fault in the module.
+if(NOT FOVEAL_WERROR AND NOT FOVEAL_CORE_ONLY)
+  set(launcher ${PROJECT_SOURCE_DIR}/cmake/may-fail.sh)
+  set_target_properties(foveal_cuda foveal_cuda_kernels PROPERTIES CUDA_COMPILER_LAUNCHER ${launcher}
+                        CXX_COMPILER_LAUNCHER ${launcher} CXX_LINKER_LAUNCHER ${launcher})
+endif()
 
 find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})

@@ -1,3 +1,10 @@
+set(least_compiler_GNU 12)
+set(least_compiler_Clang 16)
+if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS "${least_compiler_${CMAKE_CXX_COMPILER_ID}}")
+  message(FATAL_ERROR "foveal needs GCC 12 or Clang 16, and this is ${CMAKE_CXX_COMPILER_ID} "
+                      "${CMAKE_CXX_COMPILER_VERSION}. Set CXX to one of those. ${FOVEAL_WHEEL_HINT}")
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -5,6 +5,25 @@ set -euo pipefail
 
 say() { echo "foveal: $*" >&2; }
 
+# The oldest versions that foveal builds with, where a system that is still in use has older ones.
+declare -A least_versions=([cmake]=3.25 [g++]=4:12 [libcurl4-openssl-dev]=7.85 [libfmt-dev]=9 [libhwloc-dev]=2.5
+  [libopenjp2-7-dev]=2.5 [libtiff-dev]=4.5 [libvips-dev]=8.13)
+
+# Fails if apt has only too old a version of one of these packages.
+check_versions() {
+  local package offered old=()
+  for package in "$@"; do
+    [[ -v least_versions[$package] ]] || continue
+    offered=$(LC_ALL=C apt-cache policy "$package" | sed -n 's/^ *Candidate: \([0-9].*\)/\1/p;T;q')
+    [[ -z $offered ]] || dpkg --compare-versions "$offered" ge "${least_versions[$package]}" ||
+      old+=("$package ${least_versions[$package]#*:} (it has ${offered#*:})")
+  done
+  ((${#old[@]})) || return 0
+  say "this system is too old to build foveal, which needs: $(IFS=,; echo "${old[*]}" | sed 's/,/, /g')"
+  say "nothing was installed. Use the wheel, which runs on any Linux with glibc 2.28: see docs/install.md"
+  return 1
+}
+
 # Installs those of the Debian or Ubuntu packages that are missing. On other systems, CMake names what it lacks.
 install_packages() {
   command -v dpkg-query >/dev/null || return 0
@@ -15,11 +34,13 @@ install_packages() {
   done
   ((${#missing[@]})) || return 0
 
-  say "installing ${missing[*]}"
+  check_versions "$@" || return
   ((EUID == 0)) || as_root=(sudo)
   local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
   # One unreachable source fails the update, though the others may have every package.
   "${apt[@]}" update >&2 || true
+  check_versions "$@" || return  # Before the update, apt may have known of no version at all.
+  say "installing ${missing[*]}"
   if ! "${apt[@]}" install --yes --no-install-recommends --no-remove "${missing[@]}" >/dev/null; then
     say "could not install them; as root, run: apt-get install ${missing[*]}"
     return 1

@@ -1,6 +1,6 @@
 #include "bindings/spelling.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 

@@ -6,6 +6,7 @@
 from foveal import _system  # noqa: F401 (it must come before any use of _core)
 
 # isort: split
+from foveal._check import check
 from foveal._core import version as __version__
 from foveal.conversation import Conversation
 from foveal.errors import ContextError, Error, InputError
@@ -37,4 +38,5 @@ __all__ = [
     "Transcription",
     "Video",
     "__version__",
+    "check",
 ]

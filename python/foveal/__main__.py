@@ -1,16 +1,14 @@
-"""The `foveal` command, which is a program of its own beside the compiled module."""
+"""Starts the `foveal` command."""
 
 import os
 import sys
-from pathlib import Path
 from typing import NoReturn
 
-from foveal import _core
+from foveal import _command
 
 
 def main() -> NoReturn:
-    program = str(Path(_core.__file__).with_name("foveal"))
-    os.execv(program, [program, *sys.argv[1:]])
+    os.execve(_command.program(), [_command.program(), *sys.argv[1:]], _command.environment())
 
 
 if __name__ == "__main__":

@@ -153,9 +153,10 @@ def _frames_input(video: Video, name: str, folder: Path) -> list[str]:
 
 
 def _join(inputs: list[str], file: Path, name: str) -> bytes:
-    if not shutil.which("ffmpeg"):
+    ffmpeg = shutil.which(Path(__file__).with_name("foveal-bundle") / "ffmpeg") or shutil.which("ffmpeg")
+    if not ffmpeg:
         raise Error(f"{name} needs ffmpeg, which is missing; on Debian or Ubuntu: apt-get install ffmpeg")
-    command = ["ffmpeg", "-nostdin", "-v", "error", *inputs, "-c:a", "pcm_f32le", str(file)]
+    command = [ffmpeg, "-nostdin", "-v", "error", *inputs, "-c:a", "pcm_f32le", str(file)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode != 0:
         raise Error(f"ffmpeg cannot take {name}: {done.stderr.strip()}")

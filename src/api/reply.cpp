@@ -1,6 +1,6 @@
 #include "api/reply.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <utility>

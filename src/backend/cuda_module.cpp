@@ -9,8 +9,8 @@ void* find_in_cuda_module(const char* name) {
   const SharedLibrary module("libfoveal_cuda.so");
   if (!module.is_loaded()) {
     fail(
-        "`device=cuda` cannot load its module ({}); install the CUDA toolkit and build foveal again, or use "
-        "`device=cpu`",
+        "`device=cuda` cannot load its module ({}); build foveal from source with a CUDA toolkit that takes your "
+        "compiler, or use `device=cpu`",
         module.error());
   }
   return module.find(name);

@@ -1,6 +1,6 @@
 #include "cli/answer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 

@@ -33,6 +33,7 @@ struct BatchArguments {
   std::optional<Per> per;
   int shard = 0;
   int shards = 1;
+  bool finds_shard = false;  ///< From `mpirun` or Slurm.
   int at_once = 16;
   bool mix = false;
   bool redo = false;
@@ -41,6 +42,12 @@ struct BatchArguments {
   std::optional<std::string> csv;
   std::optional<std::string> rows;
   std::optional<std::string> markdown;
+};
+
+struct CheckArguments {
+  std::optional<std::string> reference;
+  std::optional<std::string> python;
+  double tolerance = 0.03;
 };
 
 /// What the command line says. Each command reads its own share.
@@ -75,6 +82,8 @@ struct Arguments {
   server::Options server;
   BatchArguments batch;
   SpeechArguments speech;
+  CheckArguments check;
+  std::string shell;
 
   bool json = false;
   bool quiet = false;

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/load.h"
+#include "cli/own_shard.h"
 #include "foveal/ranks.h"
 
 namespace foveal {
@@ -113,6 +114,7 @@ Invocation parse_command_line(int argc, const char* const* argv) {
   if (arguments.tasks.contains(arguments.model) && arguments.models.size() == 1) {
     arguments.engine.task = arguments.tasks[arguments.model];
   }
+  if (arguments.batch.finds_shard) take_own_shard(arguments);
   const bool is_rank =
       chosen->loads_model && !arguments.model.empty() && is_later_rank(arguments.engine.tensor_parallel);
   invocation.command = is_rank ? rank_command : chosen->run;

@@ -9,6 +9,7 @@
 #include "cli/inputs.h"
 #include "cli/job_identity.h"
 #include "jobs/export/export.h"
+#include "jobs/link.h"
 #include "text/transcript_writer.h"
 #include "transcribe/languages.h"
 
@@ -39,6 +40,19 @@ void note_results_known_by_name(const Arguments& arguments, const jobs::Results&
       arguments.model));
 }
 
+std::vector<const jobs::Item*> addresses_of(const std::vector<jobs::Item>& items) {
+  std::vector<const jobs::Item*> addresses;
+  addresses.reserve(items.size());
+  for (const jobs::Item& item : items) addresses.push_back(&item);
+  return addresses;
+}
+
+void show_end(const jobs::Tally& tally, double seconds, Console& console) {
+  console.end_progress();
+  console.status(
+      fmt::format("Answered {} in {}, and {} failed", tally.done - tally.failed, duration_of(seconds), tally.failed));
+}
+
 /// `tick` is called on this thread, several times a second.
 jobs::Tally do_items(const Arguments& arguments, Engine& engine, const jobs::Question& question,
                      const jobs::JobIdentity& job, std::span<const jobs::Item* const> items, const jobs::Keep& keep,
@@ -49,9 +63,36 @@ jobs::Tally do_items(const Arguments& arguments, Engine& engine, const jobs::Que
     show_progress(so_far, items.size(), stopwatch.milliseconds() / 1000, console);
   };
   jobs::Tally tally = jobs::work_through(items, arguments.batch.at_once, question, job, engine, keep, report);
-  console.end_progress();
-  console.status(fmt::format("Answered {} in {}, and {} failed", tally.done - tally.failed,
-                             duration_of(stopwatch.milliseconds() / 1000), tally.failed));
+  show_end(tally, stopwatch.milliseconds() / 1000, console);
+  return tally;
+}
+
+/// The first group of lines is for each worker's start, and the second has the items.
+jobs::Tally have_workers_do(jobs::Link& link, bool has_files, jobs::JobIdentity& job,
+                            std::span<const jobs::Item* const> items, const jobs::Keep& keep, Console& console) {
+  link.send(has_files ? "files\n" : "requests\n");
+  link.end_group();
+  for (const jobs::Item* item : items) link.send(jobs::line_of(*item));
+  link.end_group();
+
+  const Stopwatch stopwatch;
+  jobs::Tally tally;
+  while (tally.done < std::ssize(items)) {
+    const std::optional<std::string> line = link.receive();
+    if (!line)
+      fail("the workers stopped with {} left; run the same command again", counted(items.size() - tally.done, "item"));
+    const auto [record, fields] = jobs::parts_of_line(*line);
+    if (!record.job.is_same_as(job)) {
+      fail(
+          "a worker has other weights or settings than the job; give every machine the same model and the same foveal");
+    }
+    job = record.job;  // The coordinator itself may have known the model only by its name.
+    keep(0, record, fields);
+    tally.count(record, fields);
+    show_progress(tally, items.size(), stopwatch.milliseconds() / 1000, console);
+    tally.new_errors.clear();
+  }
+  show_end(tally, stopwatch.milliseconds() / 1000, console);
   return tally;
 }
 
@@ -135,9 +176,9 @@ jobs::Inputs list_inputs(const Arguments& arguments, bool per_page, const jobs::
 
 void do_items_in_order(const Arguments& arguments, const jobs::Question& question, const jobs::Inputs& inputs,
                        const std::function<void(const jobs::FinishedItems::Entry&)>& take, Console& console) {
-  std::vector<const jobs::Item*> items;
-  items.reserve(inputs.items.size());
-  for (const jobs::Item& item : inputs.items) items.push_back(&item);
+  if (jobs::Link::open(jobs::Link::Role::kCoordinator))
+    refuse("a job on a cluster needs a place for its results; give -o DIR");
+  const std::vector<const jobs::Item*> items = addresses_of(inputs.items);
   // One file that cannot be read is not worth loading a model.
   if (items.size() == 1 && !items[0]->error.empty()) throw InputError(items[0]->error);
 
@@ -184,22 +225,26 @@ jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& questio
   console.status(fmt::format("{}, of which {} left", counted(inputs.items.size(), words_of(options.takes).item),
                              counted(left.size(), "is", "are")));
 
+  const auto keep = [&](std::size_t /*place*/, const jobs::Record& record, const Json& fields) {
+    // `ocr` and `transcribe` write only the files that are missing, so that corrections stay until there is news.
+    if (!record.name.empty() && (!record.failed || results.find(record.id) == nullptr)) {
+      std::error_code missing;
+      remove(output_path(arguments, record.name), missing);
+    }
+    results.append(record, fields);
+  };
   jobs::Tally tally;
   // Other ranks would wait for this one's engine.
-  if (!left.empty() || arguments.engine.tensor_parallel > 1 || (options.redo && job.content.empty())) {
+  const bool needs_model =
+      !left.empty() || arguments.engine.tensor_parallel > 1 || (options.redo && job.content.empty());
+  if (const auto link = jobs::Link::open(jobs::Link::Role::kCoordinator)) {
+    if (!left.empty()) tally = have_workers_do(*link, inputs.has_files, job, left, keep, console);
+  } else if (needs_model) {
     LoadedModel model = load_model(arguments, console);
     // Loading may have downloaded other weights than the results were made with.
     job = identify_job(arguments, question, per_page, &model, {job});
     left = jobs::items_left(inputs.items, results, job, others, question.limits);
     note_results_known_by_name(arguments, results, job, console);
-    const auto keep = [&](std::size_t /*place*/, const jobs::Record& record, const Json& fields) {
-      // `ocr` and `transcribe` write only the files that are missing, so that corrections stay until there is news.
-      if (!record.name.empty() && (!record.failed || results.find(record.id) == nullptr)) {
-        std::error_code missing;
-        remove(output_path(arguments, record.name), missing);
-      }
-      results.append(record, fields);
-    };
     tally = do_items(arguments, model.engine, question, job, left, keep, [] {}, console);
   }
   if (const int stay = results.tidy(inputs.items, inputs.sources, options.redo ? &job : nullptr); stay > 0) {
@@ -208,6 +253,25 @@ jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& questio
         stay));
   }
   return tally;
+}
+
+std::optional<int> work_for_coordinator(const Arguments& arguments, bool per_page,
+                                        const std::function<jobs::Question(bool has_files)>& question_of,
+                                        Console& console) {
+  const auto link = jobs::Link::open(jobs::Link::Role::kWorker);
+  if (!link) return {};
+  const jobs::Question question = question_of(link->receive() == "files\n");
+  link->receive();
+  LoadedModel model = load_model(arguments, console);
+  const jobs::JobIdentity job = identify_job(arguments, question, per_page, &model, {});
+  const auto send = [&](std::size_t /*place*/, const jobs::Record& record, const Json& fields) {
+    link->send(jobs::line_of(record, fields));
+  };
+  for (std::vector<jobs::Item> group; !(group = jobs::receive_items(*link)).empty(); link->end_group()) {
+    jobs::work_through(addresses_of(group), arguments.batch.at_once, question, job, model.engine, send,
+                       [](const jobs::Tally&) {});
+  }
+  return 0;
 }
 
 void for_each_result(const std::string& path, const jobs::Inputs& inputs,

@@ -35,6 +35,11 @@ std::filesystem::path output_path(const Arguments& arguments, const std::string&
 jobs::Tally resume_job(const Arguments& arguments, const jobs::Question& question, const jobs::Inputs& inputs,
                        bool per_page, jobs::Results& results, Console& console);
 
+/// If this process is a worker, as jobs/link.h explains, it does the items that it is sent, and gives the exit status.
+std::optional<int> work_for_coordinator(const Arguments& arguments, bool per_page,
+                                        const std::function<jobs::Question(bool has_files)>& question_of,
+                                        Console& console);
+
 /// Gives the stored result of each item in order, also those that earlier runs made.
 void for_each_result(const std::string& path, const jobs::Inputs& inputs,
                      const std::function<void(const jobs::FinishedItems::Entry&)>& take);

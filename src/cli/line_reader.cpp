@@ -1,6 +1,6 @@
 #include "cli/line_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <histedit.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "cli/prediction.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/result_json.h"
 #include "cli/table.h"
@@ -63,7 +63,7 @@ std::vector<Prediction::Stage> Prediction::stages() const {
 
 std::string Prediction::text() const {
   const auto ms = [](double value) { return fmt::format("{:12.2f}", value); };
-  Table table = {{"STAGE", "ONE CORE, MS", "PREDICTED MS", "      SERIAL", "       JOINS", "EFFICIENCY"}};
+  TextTable table = {{"STAGE", "ONE CORE, MS", "PREDICTED MS", "      SERIAL", "       JOINS", "EFFICIENCY"}};
   for (const Stage& stage : stages()) {
     if (stage.one_core_ms == 0) continue;
     table.push_back({stage.label, ms(stage.one_core_ms), ms(stage.predicted_ms), ms(stage.serial_ms),

@@ -1,6 +1,6 @@
 #include "cli/profile_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ Binding::Binding(const OperationProfile& operation, const MachineLimits& limits)
 
 std::string profile_text(const Profile& profile, double seconds) {
   const auto time = [&](double part) { return fmt::format("{:9.1f} {:5.1f}%", 1000 * part, 100 * part / seconds); };
-  Table table = {
+  TextTable table = {
       {"OPERATION", "SHAPE", "FORMAT", " ROWS", "  CALLS", "       MS   TIME", " GOP/S", "  GB/S", "OF ITS LIMIT"}};
   double rest = seconds;
   for (const OperationProfile& operation : profile.operations) {

@@ -4,7 +4,7 @@
 
 namespace foveal {
 
-std::string format_table(const Table& rows) {
+std::string format_table(const TextTable& rows) {
   std::vector<std::size_t> widths;
   for (const std::vector<std::string>& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));

@@ -5,9 +5,9 @@
 
 namespace foveal {
 
-using Table = std::vector<std::vector<std::string>>;
+using TextTable = std::vector<std::vector<std::string>>;
 
 /// Lines with the cells in columns. A row's last cell does not widen its column.
-std::string format_table(const Table& rows);
+std::string format_table(const TextTable& rows);
 
 }  // namespace foveal

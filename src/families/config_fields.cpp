@@ -1,6 +1,6 @@
 #include "families/config_fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "families/decoder_config.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

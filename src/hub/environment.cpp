@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "foveal/hub.h"
+#include "platform/bundle.h"
 #include "platform/file.h"
 #include "platform/variables.h"
 
@@ -70,6 +71,7 @@ bool may_make_symlinks() { return !is_true(variable({"HF_HUB_DISABLE_SYMLINKS"})
 HubSettings HubSettings::for_any_host() {
   HubSettings settings{.ca_file = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}),
                        .ca_folder = variable({"SSL_CERT_DIR"})};
+  if (settings.ca_file.empty()) settings.ca_file = bundled_authorities();
   const long seconds = std::strtol(variable({"HF_HUB_DOWNLOAD_TIMEOUT"}).c_str(), nullptr, 10);
   if (seconds > 0) settings.stall_seconds = std::min(seconds, 86400L);
   return settings;

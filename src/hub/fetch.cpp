@@ -1,6 +1,6 @@
 #include "hub/fetch.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

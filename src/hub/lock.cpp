@@ -1,6 +1,6 @@
 #include "hub/lock.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

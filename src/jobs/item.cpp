@@ -1,6 +1,6 @@
 #include "jobs/item.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -92,6 +92,13 @@ std::string line_of(const Record& record, const Json& fields) {
   return line.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
+std::pair<Record, Json> parts_of_line(const std::string& line) {
+  Json fields = Json::parse(line);
+  fields.erase("id");
+  fields.erase("foveal");
+  return {record_of({.text = line}, "a worker's result"), std::move(fields)};
+}
+
 std::optional<std::int64_t> read_records(const std::filesystem::path& path, const std::function<void(Record)>& take) {
   LineReader lines(path);
   for (LineReader::Line line; lines.next(line);) {

@@ -27,6 +27,8 @@ bool falls_short(const Json& fields);
 
 /// With its line end.
 std::string line_of(const Record& record, const Json& fields);
+/// What that line was made of.
+std::pair<Record, Json> parts_of_line(const std::string& line);
 
 /// Refuses a file that has other lines than results. Gives the offset of a last line that was torn, if there is one.
 std::optional<std::int64_t> read_records(const std::filesystem::path& path, const std::function<void(Record)>& take);

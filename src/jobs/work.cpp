@@ -1,6 +1,6 @@
 #include "jobs/work.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "jobs/plan.h"
 #include "platform/side_by_side.h"
@@ -16,24 +16,24 @@ Stamp stamp_of(const Item& item) {
   return stamp;
 }
 
-void count(const Record& record, const Json& fields, Tally& tally) {
-  ++tally.done;
+}  // namespace
+
+void Tally::count(const Record& record, const Json& fields) {
+  ++done;
   if (record.failed) {
-    ++tally.failed;
+    ++failed;
     const Json& error = fields["error"];
     const std::string message = error.is_string() ? error : error["message"];
-    tally.new_errors.push_back(message.find(record.id) == std::string::npos ? fmt::format("{}: {}", record.id, message)
-                                                                            : message);
+    new_errors.push_back(message.find(record.id) == std::string::npos ? fmt::format("{}: {}", record.id, message)
+                                                                      : message);
     return;
   }
   const Json& answer = fields.contains("response") ? fields["response"]["body"] : fields;
   const Json reason = (answer.contains("choices") ? answer["choices"][0] : answer).value("finish_reason", Json());
-  tally.with_notices += answer.value("notices", Json()).empty() ? 0 : 1;
-  tally.flagged += answer.contains("flag") ? 1 : 0;
-  tally.cut_off += reason == "length" || reason == "repetition" ? 1 : 0;
+  with_notices += answer.value("notices", Json()).empty() ? 0 : 1;
+  flagged += answer.contains("flag") ? 1 : 0;
+  cut_off += reason == "length" || reason == "repetition" ? 1 : 0;
 }
-
-}  // namespace
 
 Tally work_through(std::span<const Item* const> items, int at_once, const Question& question, const JobIdentity& job,
                    Engine& engine, const Keep& keep, const std::function<void(const Tally&)>& report) {
@@ -62,7 +62,7 @@ Tally work_through(std::span<const Item* const> items, int at_once, const Questi
     record.name = item.source->name;
     keep(place, record, fields);
     const std::scoped_lock lock(mutex);
-    count(record, fields, tally);
+    tally.count(record, fields);
   };
   side_by_side(items.size(), at_once, stopping, do_item, [&] {
     const std::scoped_lock lock(mutex);

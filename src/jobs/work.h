@@ -8,6 +8,8 @@
 namespace foveal::jobs {
 
 struct Tally {
+  void count(const Record& record, const Json& fields);
+
   int done = 0;  ///< With those that failed.
   int failed = 0;
   int with_notices = 0;

@@ -1,6 +1,6 @@
 #include "maxtext/models.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

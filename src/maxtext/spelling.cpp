@@ -1,6 +1,6 @@
 #include "maxtext/spelling.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace foveal::maxtext {
 

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "media/libvips.h"
+#include "platform/bundle.h"
 
 namespace foveal {
 namespace {
@@ -37,8 +38,9 @@ void draw_label(const Box& box, const Colour& colour, int stroke, Image& image) 
   const std::string font = fmt::format("sans {}", std::min(7 * stroke, 200));
   const LibvipsTurn turn(LibvipsTurn::kAlone);
   try {
-    const auto letters =
-        vips::VImage::text(static_cast<const char*>(plain.get()), vips::VImage::option()->set("font", font.c_str()));
+    vips::VOption* options = vips::VImage::option()->set("font", font.c_str());
+    if (const auto own = bundled("fonts/wqy-microhei.ttc"); !own.empty()) options->set("fontfile", own.c_str());
+    const auto letters = vips::VImage::text(static_cast<const char*>(plain.get()), options);
     std::size_t bytes = 0;
     const GlibMemory coverage(letters.write_to_memory(&bytes), g_free);
     const Size plate{letters.width() + 4 * stroke, letters.height() + 4 * stroke};
@@ -66,7 +68,7 @@ void draw_boxes(std::span<const Box> boxes, Image& image) {
   }
 }
 
-void save_png(const Image& image, const std::filesystem::path& path) {
+std::string png_of(const Image& image) {
   const LibvipsTurn turn(LibvipsTurn::kAlone);
   const auto pixels =
       vips::VImage::new_from_memory(const_cast<std::uint8_t*>(image.row(0)), image.bytes(), image.size().width,
@@ -75,8 +77,13 @@ void save_png(const Image& image, const std::filesystem::path& path) {
   std::size_t bytes = 0;
   pixels.write_to_buffer(".png", &start, &bytes);
   const GlibMemory png(start, g_free);
+  return {static_cast<const char*>(start), bytes};
+}
+
+void save_png(const Image& image, const std::filesystem::path& path) {
+  const std::string png = png_of(image);
   std::ofstream file(path, std::ios::binary);
-  if (!file.write(static_cast<const char*>(start), static_cast<std::streamsize>(bytes)).flush()) {
+  if (!file.write(png.data(), std::ssize(png)).flush()) {
     fail("cannot write {}: {}", path.string(), std::strerror(errno));
   }
 }

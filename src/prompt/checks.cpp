@@ -1,6 +1,6 @@
 #include "prompt/checks.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>

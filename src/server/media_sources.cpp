@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "hub/http.h"
 #include "media/format.h"
+#include "platform/bundle.h"
 #include "platform/file.h"
 
 namespace foveal::server {
@@ -113,6 +114,7 @@ std::string MediaSources::download(std::string url, const std::string& source, s
   curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(handle, CURLOPT_TIMEOUT, kDownloadSeconds);
   curl_easy_setopt(handle, CURLOPT_FAILONERROR, 1L);
+  if (const auto file = bundled_authorities(); !file.empty()) curl_easy_setopt(handle, CURLOPT_CAINFO, file.c_str());
   curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
   curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_bytes);
   curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_tick);

@@ -1,6 +1,6 @@
 #include "server/router.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "server/responses.h"

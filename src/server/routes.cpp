@@ -1,6 +1,6 @@
 #include "server/routes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/anthropic/call.h"
 #include "api/anthropic/protocol.h"

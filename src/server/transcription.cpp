@@ -1,6 +1,6 @@
 #include "server/transcription.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/openai/transcriptions.h"
 #include "server/completion.h"

@@ -1,6 +1,6 @@
 #include "text/parameter_types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <functional>

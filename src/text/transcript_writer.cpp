@@ -1,6 +1,6 @@
 #include "text/transcript_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "text/xml_call_grammar.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "text/parameter_types.h"
 #include "text/schema/compile.h"

@@ -28,6 +28,8 @@ COMMANDS = [
     "rm",
     "info",
     "bench",
+    "check",
+    "completion",
     "decode",
     "vllm_decode",
 ]
@@ -90,7 +92,7 @@ def test_each_help_has_an_example_that_is_good_usage(user, command):
 def test_the_manual_has_every_option(user):
     manual = "".join(
         (PHOTO.parents[1] / f"docs/{page}.md").read_text()
-        for page in ("commands", "batch", "server", "retrieval", "transcribe")
+        for page in ("commands", "batch", "server", "retrieval", "transcribe", "speech", "check")
     )
     manual = manual.replace("/save FILE --force", "")
     helps = "".join(user.run(command, "--help").stdout for command in ["-h", *COMMANDS])

@@ -118,3 +118,34 @@ def test_a_build_names_the_packages_that_it_lacks(tmp_path):
     command = ["cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON"]
     failed = subprocess.run(command, env=os.environ | {"PKG_CONFIG_LIBDIR": tmp_path}, capture_output=True, text=True)
     assert failed.returncode == 1 and re.search("apt-get install libfmt-dev .*libvips-dev", failed.stderr)
+
+
+def test_an_old_system_is_sent_to_the_wheel_before_anything_is_installed(tmp_path):
+    programs = {
+        "dpkg-query": "true",
+        "apt-cache": 'echo "  Candidate: $([ $2 = libvips-dev ] && echo 8.12.1-1 || echo 9:99)"',
+        "apt-get": f'echo "$@" >>{tmp_path}/calls',
+    }
+    for name, body in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    command = ["bash", "-c", "source scripts/setup.sh; install_build_packages"]
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    failed = subprocess.run(command, cwd=ROOT, env=os.environ | path, capture_output=True, text=True)
+    assert failed.returncode == 1 and "libvips-dev 8.13 (it has 8.12.1-1)" in failed.stderr and "wheel" in failed.stderr
+    assert not (tmp_path / "calls").exists()
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no CUDA toolkit")
+@pytest.mark.parametrize("refused", ["*", "*kernels/*"], ids=["the_compiler", "the_kernels"])
+def test_a_toolkit_that_fails_leaves_the_rest_of_the_build(tmp_path, refused):
+    host = tmp_path / "g++"
+    host.write_text(f'#!/bin/sh\ncase "$*" in {refused}) exit 1;; esac\nexec g++ "$@"\n')
+    host.chmod(0o755)
+    variables = os.environ | {"NVCC_PREPEND_FLAGS": f"-ccbin {host}"}
+    run("cmake", "-S", ROOT, "-B", tmp_path / "build", "-G", "Ninja", env=variables)
+    targets = run("ninja", "-C", tmp_path / "build", "-t", "targets", "all")
+    assert ("foveal_cuda_kernels" in targets) == (refused != "*")
+    if refused != "*":
+        built = run("ninja", "-C", tmp_path / "build", "foveal_cuda_kernels", env=variables)
+        assert "--device cuda is left out" in built

@@ -1,7 +1,7 @@
 // Any bytes, taken as a user's text, must come back from their tokens with no control token among them, or be refused.
 // Taken as a model's output, they must stream to the same UTF-8 however they are split.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <cstdint>

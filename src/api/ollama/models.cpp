@@ -1,6 +1,6 @@
 #include "api/ollama/models.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "api/ollama/reply.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <ctime>

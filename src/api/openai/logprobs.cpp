@@ -1,6 +1,6 @@
 #include "api/openai/logprobs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "api/openai/protocol.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/events.h"
 #include "api/extensions.h"

@@ -1,6 +1,6 @@
 #include "api/openai/reply.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 

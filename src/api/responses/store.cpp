@@ -1,6 +1,6 @@
 #include "api/responses/store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/field.h"
 

@@ -1,6 +1,6 @@
 #include "checkpoint/gguf/ollama_dialect.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "checkpoint/gguf/tensor_types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "checkpoint/orbax/orbax.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "checkpoint/orbax/zarr.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>

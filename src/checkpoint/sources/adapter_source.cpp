@@ -1,6 +1,6 @@
 #include "checkpoint/sources/adapter_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/json.h"
 #include "checkpoint/adapters/merged_checkpoint.h"

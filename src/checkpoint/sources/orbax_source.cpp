@@ -1,6 +1,6 @@
 #include "checkpoint/sources/orbax_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "checkpoint/orbax/locate.h"
 #include "checkpoint/orbax/orbax.h"

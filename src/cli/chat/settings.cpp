@@ -1,5 +1,7 @@
 #include "cli/chat/settings.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/sampling_options.h"

@@ -7,6 +7,7 @@
 #include "cli/load.h"
 #include "cli/options/options.h"
 #include "families/open_source.h"
+#include "foveal/ranks.h"
 #include "runtime/retrieval_config.h"
 
 namespace foveal {
@@ -110,7 +111,6 @@ int batch_command(const Arguments& arguments, Console& console) {
   const std::string output = options.output.value_or("");
   if (output.empty()) refuse("there is no file for the results; name one with -o OUT.jsonl");
   check_output(arguments, output);
-  jobs::Results results(output);
   const bool per_page = options.per ? options.per != Per::kFile : !arguments.schema_file;
   std::optional<Role> known_role;
   const auto role = [&] { return known_role ? *known_role : known_role.emplace(read_role(arguments, console)); };
@@ -119,10 +119,15 @@ int batch_command(const Arguments& arguments, Console& console) {
     const bool cuts = options.per == Per::kPiece || (options.per != Per::kFile && role() == Role::kTranscribes);
     return cuts ? std::optional(wanted_cutting) : std::nullopt;
   };
+  const auto whole_question = [&](bool has_files) {
+    jobs::Question question = question_of(arguments, has_files, has_files ? role() : Role::kAnswers, console);
+    if (has_files) question.cutting = question.transcription ? wanted_cutting : cutting();
+    return question;
+  };
+  if (const auto status = work_for_coordinator(arguments, per_page, whole_question, console)) return *status;
+  jobs::Results results(output);
   const jobs::Inputs inputs = list_inputs(arguments, per_page, &results, console, cutting);
-  jobs::Question question =
-      question_of(arguments, inputs.has_files, inputs.has_files ? role() : Role::kAnswers, console);
-  if (inputs.has_files) question.cutting = question.transcription ? wanted_cutting : cutting();
+  const jobs::Question question = whole_question(inputs.has_files);
   if (!question.cutting && arguments.speech.piece_seconds) refuse("--piece-seconds needs --per piece");
   if (question.cutting && !arguments.request.clips.audio) refuse("a piece is only sound, so --no-audio leaves nothing");
   if (inputs.cut_videos > 0 && !question.transcription && arguments.request.clips.video) {
@@ -145,7 +150,8 @@ int batch_command(const Arguments& arguments, Console& console) {
                                counted(tally.with_notices, "result has", "results have")));
   }
   write_exports(arguments, {&output, 1}, console);
-  return tally.failed > 0 ? 1 : 0;
+  // At any other status, mpirun would stop the shards that are still at work.
+  return tally.failed > 0 && !(options.finds_shard && describe_launch().ranks > 1) ? 1 : 0;
 }
 
 void add_job_options(Command& command, BatchArguments& to) {
@@ -157,12 +163,15 @@ void add_job_options(Command& command, BatchArguments& to) {
   command.text("--per", "page|file|piece", "What an item is (default: page, or file with --schema)", set_per,
                Repeat::kLast);
   const auto set_shard = [&](const std::string& value) {
+    to.finds_shard = lowercase(value) == "auto";
+    if (to.finds_shard) return;
     const std::size_t slash = value.find('/');
-    if (slash == std::string::npos) refuse("--shard must be I/N, as in 1/4, not '{}'", value);
+    if (slash == std::string::npos) refuse("--shard must be I/N, as in 1/4, or auto, not '{}'", value);
     to.shards = parse_number<int>("--shard's N", value.substr(slash + 1), {1});
     to.shard = parse_number<int>("--shard's I", value.substr(0, slash), {0, to.shards}) % to.shards;
   };
-  command.text("--shard", "I/N", "Do one of N parts, counted from 0 or from 1", set_shard, Repeat::kLast);
+  command.text("--shard", "I/N", "Do one of N parts, counted from 0 or from 1. With auto, mpirun or Slurm says which",
+               set_shard, Repeat::kLast);
   add_resume_options(command, to);
 }
 

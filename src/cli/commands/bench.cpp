@@ -93,7 +93,7 @@ std::vector<Measurement> measure(const std::vector<Result>& results) {
 
 std::string text_of(const BenchReport& report) {
   const auto number = [](double value) { return fmt::format("{:8.1f}", value); };
-  Table table = {{"STAGE", "UNIT", "  MEDIAN", "  LOWEST", " HIGHEST"}, {"Load", "ms", number(report.load_ms)}};
+  TextTable table = {{"STAGE", "UNIT", "  MEDIAN", "  LOWEST", " HIGHEST"}, {"Load", "ms", number(report.load_ms)}};
   for (const Measurement& measurement : report.measurements) {
     const auto [lowest, highest] = std::ranges::minmax(measurement.rounds);
     table.push_back({measurement.label, measurement.unit, number(measurement.median), number(lowest), number(highest)});

@@ -1,6 +1,6 @@
 #include "foveal/info.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -18,7 +18,7 @@ std::string format_count(std::int64_t count) {
   return value >= 1e9 ? fmt::format("{:.2f} billion", value / 1e9) : fmt::format("{:.1f} million", value / 1e6);
 }
 
-Table rows_of(const MachineInfo& machine) {
+TextTable rows_of(const MachineInfo& machine) {
   return {
       {"CPU", machine.cpu},
       {"Kernels", fmt::format("{} (of {})", machine.kernels, fmt::join(machine.supported_kernels, ", "))},
@@ -27,7 +27,7 @@ Table rows_of(const MachineInfo& machine) {
   };
 }
 
-void add_rows(Table& table, const ModelInfo& model, std::int64_t available_memory) {
+void add_rows(TextTable& table, const ModelInfo& model, std::int64_t available_memory) {
   table.emplace_back();
   table.push_back({"Architecture", model.architecture});
   table.push_back({"Parameters", format_count(model.parameters)});
@@ -70,7 +70,7 @@ int info_command(const Arguments& arguments, Console& console) {
   } else if (!arguments.engine.mmproj.empty() || !arguments.engine.lora.empty()) {
     refuse("--mmproj and --lora are for a MODEL; name one");
   }
-  Table table = rows_of(machine);
+  TextTable table = rows_of(machine);
   if (model) add_rows(table, *model, machine.available_memory);
   console.print(arguments.json ? info_json(machine, model) : format_table(table));
   return 0;

@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/units.h"
 #include "cli/commands/commands.h"
@@ -27,7 +27,7 @@ const char* state_of(const CachedModel& model) {
 }
 
 std::string table_of(const std::vector<CacheEntry>& entries) {
-  Table table = {{"MODEL", "SIZE", "PACKED", "STATE", "REVISIONS"}};
+  TextTable table = {{"MODEL", "SIZE", "PACKED", "STATE", "REVISIONS"}};
   const auto size = [](std::int64_t bytes) { return bytes > 0 ? format_bytes(bytes) : "-"; };
   for (const CacheEntry& entry : entries) {
     const CachedModel& model = entry.model;

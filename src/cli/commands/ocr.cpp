@@ -118,6 +118,8 @@ int ocr_to_folder(Arguments arguments, const std::string& folder, Console& conso
 
 int ocr_command(const Arguments& arguments, Console& console) {
   if (arguments.files.empty()) refuse("there is no INPUT; name PDFs, pictures or folders");
+  const auto question = [&](bool /*has_files*/) { return question_about_pages(arguments); };
+  if (const auto status = work_for_coordinator(arguments, true, question, console)) return *status;
   const std::optional<std::string>& folder = arguments.batch.output;
   return folder ? ocr_to_folder(arguments, *folder, console) : ocr_to_stdout(arguments, console);
 }

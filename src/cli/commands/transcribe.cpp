@@ -131,6 +131,8 @@ int transcribe_command(const Arguments& arguments, Console& console) {
   const jobs::Question question{.limits = limits_of(arguments),
                                 .transcription = transcribe_options_of(arguments),
                                 .cutting = cutting_of(arguments)};
+  const auto same_question = [&](bool /*has_files*/) { return jobs::Question(question); };
+  if (const auto status = work_for_coordinator(arguments, true, same_question, console)) return *status;
   const std::optional<std::string>& folder = arguments.batch.output;
   return folder ? transcribe_to_folder(arguments, question, *folder, console)
                 : transcribe_to_stdout(arguments, question, console);

@@ -1,6 +1,6 @@
 #include "engine/output/output_processor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "engine/output/stop_checker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace foveal {
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "media/headers.h"
+#include "platform/bundle.h"
 
 namespace foveal {
 namespace {
@@ -19,6 +20,11 @@ constexpr std::string_view kSignsOfACut[] = {"moov atom not found", "partial fil
                                              "filesize and duration do not match"};
 
 }  // namespace
+
+std::string ffmpeg_program(const char* name) {
+  const std::filesystem::path own = bundled(name);
+  return own.empty() ? name : own.string();
+}
 
 std::string FfmpegLog::first_error() const {
   constexpr std::size_t kLevelLength = std::string_view("[error] ").size();
@@ -59,10 +65,12 @@ std::unique_ptr<Process> FfmpegInput::start(Options command, const Options& outp
   }
 }
 
-std::unique_ptr<Process> FfmpegInput::probe(const Options& options) const { return start({"ffprobe"}, options); }
+std::unique_ptr<Process> FfmpegInput::probe(const Options& options) const {
+  return start({ffmpeg_program("ffprobe")}, options);
+}
 
 std::unique_ptr<Process> FfmpegInput::decode(const Options& input_options, const Options& output_options) const {
-  Options command = {"ffmpeg", "-nostdin"};
+  Options command = {ffmpeg_program("ffmpeg"), "-nostdin"};
   command.insert(command.end(), input_options.begin(), input_options.end());
   return start(std::move(command), output_options);
 }

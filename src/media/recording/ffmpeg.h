@@ -11,6 +11,9 @@
 
 namespace foveal {
 
+/// `name` is ffmpeg or ffprobe. Gives the wheel's own, or else the name, to be found on the PATH.
+std::string ffmpeg_program(const char* name);
+
 /// What they said of a file.
 class FfmpegLog {
  public:

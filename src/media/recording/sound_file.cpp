@@ -6,7 +6,7 @@
 
 #include "base/ascii.h"
 #include "base/error.h"
-#include "platform/process.h"
+#include "media/recording/ffmpeg.h"
 
 namespace foveal {
 namespace {
@@ -35,7 +35,8 @@ std::string wav_header(std::int64_t samples, int rate) {
 std::string compress(const std::string& wav, SoundFormat format) {
   const char* container = format == SoundFormat::kAac ? "adts" : name_of(format);
   try {
-    Process ffmpeg({"ffmpeg", "-nostdin", "-v", "error", "-f", "wav", "-i", "file:/dev/stdin", "-f", container, "-"},
+    Process ffmpeg({ffmpeg_program("ffmpeg"), "-nostdin", "-v", "error", "-f", "wav", "-i", "file:/dev/stdin", "-f",
+                    container, "-"},
                    *memory_file(wav));
     std::string file;
     for (char piece[1 << 16]; const std::size_t bytes = ffmpeg.read(piece, sizeof piece);) file.append(piece, bytes);

@@ -46,6 +46,10 @@ int threads_per_rank(const DecoderConfig& decoder, const EngineOptions& options)
   return std::max(1, (asked > 0 ? asked : usable_cores()) / sharing);
 }
 
+int cores_of_this_process() {
+  return std::max(1, usable_cores() / (is_bound_by_mpirun() ? 1 : describe_launch().ranks_on_this_machine));
+}
+
 std::vector<Core> own_cores(const EngineOptions& options, int threads, int rank) {
   if (!uses_mpi(options)) return cores_of_rank(allowed_cores(), threads, rank, options.tensor_parallel);
   const Launch launch = describe_launch();

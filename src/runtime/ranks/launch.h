@@ -15,4 +15,7 @@ int threads_per_rank(const DecoderConfig& decoder, const EngineOptions& options)
 /// The cores that a rank's threads are pinned to, or none.
 std::vector<Core> own_cores(const EngineOptions& options, int threads, int rank);
 
+/// Its share of the machine's, if `mpirun` has started others there that each run a whole model.
+int cores_of_this_process();
+
 }  // namespace foveal

@@ -2,7 +2,7 @@
 
 #include "server/http/connection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>

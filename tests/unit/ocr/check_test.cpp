@@ -1,6 +1,6 @@
 #include "ocr/check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "text/utf8.h"

@@ -1,6 +1,6 @@
 #include "families/idefics3/processor/tiler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

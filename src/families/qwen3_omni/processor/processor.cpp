@@ -1,6 +1,6 @@
 #include "families/qwen3_omni/processor/processor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "families/qwen3_vl/processor/processor.h"
 

@@ -1,6 +1,6 @@
 #include "families/qwen3_omni/voice/config.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/ascii.h"
 #include "base/json.h"

@@ -6,9 +6,11 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "media/pdf/program/page.h"
 
@@ -33,9 +35,21 @@ void send_one(const T& value) {
   send<T>({&value, 1});
 }
 
+/// Ends with null. Without any, PDFium looks in its usual ones, which are named here only to add the wheel's own.
+std::vector<const char*> font_folders() {
+  if (const char* chosen = std::getenv("FOVEAL_FONTS"); chosen != nullptr && *chosen != '\0') return {chosen, nullptr};
+  std::error_code missing;
+  static const auto kBundled =
+      std::filesystem::read_symlink("/proc/self/exe", missing).parent_path() / "../foveal-bundle/fonts";
+  if (!exists(kBundled, missing)) return {};
+  return {"/usr/share/fonts",         "/usr/share/X11/fonts/Type1",
+          "/usr/share/X11/fonts/TTF", "/usr/local/share/fonts",
+          kBundled.c_str(),           nullptr};
+}
+
 FpdfDocument open_stdin(const std::string& password) {
-  const char* folders[] = {std::getenv("FOVEAL_FONTS"), nullptr};
-  const FpdfConfig config{.font_folders = folders[0] != nullptr && *folders[0] != '\0' ? folders : nullptr};
+  static std::vector<const char*> folders = font_folders();
+  const FpdfConfig config{.font_folders = folders.empty() ? nullptr : folders.data()};
   FPDF_InitLibraryWithConfig(&config);
   struct stat status{};
   fstat(STDIN_FILENO, &status);
