@@ -35,7 +35,7 @@ def build_package(tree: Path) -> None:
     for python, stable_abi in [(TOOLS, True), (OLD_PYTHON, False)]:
         say(f"building foveal for {'Python 3.12 and later' if stable_abi else 'Python 3.11'}")
         configure(python, stable_abi)
-        run("cmake", "--build", WORK / "foveal", "--target", "_core", "foveal_command")
+        run("cmake", "--build", WORK / "foveal", "--target", "_core", "foveal_command", "--", "-k0")
         run("cmake", "--install", WORK / "foveal", "--prefix", tree, "--strip")
 
 

@@ -139,6 +139,9 @@ def build_vips(source: Path, _: str) -> None:
         shutil.copytree(VIPS_PARTS / part, headers, dirs_exist_ok=True)
     for part in (VIPS_PARTS / "include/vips", source / "cplusplus/include/vips"):
         shutil.copytree(part, headers / "vips", dirs_exist_ok=True)
+    # The binary does not export GLib's table of types, so the one that is needed is found by its name.
+    types = headers / "gobject/gparamspecs.h"
+    types.write_text(types.read_text().replace("g_param_spec_types[10]", 'g_type_from_name("GParamEnum")'))
     run(environment()["CXX"], "-c", "-O2", "-fPIC", f"-I{headers}", *source.glob("cplusplus/V*.cpp"), folder=source)
     run(environment()["AR"], "rcs", OWN_LIBRARIES / "lib/libvips-cpp.a", *source.glob("V*.o"))
     fields = {"Name": "vips-cpp", "Description": "libvips", "Version": VIPS_VERSION, "Cflags": f"-I{headers}"}

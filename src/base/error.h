@@ -26,7 +26,11 @@ class MemoryError : public Error {
 /// Turns down the caller's input.
 template <class... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+#if FMT_VERSION >= 100000
+  throw Refusal(fmt::format(format, std::forward<Args>(args)...), format.get());
+#else
   throw Refusal(fmt::format(format, std::forward<Args>(args)...), format);
+#endif
 }
 
 /// Reports a failure that the input did not cause.

@@ -19,10 +19,17 @@ void hold_closed_descriptors() {
   }
 }
 
+/// A container's first process gets no signal that it does not handle, so stopping the container would hang.
+void end_on_signals_as_first_process() {
+  if (getpid() != 1) return;
+  for (const int stop : {SIGINT, SIGTERM}) std::signal(stop, [](int signal) { _exit(128 + signal); });
+}
+
 }  // namespace
 
 int run_program(int argc, const char* const* argv) {
   hold_closed_descriptors();
+  end_on_signals_as_first_process();
   // So that writes fail with a cause. Ctrl-C keeps its default: no command has anything to clean up.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

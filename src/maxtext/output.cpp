@@ -53,8 +53,10 @@ std::string log_line(std::string_view message) {
   const auto now = std::chrono::system_clock::now();
   const auto microseconds =
       std::chrono::duration_cast<std::chrono::microseconds>(now.time_since_epoch()).count() % 1'000'000;
-  return fmt::format("I{:%m%d %H:%M:%S}.{:06} {} foveal:0] {}\n",
-                     fmt::localtime(std::chrono::system_clock::to_time_t(now)), microseconds, getpid(), message);
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  return fmt::format("I{:%m%d %H:%M:%S}.{:06} {} foveal:0] {}\n", local, microseconds, getpid(), message);
 }
 
 }  // namespace foveal::maxtext

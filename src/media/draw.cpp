@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <cstring>
 #include <fstream>
 #include <vips/vips8>
@@ -34,13 +35,14 @@ void paint(Image& image, int left, int top, Size area, const Colour& colour, con
 }
 
 void draw_label(const Box& box, const Colour& colour, int stroke, Image& image) {
-  const GlibMemory plain(g_markup_escape_text(box.label.c_str(), -1), g_free);
+  // libvips takes text for markup. GLib's own escaping is missing from the libvips in the wheel.
+  const std::string plain = boost::replace_all_copy(boost::replace_all_copy(box.label, "&", "&amp;"), "<", "&lt;");
   const std::string font = fmt::format("sans {}", std::min(7 * stroke, 200));
   const LibvipsTurn turn(LibvipsTurn::kAlone);
   try {
     vips::VOption* options = vips::VImage::option()->set("font", font.c_str());
     if (const auto own = bundled("fonts/wqy-microhei.ttc"); !own.empty()) options->set("fontfile", own.c_str());
-    const auto letters = vips::VImage::text(static_cast<const char*>(plain.get()), options);
+    const auto letters = vips::VImage::text(plain.c_str(), options);
     std::size_t bytes = 0;
     const GlibMemory coverage(letters.write_to_memory(&bytes), g_free);
     const Size plate{letters.width() + 4 * stroke, letters.height() + 4 * stroke};

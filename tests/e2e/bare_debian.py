@@ -46,7 +46,7 @@ class BareDebian:
             env or {}
         )
         isolate = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c", enter, self.folder]
-        inside = ["chroot", f"--userspec={user}:{user}", self.folder, "env", "-i"]
+        inside = ["chroot", f"--userspec={user}", self.folder, "env", "-i"]
         return [*isolate, *inside, *(f"{name}={value}" for name, value in variables.items()), *map(str, words)]
 
     def attempt(self, *words, **options):

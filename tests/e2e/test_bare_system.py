@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import zipfile
 
@@ -12,6 +13,7 @@ import pytest
 from bare_debian import BareDebian
 from chats import ROOT
 from clips import Clip, ffmpeg
+from PIL import Image
 from user import PHOTO, wait_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap and chroot need root")]
@@ -85,6 +87,16 @@ print(foveal.Model("/speaker").generate("What?", media=video, max_tokens=1).medi
         assert answer["media"][0]["frames"] > 0 and answer["media"][0]["audio_tokens"] > 0
 
 
+def test_the_wheel_labels_a_box_with_its_own_font(with_wheel, tiny_vl):
+    with_wheel.put(tiny_vl, "/vl")
+    Image.new("RGB", (800, 400), "white").save(with_wheel.folder / "blank.png")
+    boxes = [{"bbox_2d": [250, 500, 750, 900], "label": "<门 & key"}]
+    (with_wheel.folder / "boxes.json").write_text(json.dumps({"const": boxes}))
+    options = ["-p", "Where?", "--max-image-tokens", 16, "--schema", "/boxes.json", "--draw", "/drawn.png"]
+    with_wheel.run("/venv/bin/foveal", "run", "/vl", "/blank.png", *options)
+    assert len(Image.open(with_wheel.folder / "drawn.png").crop((200, 180, 260, 200)).getcolors()) > 10
+
+
 def test_the_same_wheel_serves_a_later_python_and_has_its_notices(standalone_wheel, tiny_qwen3, tmp_path):
     with zipfile.ZipFile(standalone_wheel) as wheel:
         wheel.extractall(tmp_path)
@@ -141,3 +153,13 @@ def test_the_containers_steps_give_a_healthy_server_that_is_not_root(standalone_
             server.kill()
     assert any((debian.folder / steps["VOLUME"].lstrip("/") / "packed").iterdir())
     assert subprocess.run(["unshare", "--net", *debian.command(*check, **as_user)], capture_output=True).returncode != 0
+
+    debian.run("touch", "/models/of-another-user", user="12345:0")
+    with subprocess.Popen(debian.command("foveal", "chat", "/model", **as_user), stdin=subprocess.PIPE) as container:
+
+        def is_stopped():
+            subprocess.run(["pkill", "-TERM", "--parent", str(container.pid)])
+            return container.poll() is not None
+
+        wait_for(is_stopped)
+        assert container.returncode == 128 + signal.SIGTERM

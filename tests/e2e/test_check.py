@@ -23,7 +23,8 @@ def with_changed_weight(model, folder, name, factor):
 
 @pytest.mark.slow
 def test_smolvlm_passes_and_a_changed_copy_fails(user, smolvlm, tmp_path):
-    assert user.run("check", smolvlm, *PYTHON).stdout.startswith("PASSED")
+    verdict = foveal.check(smolvlm)
+    assert verdict["passed"] and [question["name"] for question in verdict["questions"]] == ["text", "picture"]
     name = "model.text_model.layers.20.mlp.down_proj.weight"
     changed = with_changed_weight(smolvlm, tmp_path / "changed", name, 1.1)
     failed = user.attempt("check", changed, "--reference", smolvlm, "-p", "Why is the sky blue?", *PYTHON)

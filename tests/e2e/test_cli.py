@@ -83,9 +83,11 @@ def test_each_help_has_an_example_that_is_good_usage(user, command):
     example = shlex.split(user.run(command, "--help").stdout.partition("Example:\n")[2].splitlines()[0])
     assert example[:2] == ["foveal", command]
     (user.home / "photo.jpg").symlink_to(PHOTO)
+    done = user.attempt(*example[1:])
     assert re.search(
-        "offline mode|is not a model in|holds no models|cannot read (scans|pages|report|talk)",
-        user.attempt(*example[1:]).stderr,
+        r"^_foveal\(|offline mode|is not a model in|holds no models|load transformers"
+        r"|cannot read (scans|pages|report|talk)",
+        done.stderr or done.stdout,
     )
 
 

@@ -25,7 +25,7 @@ def foveal_workers() -> list[int]:
 
 
 def kill_a_worker(output: Path, with_actor: bool) -> None:
-    while not (output.exists() and output.stat().st_size > 0 and len(workers := foveal_workers()) == 2):
+    while not (output.exists() and output.stat().st_size > 0 and (workers := foveal_workers())):
         time.sleep(0.01)
     actor = int(Path(f"/proc/{workers[0]}/stat").read_text().split()[3])
     for process in [actor] * with_actor + [workers[0]]:

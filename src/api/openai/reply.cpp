@@ -130,9 +130,12 @@ std::string Reply::text_frames(int index, const Text& news) {
   } else {
     more["delta"].erase("tool_calls");
     for (const auto& [name, arguments] : news.call_pieces) {
-      more["delta"]["tool_calls"].push_back(
-          name.empty() ? Json{{"index", so_far.calls - 1}, {"function", {{"arguments", arguments}}}}
-                       : calls_json(index, {{name, arguments}}, so_far.calls++).front());
+      Json& calls = more["delta"]["tool_calls"];
+      if (name.empty()) {
+        calls.push_back({{"index", so_far.calls - 1}, {"function", {{"arguments", arguments}}}});
+      } else {
+        calls.push_back(calls_json(index, {{name, arguments}}, so_far.calls++).front());
+      }
     }
   }
   return event_of(envelope(Json::array({std::move(more)})));

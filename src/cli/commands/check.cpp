@@ -6,6 +6,7 @@
 #include "cli/check/questions.h"
 #include "cli/check/reference.h"
 #include "cli/commands/commands.h"
+#include "cli/inputs.h"
 #include "cli/load.h"
 #include "cli/options/options.h"
 #include "cli/table.h"
@@ -13,6 +14,8 @@
 
 namespace foveal {
 namespace {
+
+constexpr int kCheckedTokens = 12;
 
 /// How one question's answers compare.
 struct Comparison {
@@ -105,7 +108,8 @@ int check_command(const Arguments& arguments, Console& console) {
   const CheckArguments& options = arguments.check;
   std::string python = options.python.value_or(variable({"FOVEAL_PYTHON"}));
   if (python.empty()) python = "python3";
-  // A missing package should not show only after a long download.
+  // A missing file or package should not show only after a long download.
+  read_files(arguments.files);
   Json report = ask_transformers(python, {{"questions", Json::array()}}, [] {}).front();
   const Json task = answer_in_foveal(arguments, console);
   const Json& questions = task["questions"];
@@ -145,7 +149,6 @@ int check_command(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command declare_check(Arguments& to) {
-  constexpr int kUsualTokens = 12;
   Command command{.name = "check",
                   .summary = "Compare a model's prompt ids and log-probabilities with those of transformers",
                   .example = "foveal check HuggingFaceTB/SmolVLM-256M-Instruct photo.jpg",
@@ -156,7 +159,7 @@ Command declare_check(Arguments& to) {
   command.set_defaults = [&] {
     to.engine.precision = Precision::kFull;
     to.engine.task = Task::kGenerate;
-    to.request.sampling.max_tokens = kUsualTokens;
+    to.request.sampling.max_tokens = kCheckedTokens;
   };
   command.heading("The comparison, which is at --precision full unless you say otherwise");
   command.text("-p,--prompt", "TEXT", "In place of foveal's own words", to.prompt);
