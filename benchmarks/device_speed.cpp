@@ -1,4 +1,4 @@
-// device_speed FOLDER cpu|cuda
+// device_speed FOLDER cpu|cuda full|int8|int4
 // Times a Qwen3-VL from the patches and ids of a 640x536 picture, and prints JSON. It needs only the core.
 
 #include <algorithm>
@@ -68,12 +68,14 @@ class TimedAnswer {
   int token_ = 0;
 };
 
-void measure(const std::filesystem::path& folder, Device device) {
+void measure(const std::filesystem::path& folder, Device device, std::string_view precision_name) {
+  Precision precision = precision_name == "int4" ? Precision::kInt4 : Precision::kInt8;
+  if (precision_name == "full") precision = Precision::kFull;
   Architecture architecture = qwen3_vl::read_config(read_settings(folder / "config.json"));
   ModelConfig& config = architecture.model;
   if (config.decoder.tied) config.decoder.head_module = config.decoder.embedding_module;
   const Safetensors checkpoint(folder);
-  const auto backend = make_backend(device, Precision::kFull, static_cast<int>(std::thread::hardware_concurrency()));
+  const auto backend = make_backend(device, precision, static_cast<int>(std::thread::hardware_concurrency()));
   const Packer pack = [&](const std::string& /*name*/, const MatrixSource& source) { return backend->pack(source); };
   Model model(config, Weights(checkpoint, *backend, pack, {}), solo());
 
@@ -96,8 +98,8 @@ void measure(const std::filesystem::path& folder, Device device) {
 int main(int argc, char** argv) {
   using namespace foveal;
   try {
-    if (argc != 3) refuse("usage: device_speed FOLDER cpu|cuda");
-    measure(argv[1], std::string_view(argv[2]) == "cuda" ? Device::kCuda : Device::kCpu);
+    if (argc != 4) refuse("usage: device_speed FOLDER cpu|cuda full|int8|int4");
+    measure(argv[1], std::string_view(argv[2]) == "cuda" ? Device::kCuda : Device::kCpu, argv[3]);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

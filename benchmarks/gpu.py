@@ -1,4 +1,4 @@
-"""Times a random model of Qwen3-VL-2B's shape in foveal and in transformers, beside the device's limits."""
+"""Times each operation beside the device's limits, then a random Qwen3-VL-2B in foveal and in transformers."""
 
 import argparse
 import json
@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -59,9 +60,21 @@ def time_transformers(model: Any) -> tuple[float, float]:
     return 1000 * first, NEW_TOKENS / (best_seconds(lambda: answer(1 + NEW_TOKENS)) - first)
 
 
+def print_operations(command: list[Any], bandwidth: float, operations_per_s: float) -> None:
+    """An operation's limit is the longer of the times that its bytes and its arithmetic need."""
+    print(f"{'operation':26} {'precision':9} {'rows':>5} {'µs':>9} {'of the limit':>13}")
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as program:
+        assert program.stdout is not None
+        for one in map(json.loads, program.stdout):
+            share = max(one["bytes"] / bandwidth, one["operations"] / operations_per_s) / one["seconds"]
+            print(f"{one['name']:26} {one['precision']:9} {one['rows']:5} {1e6 * one['seconds']:9.1f} {share:13.0%}")
+    if program.returncode != 0:
+        raise subprocess.CalledProcessError(program.returncode, command)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the built device_speed")
+    parser.add_argument("build", type=Path, help="the folder of device_operations and device_speed")
     parser.add_argument("device", choices=["cuda", "cpu"], help="cpu only rehearses, with a small model")
     options = parser.parse_args()
     is_small = options.device == "cpu"
@@ -70,19 +83,24 @@ def main() -> None:
     values, square = torch.ones(1 << (22 if is_small else 30)), torch.rand([256 if is_small else 8192] * 2).bfloat16()
     bandwidth = values.nbytes / best_seconds(values.sum)
     operations = 2 * len(square) ** 3 / best_seconds(lambda: square @ square)
-    model = make_model(is_small)
-    with tempfile.TemporaryDirectory() as folder:
-        model.save_pretrained(folder)
-        ours = json.loads(subprocess.check_output([options.program, folder, options.device]))
-    step_bytes = sum(weight.nbytes for weight in model.model.language_model.parameters())
-
     name = "A rehearsal on the CPU" if is_small else torch.cuda.get_device_name()
     print(f"{name}: reads {bandwidth / 1e9:.0f} GB/s, and multiplies at {operations / 1e12:.3g} Top/s in bfloat16")
-    for engine, (first_ms, rate) in {"foveal": ours.values(), "transformers": time_transformers(model)}.items():
-        share = rate * step_bytes / bandwidth
-        print(
-            f"{engine}: first token {first_ms:.1f} ms, then {rate:.0f} tokens/s, which is {share:.0%} of the bandwidth"
-        )
+    print_operations([options.build / "device_operations", options.device], bandwidth, operations)
+
+    model = make_model(is_small)
+    step_bytes = sum(weight.nbytes for weight in model.model.language_model.parameters())
+
+    def report(engine: str, first_ms: float, rate: float, is_bfloat16: bool) -> None:
+        share = f", which is {rate * step_bytes / bandwidth:.0%} of the bandwidth" if is_bfloat16 else ""
+        print(f"{engine}: first token {first_ms:.1f} ms, then {rate:.0f} tokens/s{share}")
+
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_pretrained(folder)
+        for precision in ("full", "int8", "int4"):
+            command = [options.build / "device_speed", folder, options.device, precision]
+            ours = json.loads(subprocess.check_output(command))
+            report(f"foveal at {precision}", ours["first_token_ms"], ours["tokens_per_s"], precision == "full")
+    report("transformers", *time_transformers(model), is_bfloat16=True)
 
 
 if __name__ == "__main__":

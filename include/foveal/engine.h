@@ -90,7 +90,7 @@ class Engine {
   std::int64_t request_memory() const;
   Statistics statistics() const;
 
-  /// Throws the cause if the engine can answer no more, as when its weights were overwritten or a rank has failed.
+  /// Throws the cause if the engine can answer no more, as when its weights were overwritten or its GPU has failed.
   void check_health() const;
 
   /// What loading could not do, and went on without.

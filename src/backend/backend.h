@@ -99,6 +99,8 @@ class Backend {
 
   /// Returns once the work so far is done, as `download` also does.
   virtual void wait() {}
+  /// Throws the cause if the device can do no more work. Safe from any thread.
+  virtual void check_health() const {}
 
   virtual void upload(std::span<const float> from, Tensor to) = 0;
   virtual void download(Tensor from, std::span<float> to) = 0;

@@ -12,7 +12,7 @@ void respond_with_health(Exchange& exchange) {
   } catch (const std::exception&) {
     // This route needs no key, so it does not show the cause, which may hold a path.
     throw HttpError(503, "engine_failed",
-                    "the weights have changed on the disk, or a rank has failed; restart the server");
+                    "the weights have changed on the disk, or a rank or a GPU has failed; restart the server");
   }
   respond_json(exchange.connection, {{"status", "ok"}});
 }

@@ -4,6 +4,7 @@
 #include <nccl.h>
 
 #include <barrier>
+#include <cstdlib>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -51,6 +52,21 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t on_a, cubla
   return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, int m, int n,
+                                   int k, const void* alpha, const void* const a[], cudaDataType a_type, int lda,
+                                   const void* const b[], cudaDataType b_type, int ldb, const void* beta,
+                                   void* const c[], cudaDataType c_type, int ldc, int count,
+                                   cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
+  for (int i = 0; i < count; ++i) {
+    for (const void* start : {a[i], b[i], static_cast<const void*>(c[i])}) {
+      shim::require(reinterpret_cast<std::uintptr_t>(start) % 16 == 0, "a batch's matrices are aligned to 16 bytes");
+    }
+    cublasGemmEx(handle, on_a, on_b, m, n, k, alpha, a[i], a_type, lda, b[i], b_type, ldb, beta, c[i], c_type, ldc,
+                 compute, algorithm);
+  }
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 namespace {
 
 struct Clique {
@@ -78,6 +94,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t* rank, int ranks, ncclUniqueId id, int number) {
+  shim::require(std::getenv("NCCL_P2P_DIRECT_DISABLE") != nullptr, "peers do not reach into a pool's memory");
   const std::scoped_lock lock(cliques_mutex);
   Clique& clique = cliques.at(id.number);
   if (!clique.meeting) clique.meeting = std::make_unique<std::barrier<>>(ranks);

@@ -1,10 +1,12 @@
-// FOVEAL_SHIM_GPUS and FOVEAL_SHIM_MEGABYTES set the machine that the shim claims to be.
+// FOVEAL_SHIM_GPUS, FOVEAL_SHIM_MEGABYTES and FOVEAL_SHIM_POOLS set the machine that the shim claims to be.
+// While the file that FOVEAL_SHIM_FAULT names exists, a kernel seems to have faulted.
 
 #include <cuda_runtime.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <memory>
 #include <new>
 #include <vector>
@@ -64,8 +66,8 @@ cudaError_t cudaGetDeviceCount(int* count) {
   return *count > 0 ? cudaSuccess : cudaErrorNoDevice;
 }
 
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr /*attribute*/, int /*device*/) {
-  *value = 8;
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  *value = attribute == cudaDevAttrMemoryPoolsSupported ? setting("FOVEAL_SHIM_POOLS", 1) : 8;
   return cudaSuccess;
 }
 
@@ -86,7 +88,8 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   require_running(stream);
-  return cudaSuccess;
+  const char* fault = std::getenv("FOVEAL_SHIM_FAULT");
+  return fault != nullptr && std::filesystem::exists(fault) ? cudaErrorIllegalAddress : cudaSuccess;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {

@@ -63,6 +63,12 @@ class Reference:
 reference_of = functools.lru_cache(maxsize=2)(Reference)
 
 
+def asr_inputs(reference, samples, context="", answer_start=""):
+    chat = [{"role": "system", "content": context}, {"role": "user", "content": [{"type": "audio"}]}]
+    text = reference.processor.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+    return dict(reference.processor(text=text + answer_start, audio=samples))
+
+
 def of_listed_tokens(logprobs, answer):
     return np.take_along_axis(logprobs, column(answer, "id"), axis=1)
 

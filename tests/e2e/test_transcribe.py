@@ -15,7 +15,7 @@ import tones
 from chats import HOUSE
 from clips import RATE, Clip, babble, ffmpeg
 from marks import STANDIN_IS_SLOW
-from reference import TOLERANCE, reference_of
+from reference import TOLERANCE, asr_inputs, reference_of
 from serving import Server
 from tones import PIECES, save, speech
 from user import variant_of, wait_for
@@ -51,12 +51,6 @@ def texts_of(transcription):
 
 def lines_of(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
-
-
-def asr_inputs(reference, samples, context="", answer_start=""):
-    chat = [{"role": "system", "content": context}, {"role": "user", "content": [{"type": "audio"}]}]
-    text = reference.processor.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
-    return dict(reference.processor(text=text + answer_start, audio=samples))
 
 
 def check_asr(user, model, golden, seconds, *options, tolerance=TOLERANCE):

@@ -20,7 +20,7 @@ CudaBackend::CudaBackend(int device, Precision precision, int threads)
 
 Memory CudaBackend::allocate(std::size_t bytes) { return queue_->allocate(bytes); }
 
-void CudaBackend::wait() { check(cudaStreamSynchronize(queue_->flush())); }
+void CudaBackend::wait() { queue_->check(cudaStreamSynchronize(queue_->flush())); }
 
 void CudaBackend::upload(std::span<const float> from, Tensor to) {
   invariant(from.size() == to.size());
@@ -31,10 +31,10 @@ void CudaBackend::download(Tensor from, std::span<float> to) {
   invariant(from.size() == to.size());
   cudaStream_t stream = queue_->flush();
   if (const std::size_t row_bytes = sizeof(float) * from.columns; !to.empty()) {
-    check(cudaMemcpy2DAsync(to.data(), row_bytes, from.data, sizeof(float) * from.stride, row_bytes, from.rows,
-                            cudaMemcpyDeviceToHost, stream));
+    queue_->check(cudaMemcpy2DAsync(to.data(), row_bytes, from.data, sizeof(float) * from.stride, row_bytes, from.rows,
+                                    cudaMemcpyDeviceToHost, stream));
   }
-  check(cudaStreamSynchronize(stream));
+  queue_->check(cudaStreamSynchronize(stream));
 }
 
 void CudaBackend::copy(Tensor from, Tensor to) { queue_->add(CopyRows{view_of(from), view_of(to)}); }

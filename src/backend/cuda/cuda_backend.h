@@ -19,7 +19,11 @@ struct DeviceMatrix final : Matrix {
   Memory bias;
 };
 
-/// One NVIDIA GPU. Only `wait` and `download` wait for it. Its threads pack the weights.
+inline const PackedWeights& weights_of(const Matrix& matrix) {
+  return static_cast<const DeviceMatrix&>(matrix).weights;
+}
+
+/// One NVIDIA GPU. Only `wait` and `download` wait for its results. Its threads pack the weights.
 class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, Precision precision, int threads);
@@ -30,6 +34,7 @@ class CudaBackend final : public Backend {
   // cuda_backend.cpp
   Memory allocate(std::size_t bytes) override;
   void wait() override;
+  void check_health() const override { queue_->check_health(); }
   void upload(std::span<const float> from, Tensor to) override;
   void download(Tensor from, std::span<float> to) override;
   void copy(Tensor from, Tensor to) override;
@@ -48,6 +53,8 @@ class CudaBackend final : public Backend {
   // products.cpp
   void matmul(Tensor x, const Matrix& weights, Activation activation, Tensor out) override;
   void gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) override;
+
+  // experts.cpp
   void route(Tensor logits, bool rescale, const Routing& out) override;
   void mix_experts(Tensor x, const Routing& routing, const Matrix& gate_and_up, const Matrix& down,
                    Tensor out) override;
@@ -61,8 +68,12 @@ class CudaBackend final : public Backend {
   template <class T>
   void write(const Memory& to, std::size_t first, const std::vector<T>& values);
   View padded(View x, int columns);
+  const std::uint16_t* rounded(View x, const int* chosen, int rows, int columns);
+  void check_cublas(cublasStatus_t status);
   void multiply(View x, const PackedWeights& weights, Epilogue epilogue, View out);
   void multiply_with_cublas(View x, const PackedWeights& weights, View sums);
+  /// Weights of bfloat16 must have experts.
+  void multiply_tiles(View x, const int* chosen, const PackedWeights& weights, RowTiles tiles, View sums);
 
   std::shared_ptr<Queue> queue_;
   Precision precision_;
@@ -74,6 +85,8 @@ class CudaBackend final : public Backend {
   Workspace sums_;
   Workspace hidden_;
   Workspace groups_;
+  Workspace tiles_;
+  Workspace addresses_;
   Workspace shares_;
 };
 

@@ -99,9 +99,12 @@ struct Matvec {
   bool operator==(const Matvec&) const = default;
 };
 
+/// Rows and columns that `x` lacks count as zero.
 struct RoundRows {
   View x;
+  const int* chosen;  ///< For each row of `out`, its row in `x`, or -1. Null for the same.
   std::uint16_t* out;
+  int rows;
   int padded_columns;
   bool operator==(const RoundRows&) const = default;
 };
@@ -114,13 +117,39 @@ struct UnpackWeights {
   bool operator==(const UnpackWeights&) const = default;
 };
 
-/// The bias, the activation or the gating of what cuBLAS has multiplied.
+/// The bias, the activation or the gating of what the tensor cores have multiplied.
 struct FinishProduct {
   View sums;
   PackedWeights weights;
   Epilogue epilogue;
   View out;
   bool operator==(const FinishProduct&) const = default;
+};
+
+// kernels/tile_products.cu
+
+/// Runs of rows, each of which is multiplied with one expert.
+struct RowTiles {
+  static constexpr int kRows = 32;
+  int count = 0;
+  int* experts = nullptr;  ///< Of each tile, or -1 if it is empty. Null for a matrix without experts.
+  bool operator==(const RowTiles&) const = default;
+};
+
+/// For whole-number weights. `x` has whole tiles of padded rows, and `sums` may end sooner.
+struct TileProduct {
+  const std::uint16_t* x;
+  PackedWeights weights;
+  RowTiles tiles;
+  View sums;
+  bool operator==(const TileProduct&) const = default;
+};
+
+/// For cuBLAS to do the same with bfloat16 weights: the addresses of each tile's weights, then inputs, then sums.
+struct ListOperands {
+  TileProduct of;
+  const void** addresses;
+  bool operator==(const ListOperands&) const = default;
 };
 
 // kernels/experts.cu
@@ -141,10 +170,21 @@ struct GroupPairs {
   bool operator==(const GroupPairs&) const = default;
 };
 
+/// Lays each expert's pairs out in tiles of their own.
+struct TilePairs {
+  PairGroups groups;
+  int chosen;
+  RowTiles tiles;
+  int* tokens;  ///< Of each row of the tiles, or -1.
+  int* places;  ///< The row of each pair.
+  bool operator==(const TilePairs&) const = default;
+};
+
 struct SumExperts {
   View pairs;
   View weights;
   View out;
+  const int* places = nullptr;  ///< The row of each pair. Null if they are in order.
   bool operator==(const SumExperts&) const = default;
 };
 
@@ -212,8 +252,9 @@ struct AttendTiles {
   bool operator==(const AttendTiles&) const = default;
 };
 
-using Launch = std::variant<CopyRows, Embed, Unfold, AddNorm, Matvec, RoundRows, UnpackWeights, FinishProduct, Route,
-                            GroupPairs, SumExperts, NormRopeCache, AttendSplits, MergeSplits, AttendTiles>;
+using Launch = std::variant<CopyRows, Embed, Unfold, AddNorm, Matvec, RoundRows, UnpackWeights, FinishProduct,
+                            TileProduct, ListOperands, Route, GroupPairs, TilePairs, SumExperts, NormRopeCache,
+                            AttendSplits, MergeSplits, AttendTiles>;
 
 cudaError_t start(const CopyRows& job, cudaStream_t stream);
 cudaError_t start(const Embed& job, cudaStream_t stream);
@@ -223,8 +264,11 @@ cudaError_t start(const Matvec& job, cudaStream_t stream);
 cudaError_t start(const RoundRows& job, cudaStream_t stream);
 cudaError_t start(const UnpackWeights& job, cudaStream_t stream);
 cudaError_t start(const FinishProduct& job, cudaStream_t stream);
+cudaError_t start(const TileProduct& job, cudaStream_t stream);
+cudaError_t start(const ListOperands& job, cudaStream_t stream);
 cudaError_t start(const Route& job, cudaStream_t stream);
 cudaError_t start(const GroupPairs& job, cudaStream_t stream);
+cudaError_t start(const TilePairs& job, cudaStream_t stream);
 cudaError_t start(const SumExperts& job, cudaStream_t stream);
 cudaError_t start(const NormRopeCache& job, cudaStream_t stream);
 cudaError_t start(const AttendSplits& job, cudaStream_t stream);

@@ -26,6 +26,11 @@ void select_device(int device) {
     fail("GPU {} has compute capability {}, and foveal needs {} or later; use `device=cpu`", device, architecture,
          kLeastArchitecture);
   }
+  int has_pools = 0;
+  check(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, device));
+  if (has_pools == 0) {
+    fail("GPU {} has no memory pools, which foveal needs and some virtual GPUs lack; use `device=cpu`", device);
+  }
   check(cudaSetDevice(device));
 }
 

@@ -1,14 +1,18 @@
 #include <algorithm>
 
 #include "backend/cuda/cuda_backend.h"
+#include "base/units.h"
 
 namespace foveal::cuda {
 namespace {
 
 /// Whole-number weights are unpacked for cuBLAS so many at a time.
 constexpr int kMostUnpacked = 32 << 20;
+/// That moves five bytes for each weight, which is worth it only for more rows than these.
+constexpr int kMostTiledRows = 2 * RowTiles::kRows;
 
-const PackedWeights& weights_of(const Matrix& matrix) { return static_cast<const DeviceMatrix&>(matrix).weights; }
+constexpr float kOne = 1;
+constexpr float kZero = 0;
 
 Epilogue epilogue_of(Activation activation) {
   if (activation == Activation::kNone) return Epilogue::kNone;
@@ -26,10 +30,21 @@ View CudaBackend::padded(View x, int columns) {
   return copy;
 }
 
+const std::uint16_t* CudaBackend::rounded(View x, const int* chosen, int rows, int columns) {
+  auto* copy = inputs_.take<std::uint16_t>(*queue_, std::size_t{1} * rows * columns);
+  queue_->add(RoundRows{x, chosen, copy, rows, columns});
+  return copy;
+}
+
+void CudaBackend::check_cublas(cublasStatus_t status) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  wait();  // The cause may be an earlier kernel's fault, which only the stream can name.
+  fail("cuBLAS failed: {}; use `device=cpu`, and report this", cublasGetStatusString(status));
+}
+
 void CudaBackend::multiply_with_cublas(View x, const PackedWeights& weights, View sums) {
   const int inputs = weights.inputs;
-  auto* rounded = inputs_.take<std::uint16_t>(*queue_, std::size_t{1} * x.rows * inputs);
-  queue_->add(RoundRows{x, rounded, inputs});
+  const std::uint16_t* narrow_x = rounded(x, nullptr, x.rows, inputs);
   const bool is_packed = weights.format != Format::kBFloat16;
   const int slab = is_packed ? std::max(1, kMostUnpacked / inputs) : sums.columns;
   for (int first = 0; first < sums.columns; first += slab) {
@@ -42,22 +57,34 @@ void CudaBackend::multiply_with_cublas(View x, const PackedWeights& weights, Vie
     }
     queue_->flush();
     // cuBLAS takes each row for a column, so it is asked for W xᵀ.
-    const float one = 1;
-    const float zero = 0;
-    const cublasStatus_t status =
-        cublasGemmEx(cublas_.get(), CUBLAS_OP_T, CUBLAS_OP_N, rows, x.rows, inputs, &one, values, CUDA_R_16BF, inputs,
-                     rounded, CUDA_R_16BF, inputs, &zero, sums.data + first, CUDA_R_32F, static_cast<int>(sums.stride),
-                     CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
-    if (status != CUBLAS_STATUS_SUCCESS) {
-      fail("cuBLAS failed: {}; use `device=cpu`, and report this", cublasGetStatusString(status));
-    }
+    check_cublas(cublasGemmEx(cublas_.get(), CUBLAS_OP_T, CUBLAS_OP_N, rows, x.rows, inputs, &kOne, values, CUDA_R_16BF,
+                              inputs, narrow_x, CUDA_R_16BF, inputs, &kZero, sums.data + first, CUDA_R_32F,
+                              static_cast<int>(sums.stride), CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
   }
+}
+
+void CudaBackend::multiply_tiles(View x, const int* chosen, const PackedWeights& weights, RowTiles tiles, View sums) {
+  const int inputs = weights.inputs;
+  const TileProduct product{rounded(x, chosen, tiles.count * RowTiles::kRows, inputs), weights, tiles, sums};
+  if (weights.format != Format::kBFloat16) return queue_->add(product);
+
+  const void** addresses = addresses_.take<const void*>(*queue_, std::size_t{3} * tiles.count);
+  queue_->add(ListOperands{product, addresses});
+  queue_->flush();
+  check_cublas(cublasGemmBatchedEx(
+      cublas_.get(), CUBLAS_OP_T, CUBLAS_OP_N, sums.columns, RowTiles::kRows, inputs, &kOne, addresses, CUDA_R_16BF,
+      inputs, addresses + tiles.count, CUDA_R_16BF, inputs, &kZero, const_cast<void**>(addresses + 2 * tiles.count),
+      CUDA_R_32F, static_cast<int>(sums.stride), tiles.count, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
 }
 
 void CudaBackend::multiply(View x, const PackedWeights& weights, Epilogue epilogue, View out) {
   if (x.rows <= Matvec::kMostRows) return queue_->add(Matvec{padded(x, weights.inputs), weights, epilogue, out});
   const View sums = weights.gated ? sums_.rows(*queue_, x.rows, 2 * weights.outputs) : out;
-  multiply_with_cublas(x, weights, sums);
+  if (weights.format != Format::kBFloat16 && x.rows <= kMostTiledRows) {
+    multiply_tiles(x, nullptr, weights, {.count = ceil_div(x.rows, RowTiles::kRows)}, sums);
+  } else {
+    multiply_with_cublas(x, weights, sums);
+  }
   if (weights.gated || weights.bias != nullptr || epilogue != Epilogue::kNone)
     queue_->add(FinishProduct{sums, weights, epilogue, out});
 }
@@ -68,28 +95,6 @@ void CudaBackend::matmul(Tensor x, const Matrix& weights, Activation activation,
 
 void CudaBackend::gated_matmul(Tensor x, const Matrix& gate_and_up, Tensor out) {
   multiply(view_of(x), weights_of(gate_and_up), Epilogue::kNone, view_of(out));
-}
-
-void CudaBackend::route(Tensor logits, bool rescale, const Routing& out) {
-  queue_->add(Route{view_of(logits), rescale, view_of(out.experts), view_of(out.weights)});
-}
-
-// cuBLAS would need each expert's number of tokens on the host, so `Matvec` serves prefill too.
-void CudaBackend::mix_experts(Tensor x, const Routing& routing, const Matrix& gate_and_up, const Matrix& down,
-                              Tensor out) {
-  const int chosen = routing.experts.columns;
-  const int pairs = x.rows * chosen;
-  PairGroups groups{.count = std::min(pairs, down.experts), .stride = PairGroups::kHeading + x.rows};
-  groups.data = groups_.take<int>(*queue_, std::size_t{1} * groups.count * groups.stride);
-  queue_->add(GroupPairs{view_of(routing.experts), pairs < down.experts, groups});
-
-  const PackedWeights& first = weights_of(gate_and_up);
-  const PackedWeights& second = weights_of(down);
-  const View hidden = hidden_.rows(*queue_, pairs, first.outputs);
-  const View results = sums_.rows(*queue_, pairs, second.outputs);
-  queue_->add(Matvec{padded(view_of(x), first.inputs), first, Epilogue::kNone, hidden, groups, chosen});
-  queue_->add(Matvec{padded(hidden, second.inputs), second, Epilogue::kNone, results, groups});
-  queue_->add(SumExperts{results, view_of(routing.weights), view_of(out)});
 }
 
 }  // namespace foveal::cuda

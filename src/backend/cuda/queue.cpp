@@ -34,8 +34,20 @@ Queue::~Queue() {
   cudaStreamDestroy(stream_);
 }
 
+void Queue::check(cudaError_t status) {
+  if (status != cudaSuccess && status != cudaErrorMemoryAllocation) fault_ = status;
+  cuda::check(status);
+}
+
+void Queue::check_health() const {
+  if (const cudaError_t fault = fault_; fault != cudaSuccess) {
+    fail("the GPU has failed: {}; start foveal again, and report this", cudaGetErrorString(fault));
+  }
+}
+
 void* Queue::allocate_on_stream(std::size_t bytes) {
   void* start = nullptr;
+  check_health();
   check(cudaSetDevice(device_));
   const cudaError_t status = cudaMallocAsync(&start, std::max<std::size_t>(bytes, 1), stream_);
   if (status == cudaErrorMemoryAllocation) {
@@ -54,6 +66,7 @@ Memory Queue::allocate(std::size_t bytes) {
 }
 
 std::byte* Queue::stage_bytes(std::span<const std::byte> bytes) {
+  check_health();
   // Every layer stages the same slots and block tables.
   for (const auto& [offset, size] : pieces_ | std::views::reverse | std::views::take(2)) {
     if (std::ranges::equal(bytes, std::span(staged_).subspan(offset, size))) {
@@ -98,8 +111,9 @@ void Queue::capture(const std::vector<Launch>& launches) {
 
 cudaStream_t Queue::flush() {
   std::vector<Launch> launches = std::exchange(waiting_, {});  // After a failure, none may run with later values.
+  check_health();
   check(cudaSetDevice(device_));
-  // From pageable memory, the call returns only once it has read it.
+  // From pageable memory, the call returns only once it has read it. CUDA may wait for the stream first.
   if (!staged_.empty())
     check(cudaMemcpyAsync(staging_, staged_.data(), staged_.size(), cudaMemcpyHostToDevice, stream_));
   staged_.clear();

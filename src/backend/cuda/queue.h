@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -39,6 +40,12 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Starts all that waits, and gives the stream for other work to follow on.
   cudaStream_t flush();
 
+  /// Throws for any status but success. After a kernel's fault CUDA fails every call until the process ends, and after
+  /// other faults the caches cannot be trusted. So the queue fails from then on, unless memory was merely short.
+  void check(cudaError_t status);
+  /// Throws if it has failed so. Safe from any thread.
+  void check_health() const;
+
  private:
   std::byte* stage_bytes(std::span<const std::byte> bytes);
   void* allocate_on_stream(std::size_t bytes);
@@ -57,6 +64,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   void* staging_ = nullptr;
   std::size_t staging_bytes_ = 0;
 
+  std::atomic<cudaError_t> fault_ = cudaSuccess;
   std::mutex mutex_;
   std::vector<void*> dropped_;
 };

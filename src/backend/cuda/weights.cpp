@@ -68,8 +68,8 @@ std::uint16_t quantize_group(std::span<const float> values, int bits, std::uint8
 
 template <class T>
 void CudaBackend::write(const Memory& to, std::size_t first, const std::vector<T>& values) {
-  check(cudaMemcpyAsync(to.get() + first * sizeof(T), values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice,
-                        queue_->flush()));
+  queue_->check(cudaMemcpyAsync(to.get() + first * sizeof(T), values.data(), values.size() * sizeof(T),
+                                cudaMemcpyHostToDevice, queue_->flush()));
 }
 
 std::unique_ptr<Matrix> CudaBackend::reserve(const MatrixSource& source) {

@@ -1,5 +1,6 @@
 #include <nccl.h>
 
+#include <cstdlib>
 #include <cstring>
 
 #include "backend/cuda/cuda_backend.h"
@@ -7,6 +8,10 @@
 
 namespace foveal::cuda {
 namespace {
+
+/// Among threads, NCCL would let a GPU write straight into another's tensors, but memory from a pool is closed to
+/// peers. It is set as the module loads, since the ranks' threads will be reading the environment.
+[[gnu::constructor]] void keep_peers_out() { setenv("NCCL_P2P_DIRECT_DISABLE", "1", 1); }
 
 void check_nccl(ncclResult_t result) {
   if (result != ncclSuccess) fail("NCCL failed: {}; NCCL_DEBUG=WARN says more", ncclGetErrorString(result));

@@ -112,6 +112,7 @@ void Executor::abandon(Communicator& rank) {
 
 void Executor::check_health() {
   if (const std::scoped_lock lock(mutex_); failure_) std::rethrow_exception(failure_);
+  backend()->check_health();
   model().check_weights();
 }
 

@@ -53,11 +53,11 @@ class MixExperts : public EachBackend {};
 
 // Three products in a row, of which two multiply each other, err about twice as much as one.
 TEST_P(MixExperts, MatchesTheReference) {
-  Mixture mixture(23, 136, 70);
-  const std::vector<float> expected = mixture.on(reference, 23);
+  Mixture mixture(47, 136, 70);
+  const std::vector<float> expected = mixture.on(reference, 47);
   for (const auto& [precision, tolerance] :
        {std::pair{Precision::kFull, is_cuda() ? 6e-3 : 6e-4}, {Precision::kInt8, 3e-2}, {Precision::kInt4, 0.23}}) {
-    for (const int step : {2, 23}) {
+    for (const int step : {2, 23, 47}) {
       EXPECT_LT(relative_error(mixture.on(*backend(precision), step), expected), tolerance) << name_of(precision);
     }
   }

@@ -56,6 +56,7 @@ TEST_P(Matmul, MatchesTheReferenceAtRaggedShapes) {
                                               {7, 576, 130},
                                               {13, 330, 33},
                                               {31, 192, 65},
+                                              {45, 100, 40},
                                               {403, 72, 17}}) {
     SCOPED_TRACE(testing::Message() << rows << " x " << inputs << " x " << outputs);
     Rows x = Rows::random(rows, inputs, 1);

@@ -66,12 +66,34 @@ __global__ void group_pairs(GroupPairs job) {
   group[1] = job.by_pair && members[0] != index ? 0 : count;
 }
 
+/// A warp for each tile, and a lane for each of its rows.
+__global__ void tile_pairs(TilePairs job) {
+  static_assert(RowTiles::kRows == kLanes);
+  const int tile = cell_of_warp(1).row;
+  if (tile >= job.tiles.count) return;
+  int expert = -1;
+  int pair = -1;
+  for (int index = 0, before = 0; index < job.groups.count && expert < 0; ++index) {
+    const int* group = job.groups.data + std::int64_t{index} * job.groups.stride;
+    const int first = (tile - before) * RowTiles::kRows;
+    before += (group[1] + RowTiles::kRows - 1) / RowTiles::kRows;
+    if (tile >= before) continue;
+    expert = group[0];
+    if (first + lane() < group[1]) pair = group[PairGroups::kHeading + first + lane()];
+  }
+  const int row = tile * RowTiles::kRows + lane();
+  job.tokens[row] = pair >= 0 ? pair / job.chosen : -1;
+  if (pair >= 0) job.places[pair] = row;
+  if (lane() == 0) job.tiles.experts[tile] = expert;
+}
+
 __global__ void sum_experts(SumExperts job) {
   const auto [row, column] = cell_of_thread(job.out.columns);
   if (row >= job.out.rows) return;
   float sum = 0;
   for (int choice = 0; choice < job.weights.columns; ++choice) {
-    sum += row_of(job.weights, row)[choice] * row_of(job.pairs, row * job.weights.columns + choice)[column];
+    const int pair = row * job.weights.columns + choice;
+    sum += row_of(job.weights, row)[choice] * row_of(job.pairs, job.places != nullptr ? job.places[pair] : pair)[column];
   }
   row_of(job.out, row)[column] = sum;
 }
@@ -84,6 +106,10 @@ cudaError_t start(const Route& job, cudaStream_t stream) {
 
 cudaError_t start(const GroupPairs& job, cudaStream_t stream) {
   return launch(group_pairs, job, stream, blocks_for_warps(job.groups.count));
+}
+
+cudaError_t start(const TilePairs& job, cudaStream_t stream) {
+  return launch(tile_pairs, job, stream, blocks_for_warps(job.tiles.count));
 }
 
 cudaError_t start(const SumExperts& job, cudaStream_t stream) {

@@ -1,25 +1,16 @@
 // Attention for prefill and towers. A fragment's layout is opaque, so its rows cannot be rescaled as the peak score
 // rises. A first pass over the keys therefore finds the peaks, and a second sums the values.
 
-#include <mma.h>
-
-#include "backend/cuda/kernels/device.cuh"
+#include "backend/cuda/kernels/fragments.cuh"
 
 namespace foveal::cuda {
 namespace {
 
-namespace wmma = nvcuda::wmma;
-
-constexpr int kSide = 16;  ///< Of a fragment. A warp has so many queries, and two lanes share each.
+// A warp has `kSide` queries, and two lanes share each.
 constexpr int kTileKeys = 2 * kSide;
 constexpr int kMostChunks = AttendTiles::kMostHead / kSide;
 constexpr int kTileStride = AttendTiles::kMostHead + 8;  ///< Off the period of the memory banks.
 static_assert(kWarps * kSide == AttendTiles::kMostRows && kSide == kHeadUnit);
-
-using LeftFragment = wmma::fragment<wmma::matrix_a, kSide, kSide, kSide, __nv_bfloat16, wmma::row_major>;
-using KeyFragment = wmma::fragment<wmma::matrix_b, kSide, kSide, kSide, __nv_bfloat16, wmma::col_major>;
-using ValueFragment = wmma::fragment<wmma::matrix_b, kSide, kSide, kSide, __nv_bfloat16, wmma::row_major>;
-using SumFragment = wmma::fragment<wmma::accumulator, kSide, kSide, kSide, float>;
 
 struct alignas(32) Tiles {
   std::uint16_t queries[AttendTiles::kMostRows][kTileStride];
@@ -28,10 +19,6 @@ struct alignas(32) Tiles {
   float scores[AttendTiles::kMostRows][kTileKeys];
   std::uint16_t weights[AttendTiles::kMostRows][kTileKeys];
 };
-
-__device__ const __nv_bfloat16* as_bfloat16(const std::uint16_t* bits) {
-  return reinterpret_cast<const __nv_bfloat16*>(bits);
-}
 
 /// One thread's view of a block, which has one head of one run.
 class TileWork {
@@ -104,7 +91,7 @@ class TileWork {
       wmma::fill_fragment(scores, 0.0F);
       for (int chunk = 0; chunk < chunks_; ++chunk) {
         LeftFragment queries;
-        KeyFragment keys;
+        TransposedFragment keys;
         wmma::load_matrix_sync(queries, as_bfloat16(&tiles_.queries[warp_row_][chunk * kSide]), kTileStride);
         wmma::load_matrix_sync(keys, as_bfloat16(&tiles_.keys[key][chunk * kSide]), kTileStride);
         wmma::mma_sync(scores, queries, keys, scores);
@@ -134,7 +121,7 @@ class TileWork {
 #pragma unroll
       for (int chunk = 0; chunk < kMostChunks; ++chunk) {
         if (chunk >= chunks_) continue;
-        ValueFragment values;
+        RightFragment values;
         wmma::load_matrix_sync(values, as_bfloat16(&tiles_.values[key][chunk * kSide]), kTileStride);
         wmma::mma_sync(sums[chunk], weights, values, sums[chunk]);
       }
