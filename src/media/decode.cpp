@@ -54,7 +54,13 @@ const Codec& codec_of(const Media& file) {
 /// Empties libvips's log of errors, of which the first is the cause.
 std::string take_vips_error() {
   const std::unique_ptr<char, decltype(&g_free)> log(vips_error_buffer_copy(), g_free);
-  std::string_view line(log.get(), std::strcspn(log.get(), "\n"));
+  std::string_view line;
+  for (std::string_view rest = log.get(); line.empty() && !rest.empty();) {
+    line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    // libheif probes past the end of every file, and newer versions of libvips log that.
+    if (line.find("bad seek") != std::string_view::npos) line = {};
+  }
   if (const std::size_t colon = line.find(": "); colon != std::string_view::npos) line.remove_prefix(colon + 2);
   return line.empty() ? "its data is invalid" : std::string(line);
 }
@@ -62,8 +68,8 @@ std::string take_vips_error() {
 /// An intact file can fail too: libheif may lack a codec, and ImageMagick has limits of its own.
 [[noreturn]] void refuse_undecodable(const Media& file, const Codec& codec) {
   const std::string cause = take_vips_error();
-  for (const char* words :
-       {"Unsupported", "No decoding plugin", "exceeds limit", "resources exhausted", "is blocked"}) {
+  for (const char* words : {"Unsupported", "No decoding plugin", "not been built in", "exceeds limit",
+                            "resources exhausted", "is blocked"}) {
     if (cause.find(words) == std::string::npos) continue;
     refuse_unsupported_image(file, codec.name, cause);
   }

@@ -97,6 +97,13 @@ def test_the_wheel_labels_a_box_with_its_own_font(with_wheel, tiny_vl):
     assert len(Image.open(with_wheel.folder / "drawn.png").crop((200, 180, 260, 200)).getcolors()) > 10
 
 
+def test_the_wheel_times_a_model_on_its_own_picture(with_wheel, tiny_vl):
+    with_wheel.put(tiny_vl, "/timed")
+    assert (
+        json.loads(with_wheel.run("/venv/bin/foveal", "bench", "/timed", "--rounds", 1, "--json"))["image_tokens"] > 0
+    )
+
+
 def test_the_same_wheel_serves_a_later_python_and_has_its_notices(standalone_wheel, tiny_qwen3, tmp_path):
     with zipfile.ZipFile(standalone_wheel) as wheel:
         wheel.extractall(tmp_path)

@@ -11,29 +11,22 @@
 #include "cli/options/options.h"
 #include "cli/profile_report.h"
 #include "cli/table.h"
+#include "media/draw.h"
 #include "platform/machine.h"
 
 namespace foveal {
 namespace {
 
-/// A 640x536 BMP, which the rounds vary so that none can reuse another's work.
+/// A picture that the rounds vary, so that none can reuse another's work.
 Media pattern(int round) {
-  constexpr int kWidth = 640;
-  constexpr int kHeight = 536;
-  constexpr int kHeaderBytes = 54;
-  constexpr int kOnePlaneOf24Bits = 24 << 16 | 1;
-  std::string bytes = "BM";
-  for (const int field :
-       {kHeaderBytes + 3 * kWidth * kHeight, 0, kHeaderBytes, 40, kWidth, kHeight, kOnePlaneOf24Bits}) {
-    for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(field >> shift);
-  }
-  bytes.resize(kHeaderBytes);
-  for (int y = 0; y < kHeight; ++y) {
-    for (int x = 0; x < kWidth; ++x) {
-      for (const int channel : {x + round, y, x ^ y}) bytes += static_cast<char>(channel);
+  Image image({640, 536});
+  for (int y = 0; y < image.size().height; ++y) {
+    std::uint8_t* next = image.row(y);
+    for (int x = 0; x < image.size().width; ++x) {
+      for (const int channel : {x + round, y, x ^ y}) *next++ = static_cast<std::uint8_t>(channel);
     }
   }
-  return {"the test pattern", std::make_shared<const std::string>(std::move(bytes))};
+  return {"the test pattern", std::make_shared<const std::string>(png_of(image))};
 }
 
 /// Words that are one token each in the released vocabularies.
