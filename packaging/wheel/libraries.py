@@ -34,6 +34,10 @@ from workshop import (
 DEBIAN = "https://deb.debian.org/debian"
 RELEASE = "trixie"
 
+# The kernels are tuned with GCC 12. GCC 16 spills a sum from the inner loop of the products, which costs 4%.
+CONDA_CPU = "64" if CPU == "x86_64" else CPU
+COMPILERS = [f"gxx_linux-{CONDA_CPU}=12", f"sysroot_linux-{CONDA_CPU}=2.28"]
+
 # libvips' maintainers build it as one file, with its decoders inside.
 VIPS_VERSION = "8.18.7"
 VIPS_WHEELS = {
@@ -202,14 +206,12 @@ def build_from_source(name: str) -> None:
             archive.extractall(folder)
         build(source_folder(name), options)
 
-    once(name, (debian_sources()[name], options), make)
+    once(name, (debian_sources()[name], options, COMPILERS), make)
 
 
 def prepare_libraries() -> None:
-    conda_cpu = "64" if CPU == "x86_64" else CPU
-    compilers = [f"gxx_linux-{conda_cpu}", f"sysroot_linux-{conda_cpu}=2.28"]
     WORK.mkdir(parents=True, exist_ok=True)
-    conda(TOOLS, [*compilers, "cmake", "make", "nasm", "ninja", "patchelf", "pkg-config", "python=3.12"])
+    conda(TOOLS, [*COMPILERS, "cmake", "make", "nasm", "ninja", "patchelf", "pkg-config", "python=3.12"])
     conda(OLD_PYTHON, ["python=3.11"])
     conda(CONDA_LIBRARIES, [*HEADERS_ONLY, *FROM_CONDA])
     conda(VIPS_PARTS, INSIDE_VIPS, "--no-deps")
