@@ -21,8 +21,10 @@ void add_option(CLI::App& app, const CommandOption& option) {
     app.add_flag_callback(option.name, [&option] { option.take({}); }, option.help)->group(option.heading);
     return;
   }
-  const CLI::callback_t take_each = [&option](const CLI::results_t& values) {
-    for (const std::string& value : values) option.take(value);
+  const CLI::callback_t take_each = [&option, &app, index = app.get_options().size()](const CLI::results_t& values) {
+    // Newer versions of CLI11 add a marker of their own after the value `{}`.
+    const std::size_t given = std::min(values.size(), app.get_options()[index]->count());
+    for (const std::string& value : std::span(values).first(given)) option.take(value);
     return true;
   };
   CLI::Option& added = *app.add_option(option.name, take_each, option.help);
@@ -38,7 +40,7 @@ void add_option(CLI::App& app, const CommandOption& option) {
 
 void add_command(CLI::App& program, const Command& command) {
   CLI::App& app = *program.add_subcommand(command.name, command.summary);
-  app.group("Commands")->footer(fmt::format("Example:\n  {}", command.example));
+  app.group("Commands");
   app.preparse_callback([&command](std::size_t /*words*/) { command.set_defaults(); });
   for (const CommandOption& option : command.options) add_option(app, option);
 }
@@ -49,9 +51,16 @@ void set_up_help(CLI::App& program) {
   program.get_formatter()->label("REQUIRED", "");
   program.set_help_flag("-h,--help", "Show this help");
   program.set_version_flag("--version", "foveal " FOVEAL_VERSION, "Show the version");
-  program.footer(
-      "Example:\n  foveal run HuggingFaceTB/SmolVLM-256M-Instruct photo.jpg -p \"What is this?\"\n\n"
-      "`foveal COMMAND --help` lists a command's options.");
+}
+
+/// CLI11 would wrap an example, which then could not be pasted.
+std::string help_of(const CLI::App& program, const Command* chosen) {
+  std::string help = program.help();
+  help.erase(help.find_last_not_of('\n') + 1);
+  if (chosen != nullptr) return fmt::format("{}\n\nExample:\n  {}\n", help, chosen->example);
+  return help +
+         "\n\nExample:\n  foveal run HuggingFaceTB/SmolVLM-256M-Instruct photo.jpg -p \"What is this?\"\n\n"
+         "`foveal COMMAND --help` lists a command's options.\n";
 }
 
 [[noreturn]] void refuse_usage(const CLI::App& program, const CLI::ParseError& error) {
@@ -89,7 +98,8 @@ const Command* read_words(const std::vector<Command>& commands, std::span<const 
     program.parse(static_cast<int>(words.size()), words.data());
     return &*named(program.get_subcommands().front()->get_name());
   } catch (const CLI::CallForHelp&) {
-    invocation.text = program.help();
+    const std::vector<CLI::App*> chosen = program.get_subcommands();
+    invocation.text = help_of(program, chosen.empty() ? nullptr : &*named(chosen.front()->get_name()));
   } catch (const CLI::CallForVersion& version) {
     invocation.text = std::string(version.what()) + "\n";
   } catch (const CLI::ParseError& error) {

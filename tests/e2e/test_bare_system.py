@@ -104,6 +104,25 @@ def test_the_wheel_times_a_model_on_its_own_picture(with_wheel, tiny_vl):
     )
 
 
+def test_the_wheels_newer_parser_leaves_values_and_examples_whole(with_wheel, user, tiny_qwen3):
+    with_wheel.put(tiny_qwen3, "/qwen3")
+    options = ["-p", "{}", "--system", "{}", "--max-tokens", 1, "--logprobs", 1, "--json"]
+    found = json.loads(with_wheel.run("/venv/bin/foveal", "run", "/qwen3", *options))
+    assert found["prompt_token_ids"] == json.loads(user.run("run", tiny_qwen3, *options).stdout)["prompt_token_ids"]
+    example = user.run("batch", "--help").stdout.splitlines()[-1]
+    assert with_wheel.run("/venv/bin/foveal", "batch", "--help").splitlines()[-1] == example
+
+
+def test_the_wheel_runs_on_an_older_debian(standalone_wheel, user, tiny_vl, tmp_path):
+    debian = BareDebian("bullseye", tmp_path / "root")
+    subprocess.run(["unzip", "-q", standalone_wheel, "-d", debian.folder], check=True)
+    debian.put(tiny_vl, "/model")
+    for file in (PHOTO, ROOT / "examples/survey.pdf", MEDIA / "reference/clip.mp4"):
+        debian.put(file, f"/{file.name}")
+        found = json.loads(debian.run("/foveal/foveal", "run", "/model", f"/{file.name}", "-p", "Hi", *GREEDY))
+        assert found["media"] and len(found["token_ids"]) == 24
+
+
 def test_the_same_wheel_serves_a_later_python_and_has_its_notices(standalone_wheel, tiny_qwen3, tmp_path):
     with zipfile.ZipFile(standalone_wheel) as wheel:
         wheel.extractall(tmp_path)
