@@ -11,7 +11,7 @@ declare -A least_versions=([cmake]=3.25 [g++]=4:12 [libcurl4-openssl-dev]=7.85 [
 
 # Fails if apt has only too old a version of one of these packages.
 check_versions() {
-  local package offered old=()
+  local package offered needs old=()
   for package in "$@"; do
     [[ -v least_versions[$package] ]] || continue
     offered=$(LC_ALL=C apt-cache policy "$package" | sed -n 's/^ *Candidate: \([0-9].*\)/\1/p;T;q')
@@ -19,7 +19,8 @@ check_versions() {
       old+=("$package ${least_versions[$package]#*:} (it has ${offered#*:})")
   done
   ((${#old[@]})) || return 0
-  say "this system is too old to build foveal, which needs: $(IFS=,; echo "${old[*]}" | sed 's/,/, /g')"
+  printf -v needs '%s, ' "${old[@]}"
+  say "this system is too old to build foveal, which needs: ${needs%, }"
   say "nothing was installed. Use the wheel, which runs on any Linux with glibc 2.28: see docs/install.md"
   return 1
 }

@@ -141,8 +141,8 @@ def build_vips(source: Path, _: str) -> None:
     headers = OWN_LIBRARIES / "include/vips-and-glib"
     for part in ("include/glib-2.0", "lib/glib-2.0/include"):
         shutil.copytree(VIPS_PARTS / part, headers, dirs_exist_ok=True)
-    for part in (VIPS_PARTS / "include/vips", source / "cplusplus/include/vips"):
-        shutil.copytree(part, headers / "vips", dirs_exist_ok=True)
+    for own in (VIPS_PARTS / "include/vips", source / "cplusplus/include/vips"):
+        shutil.copytree(own, headers / "vips", dirs_exist_ok=True)
     # The binary does not export GLib's table of types, so the one that is needed is found by its name.
     types = headers / "gobject/gparamspecs.h"
     types.write_text(types.read_text().replace("g_param_spec_types[10]", 'g_type_from_name("GParamEnum")'))

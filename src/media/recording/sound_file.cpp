@@ -39,7 +39,8 @@ std::string compress(const std::string& wav, SoundFormat format) {
                     container, "-"},
                    *memory_file(wav));
     std::string file;
-    for (char piece[1 << 16]; const std::size_t bytes = ffmpeg.read(piece, sizeof piece);) file.append(piece, bytes);
+    char piece[1 << 16];
+    while (const std::size_t bytes = ffmpeg.read(piece, sizeof piece)) file.append(piece, bytes);
     const Process::Outcome outcome = ffmpeg.finish();
     if (!outcome.succeeded) fail("ffmpeg cannot write {}: {}; ask for wav", name_of(format), trim(outcome.errors));
     return file;

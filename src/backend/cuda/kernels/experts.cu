@@ -93,7 +93,8 @@ __global__ void sum_experts(SumExperts job) {
   float sum = 0;
   for (int choice = 0; choice < job.weights.columns; ++choice) {
     const int pair = row * job.weights.columns + choice;
-    sum += row_of(job.weights, row)[choice] * row_of(job.pairs, job.places != nullptr ? job.places[pair] : pair)[column];
+    sum +=
+        row_of(job.weights, row)[choice] * row_of(job.pairs, job.places != nullptr ? job.places[pair] : pair)[column];
   }
   row_of(job.out, row)[column] = sum;
 }
