@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import importlib
 import logging
 import os
 import socket
@@ -143,7 +144,7 @@ def run(words: Sequence[str | os.PathLike[str]], *, workers: int | None = None, 
     It uses the cluster that Ray is connected to, or else the one at `address`, or else what `ray.init` finds or starts.
     """
     try:
-        import ray
+        ray = importlib.import_module("ray")  # By name, so that type checkers do not need the extra.
     except ImportError:
         raise Error("a job on a cluster needs Ray; install foveal[ray]") from None
     own_words = [os.fspath(word) for word in words]

@@ -9,6 +9,7 @@ from clips import Clip, chat_of, reference_inputs
 from hub_models import column
 from reference import asr_inputs, of_listed_tokens, reference_of
 from serving import CHAT, Server, asking
+from user import wait_for
 
 
 @pytest.fixture
@@ -72,7 +73,7 @@ def test_a_server_whose_gpu_has_faulted_asks_to_be_restarted(user, tiny_qwen3, s
         fault.unlink()
         assert "GPU" in server.refusal(503, None, "/health", "GET").message
         server.refusal(500, body)
-        assert "the GPU has failed" in server.logged()
+        wait_for(lambda: "the GPU has failed" in server.logged())
 
 
 def test_two_gpus_agree_with_the_reference_device(user, tiny_qwen3, shim):

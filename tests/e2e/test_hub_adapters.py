@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from serving import Server
 from test_batch import pictures
 from test_hub import contents, states
+from user import wait_for
 
 BASE, ADAPTER = "acme/base", "acme/tuned"
 ASK = ("-p", "Why?", "--max-tokens", 6, "--temperature", 0)
@@ -100,7 +101,8 @@ def test_the_server_offers_an_adapter_once_its_base_is_cached(user, hub, tiny_qw
     hub.seen.clear()
     with Server(user, []) as server:
         server.refusal(404, {"model": ADAPTER, "messages": [{"role": "user", "content": "Why?"}]})
-        assert hub.seen == [] and f"{BASE} is not in the cache" in server.logged()
+        wait_for(lambda: f"{BASE} is not in the cache" in server.logged())
+        assert hub.seen == []
         user.run("pull", BASE)
         assert answer(server, ADAPTER) == tuned != answer(server, BASE)
     with Server(user, [tiny_qwen3, adapter]) as server:

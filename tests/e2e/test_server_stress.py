@@ -152,7 +152,7 @@ def test_weights_that_change_in_place_end_every_answer_and_the_health(user, tiny
         for _ in range(2):
             assert f"{file.name} was overwritten" in server.refusal(500, SMALL).message
         assert server.refusal(503, None, "/health", "GET").code == "engine_failed"
-        assert f"{file.name} was overwritten" in server.logged()
+        wait_for(lambda: f"{file.name} was overwritten" in server.logged())
 
 
 def test_weights_that_are_replaced_by_renaming_give_the_old_answers(user, tiny_vl, tmp_path):
