@@ -66,6 +66,7 @@ def follow(model: Any, inputs: Any, question: dict[str, Any]) -> dict[str, Any]:
         **inputs,
         do_sample=False,
         num_beams=1,
+        use_cache=True,  # granite-docling turns it off, and would then see the picture anew for every token.
         max_new_tokens=len(tokens),
         eos_token_id=None,
         prefix_allowed_tokens_fn=lambda _, so_far: [tokens[len(so_far) - len(prompt)]],
