@@ -11,7 +11,7 @@ import jsonschema
 import ollama
 import openai
 import pytest
-from apis import NEW_APIS, Question, anthropic_client, ask_chat, base64_of, ollama_client, stream_response
+from apis import NEW_APIS, Question, anthropic_client, ask_chat, base64_of, ollama_client, stream_response, url_of
 from pydantic import BaseModel, Field
 from safetensors.torch import load_file, save_file
 from serving import Server, asking, noise, token_id
@@ -182,6 +182,30 @@ def test_namespaced_and_custom_tools_go_out_and_come_back(server, model):
         expected.choices[0].message.content,
         expected.usage.prompt_tokens,
     )
+
+
+def test_tools_that_come_as_items_join_the_others(server):
+    weather, note = {"type": "function"} | WEATHER, {"type": "function", "name": "note", "parameters": NOTE}
+    group = {"type": "namespace", "name": "mcp", "description": "Outside", "tools": [weather]}
+    common = {"model": server.model, "reasoning": {"effort": "none"}, "temperature": 0, "max_output_tokens": 99}
+    common["tool_choice"] = {"type": "function", "name": "weather", "namespace": "mcp"}
+    go = {"role": "user", "content": "Go"}
+
+    def adding(*tools):
+        return {"type": "additional_tools", "role": "developer", "tools": list(tools)}
+
+    def outcome(**request):
+        response = server.client.responses.create(**request, **common)
+        return [(call.namespace, call.name, call.arguments) for call in response.output], response.usage.input_tokens
+
+    expected = outcome(input=[go], tools=[note, group])
+    assert outcome(input=[adding(group), go], tools=[note]) == expected
+    assert outcome(input=[adding(note | {"description": "Outdated"}, group), go, adding(note)]) == expected
+    first = server.client.responses.create(input=[adding(group), go], **common)
+    result = {"type": "function_call_output", "call_id": first.output[0].call_id, "output": "wet"}
+    assert outcome(input=[result], previous_response_id=first.id)[0][0][:2] == ("mcp", "weather")
+    refused = server.refusal(400, {"input": [go, adding({"type": "web_search"})]}, "/v1/responses")
+    assert "input[1].tools[0].type" in refused.message
 
 
 def test_a_response_is_stored_continued_referred_to_and_deleted(server):
@@ -486,6 +510,16 @@ def test_a_tools_result_may_hold_a_picture(server, claude):
 
     assert answer(results).content == answer(results[::-1]).content
     assert [media["tokens"] for media in answer(results).media] == [64]
+
+    shown = {"type": "input_image", "image_url": url_of(noise(1))}
+    items = [
+        {"role": "user", "content": "Look"},
+        *({"type": "function_call", "call_id": name, "name": "look", "arguments": "{}"} for name in "ab"),
+        {"type": "function_call_output", "call_id": "a", "output": [shown]},
+        {"type": "function_call_output", "call_id": "b", "output": "Error: No such file"},
+    ]
+    response = server.client.responses.create(model=server.model, input=items, max_output_tokens=9, temperature=0)
+    assert response.output_text == answer(results).content[0].text
 
 
 def test_a_trained_model_answers_alike_through_every_api(user, smollm):

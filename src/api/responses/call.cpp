@@ -86,14 +86,15 @@ std::unique_ptr<Call> read_call(Store& store, const Json& json, const Request& d
   read_logprobs(body, request);
   read_chat_extensions(body, request, unused);
   read_reasoning(body["reasoning"], request, unused);
-  request.tools = read_tool_use(body, call->tools);
-  request.tools.in_pieces = true;
   request.show_schema = true;
   read_structured_outputs(body, read_text_format(body["text"], request, unused), request, unused);
 
   std::size_t inherited = 0;
   const Json items = gather_items(body, store, defaults.on_memory, inherited);
-  request.messages = read_items(items, inherited, body["instructions"], open, unused);
+  Input input = read_items(items, inherited, body["instructions"], open, unused);
+  request.messages = std::move(input.messages);
+  request.tools = read_tool_use(body, input.added_tools, call->tools);
+  request.tools.in_pieces = true;
   call->settings = settings_of(json);
   if (body["store"].flag().value_or(true)) {
     call->store = &store;

@@ -64,6 +64,7 @@ class ItemReader {
     const std::string type = item["type"] ? item["type"].text() : "message";
     if (type == "message") return read_message(item);
     if (type == "reasoning") return read_reasoning(item);
+    if (type == "additional_tools") return read_added_tools(item);
     if (type == "function_call" || type == "custom_tool_call") {
       unused_.allow_only(
           item, {"type", "id", "status", "call_id", "name", "namespace", "input", "arguments", "parsed_arguments"});
@@ -72,13 +73,15 @@ class ItemReader {
     }
     if (type != "function_call_output" && type != "custom_tool_call_output") {
       item["type"].refuse_as(
-          "must be message, reasoning, item_reference, or a call of a function or a custom tool, or its output");
+          "must be message, reasoning, additional_tools, item_reference, or a call of a function or a custom tool, or "
+          "its output");
     }
     unused_.allow_only(item, {"type", "id", "status", "call_id", "name", "namespace", "output"});
     transcript.add_result(item["call_id"], {.role = "tool", .content = content(item["output"])});
   }
 
   Transcript transcript;
+  std::vector<Field> added_tools;
 
  private:
   /// One message of the assistant's is several items: its reasoning, its text and its calls.
@@ -103,6 +106,11 @@ class ItemReader {
       text += part["text"].text();
     }
     if (!text.empty()) transcript.add({.role = "assistant", .reasoning_content = text});
+  }
+
+  void read_added_tools(const Field& item) {
+    unused_.allow_only(item, {"type", "id", "role", "tools"});
+    std::ranges::move(item["tools"].items(), std::back_inserter(added_tools));
   }
 
   std::vector<Part> content(const Field& field) {
@@ -156,8 +164,8 @@ Json gather_items(const Field& body, Store& store, const std::function<void(std:
   return items;
 }
 
-std::vector<Message> read_items(const Json& items, std::size_t inherited, const Field& instructions,
-                                const MediaOpener& open, UnusedFields& unused) {
+Input read_items(const Json& items, std::size_t inherited, const Field& instructions, const MediaOpener& open,
+                 UnusedFields& unused) {
   ItemReader reader(open, unused);
   if (const std::string text = instructions.text_if_given(); !text.empty()) {
     reader.transcript.add({.role = "system", .content = {text}});
@@ -169,7 +177,7 @@ std::vector<Message> read_items(const Json& items, std::size_t inherited, const 
   }
   std::vector<Message> messages = reader.transcript.take();
   join_opening_system_messages(messages);
-  return messages;
+  return {std::move(messages), std::move(reader.added_tools)};
 }
 
 std::string item_id(std::string_view kind, std::string_view response_id, std::size_t index) {

@@ -11,9 +11,13 @@ namespace foveal::api::responses {
 Json gather_items(const Field& body, Store& store, const std::function<void(std::int64_t)>& on_memory,
                   std::size_t& inherited);
 
-/// The `instructions` come first.
-std::vector<Message> read_items(const Json& items, std::size_t inherited, const Field& instructions,
-                                const MediaOpener& open, UnusedFields& unused);
+struct Input {
+  std::vector<Message> messages;   ///< The `instructions` come first.
+  std::vector<Field> added_tools;  ///< Those of the `additional_tools` items, which they refer to.
+};
+
+Input read_items(const Json& items, std::size_t inherited, const Field& instructions, const MediaOpener& open,
+                 UnusedFields& unused);
 
 /// It has the response's id in it, so that a reference to the item finds the response.
 std::string item_id(std::string_view kind, std::string_view response_id, std::size_t index);

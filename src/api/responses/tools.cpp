@@ -37,6 +37,24 @@ Json as_function(const Field& tool, const Field& group, ToolIdentities& identiti
   return function;
 }
 
+Json as_functions(const std::vector<Field>& tools, ToolIdentities& identities) {
+  const Json no_group;
+  Json functions = Json::array();
+  for (const Field& tool : tools) {
+    if (tool["type"].value != "namespace") {
+      functions.push_back(as_function(tool, {no_group, ""}, identities));
+      continue;
+    }
+    // What a namespace is for is said once, with its first tool.
+    for (std::string purpose = tool["description"].text_if_given(); const Field& member : tool["tools"].items()) {
+      Json& function = functions.emplace_back(as_function(member, tool, identities));
+      if (!purpose.empty())
+        function["description"] = std::exchange(purpose, {}) + "\n\n" + member["description"].text_if_given();
+    }
+  }
+  return functions;
+}
+
 Json as_function_choice(const Field& choice) {
   if (choice["type"].value != "function" && choice["type"].value != "custom") return choice.value;
   return {{"type", "function"}, {"name", shown_name(choice["namespace"].text_if_given(), choice["name"].text())}};
@@ -44,26 +62,19 @@ Json as_function_choice(const Field& choice) {
 
 }  // namespace
 
-ToolUse read_tool_use(const Field& body, ToolIdentities& identities) {
-  Json flat = {{"tools", Json::array()},
-               {"tool_choice", as_function_choice(body["tool_choice"])},
+ToolUse read_tool_use(const Field& body, const std::vector<Field>& added, ToolIdentities& identities) {
+  Json flat = {{"tool_choice", as_function_choice(body["tool_choice"])},
                {"parallel_tool_calls", body["parallel_tool_calls"].value}};
   if (const Field allowed = body["tool_choice"]["tools"]) {
     Json& names = flat["tool_choice"]["tools"] = Json::array();
     for (const Field& tool : allowed.items()) names.push_back(as_function_choice(tool));
   }
-  const Json no_group;
-  for (const Field& tool : body["tools"].items_if_given()) {
-    if (tool["type"].value != "namespace") {
-      flat["tools"].push_back(as_function(tool, {no_group, ""}, identities));
-      continue;
-    }
-    // What a namespace is for is said once, with its first tool.
-    for (std::string purpose = tool["description"].text_if_given(); const Field& member : tool["tools"].items()) {
-      Json& function = flat["tools"].emplace_back(as_function(member, tool, identities));
-      if (!purpose.empty())
-        function["description"] = std::exchange(purpose, {}) + "\n\n" + member["description"].text_if_given();
-    }
+  Json& functions = flat["tools"] = as_functions(body["tools"].items_if_given(), identities);
+  std::map<std::string, std::size_t> places;
+  for (std::size_t place = 0; const Json& function : functions) places[function["name"]] = place++;
+  for (Json& function : as_functions(added, identities)) {
+    const std::size_t place = places.try_emplace(function["name"], functions.size()).first->second;
+    functions[place] = std::move(function);
   }
   return openai::read_tool_use({flat, ""});
 }

@@ -18,7 +18,8 @@ struct ToolIdentity {
 
 using ToolIdentities = std::map<std::string, ToolIdentity>;
 
-ToolUse read_tool_use(const Field& body, ToolIdentities& identities);
+/// An added tool replaces an earlier one of its name, since a conversation may define a tool anew.
+ToolUse read_tool_use(const Field& body, const std::vector<Field>& added, ToolIdentities& identities);
 
 /// From an item that is a `function_call` or a `custom_tool_call`.
 ToolCall read_past_call(const Field& item);
