@@ -159,8 +159,8 @@ class Tracer {
 
 void tag_message(Json& message, std::size_t number, bool after_last_question, Tracer& tracer) {
   const std::string role = message["role"];
-  const std::string text = fmt::format("the text of message {} ({}); move it into {}", number, role,
-                                       role == "system" ? "the first message" : "a user message");
+  std::string text = fmt::format("the text of message {} ({})", number, role);
+  if (role != "user") text += role == "system" ? "; move it into the first message" : "; move it into a user message";
   if (Json& content = message["content"]; content.is_string()) {
     tracer.tag(content, text);
   } else {
@@ -220,8 +220,16 @@ std::string ConversationWriter::write(const Request& request, const FileParts& f
   for (const Message& message : request.messages) {
     messages.push_back(message_json(message, messages.size() + 1, files, tokenizer_, needs_lists_, format_.call_form));
   }
-  if (request.continue_final_message) mark_continuation(messages.back());
-  if (request.continue_final_message) variables["add_generation_prompt"] = false;
+  // If the template writes no answers, one that has begun follows its generation prompt.
+  const bool appends_answer = request.continue_final_message && request.messages.back().role == "assistant" &&
+                              ignores_answers(*template_, needs_lists_);
+  const std::string begun = appends_answer ? tokenizer_.quote(joined_text(request.messages.back())) : "";
+  if (appends_answer) {
+    messages.back()["content"] = "";
+  } else if (request.continue_final_message) {
+    mark_continuation(messages.back());
+  }
+  if (request.continue_final_message) variables["add_generation_prompt"] = appends_answer;
   variables.emplace("add_generation_prompt", true);
   const std::optional<bool> think = thinks(request);
   const bool has_effort = think == true && !request.reasoning_effort.empty();
@@ -239,12 +247,12 @@ std::string ConversationWriter::write(const Request& request, const FileParts& f
         fmt::format("{} makes no difference to this model's chat template", thinking_setting(request)));
   }
   if (request.continue_final_message) {
-    cut_at_continuation(text);
+    if (!appends_answer) cut_at_continuation(text);
     const std::string last = joined_text(request.messages.back());
     const bool is_in_reasoning =
         trim(last).starts_with(format_.reasoning.start) && last.find(format_.reasoning.end) == std::string::npos;
     if (is_in_reasoning) prompt.reasoning = Reasoning::kOpen;
-    return text;
+    return text + begun;
   }
   if (has_switch && !is_off) prompt.reasoning = Reasoning::kMayOpen;
   if (trim(text).ends_with(format_.reasoning.start)) prompt.reasoning = Reasoning::kOpen;

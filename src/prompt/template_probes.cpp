@@ -47,6 +47,14 @@ bool shows_later_system(const ChatTemplate& chat_template, bool as_lists) {
   return chat_template.try_render({{"messages", messages}}).value_or("").find("[system]") != std::string::npos;
 }
 
+bool ignores_answers(const ChatTemplate& chat_template, bool as_lists) {
+  Json variables;
+  variables["messages"].push_back(probe_message("user", as_lists));
+  const std::optional<std::string> question = chat_template.try_render(variables);
+  variables["messages"].push_back(probe_message("assistant", as_lists));
+  return question && question == chat_template.try_render(variables);
+}
+
 CallForm call_form_of(const ChatTemplate& chat_template, bool as_lists, AnswerFormat::Tags tags) {
   Json variables = Json::parse(R"({"tools": [{"type": "function", "function": {"name": "probe", "description": "",
       "parameters": {"type": "object", "properties": {"key": {"type": "string"}}}}}]})");

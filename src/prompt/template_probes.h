@@ -18,6 +18,9 @@ bool needs_lists(const ChatTemplate& chat_template);
 /// Whether it writes a system message that is not the first message.
 bool shows_later_system(const ChatTemplate& chat_template, bool as_lists);
 
+/// Whether a past answer leaves no trace in its text, as with Qwen3-ASR.
+bool ignores_answers(const ChatTemplate& chat_template, bool as_lists);
+
 /// How the template writes a past call, which is how its model was taught to write one.
 CallForm call_form_of(const ChatTemplate& chat_template, bool as_lists, AnswerFormat::Tags tags);
 

@@ -79,15 +79,24 @@ PieceReader::PieceReader(Engine& engine, const TranscribeOptions& options, const
   }
   request_.split_reasoning = true;
   if (!request_.sampling.temperature && !has_filter(request_.sampling)) request_.sampling.temperature = 0;
+
+  // A model that lacks its encoder is refused here, and not once for each piece.
+  const auto silence = std::make_shared<const std::vector<float>>(Media::kSampleRate / 10);
+  engine.tokenize(request_about({.name = "sound", .samples = silence}));
+}
+
+Request PieceReader::request_about(const Media& sound) const {
+  Request request = request_;
+  std::vector<Part>& content = request.messages.back().content;
+  content.emplace(content.begin(), sound);
+  return request;
 }
 
 Result PieceReader::ask(const Media& sound, std::uint64_t seed) const {
-  Request request = request_;
+  Request request = request_about(sound);
   request.sampling.seed = seed;
   const auto most = static_cast<int>(kHeaderTokens + sound.samples->size() * kMostTokensPerSecond / Media::kSampleRate);
   request.sampling.max_tokens = request.sampling.max_tokens.value_or(most);
-  std::vector<Part>& content = request.messages.back().content;
-  content.emplace(content.begin(), sound);
   try {
     Stream stream = engine_.submit(request);
     return await_result(stream, stopping_);

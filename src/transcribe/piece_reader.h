@@ -21,6 +21,7 @@ class PieceReader {
   Segment read(const PieceCutter::Piece& piece) const;
 
  private:
+  Request request_about(const Media& sound) const;
   Result ask(const Media& sound, std::uint64_t seed) const;
   /// Adds the answer's text and language to the segment.
   void take(Result result, Segment& segment) const;

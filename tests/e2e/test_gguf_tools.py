@@ -10,6 +10,7 @@ import llama_cpp_tools as tools
 import numpy as np
 import pytest
 import retrievers
+import standin as standin_tool
 from adapters import Adapted
 from chats import SCENE, STRIP, ask, question, turn
 from clips import Clip, chat_of
@@ -18,6 +19,7 @@ from gguf_files import QUANTIZED_TYPES, read_json
 from hub_models import column
 from reference import Reference, assert_close
 from safetensors.torch import load_file, save_file
+from test_transcribe import check_asr
 from user import variant_of
 
 pytestmark = pytest.mark.slow
@@ -192,6 +194,32 @@ def test_a_split_file(user, converted, tmp_path, options):
 def test_video_and_sound(user, originals, converted, tmp_path, family):
     chat = chat_of(Clip.video(tmp_path / "a.mkv", 30, 10, sound=3.37), "What happens?")
     assert_same(ask(user, converted / family / "model-BF16.gguf", chat), ask(user, originals[family], chat))
+
+
+@pytest.mark.parametrize("maker, arguments", [("tiny", ["asr"]), ("standin", ["Qwen3-ASR-0.6B", "--tiny"])])
+def test_speech_to_text(user, request, tmp_path, maker, arguments):
+    model, golden, folder = tmp_path / "model", tmp_path / "golden", tmp_path / "converted"
+    shutil.copytree(request.getfixturevalue(maker)(*arguments), model)
+    config = read_json(model / "config.json")
+    # The converter takes the numbers of the three convolutions for those of layers.
+    config["thinker_config"]["audio_config"] |= {"encoder_layers": 4, "num_hidden_layers": 4}
+    (model / "config.json").write_text(json.dumps(config))
+    standin_tool.write_weights(model, seed=0, outliers=False)
+    standin_tool.to_asr_hf_layout(shutil.copytree(model, golden))
+    folder.mkdir()
+    tools.convert(*conversions(model, folder, sees=True))
+    file = folder / "model-BF16.gguf"
+    check_asr(user, file, golden, 17.3)
+
+    def heard(model, *options):
+        return user.json("transcribe", model, "a.wav", "--precision", "full", "--max-tokens", 9, *options)["segments"]
+
+    for options in [], ["--language", "de", "--prompt", "Köln", "--piece-seconds", 8]:
+        assert heard(file, *options) == heard(model, *options)
+    tools.quantize(file, folder / "model-Q4_K_M.gguf", "Q4_K_M")
+    assert user.json("transcribe", folder / "model-Q4_K_M.gguf", "a.wav", "--max-tokens", 9)["segments"][0]["end"] > 17
+    (folder / "mmproj-BF16.gguf").unlink()
+    assert "no mmproj" in user.error(2, "transcribe", file, "a.wav")
 
 
 @pytest.mark.parametrize("family", ["omni", "hybrid"])

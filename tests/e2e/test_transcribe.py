@@ -16,7 +16,7 @@ from chats import HOUSE
 from clips import RATE, Clip, babble, ffmpeg
 from marks import STANDIN_IS_SLOW
 from reference import TOLERANCE, asr_inputs, reference_of
-from serving import Server
+from serving import Server, asking, attached
 from tones import PIECES, save, speech
 from user import variant_of, wait_for
 
@@ -93,6 +93,17 @@ def test_a_forced_language_and_a_prompt_give_the_tokens_of_transformers(module_u
     assert (reply.language, segment.tokens) == ("german", expected.sequences[0, -6:].tolist())
     logprobs = [logits.log_softmax(-1).max().item() for logits in expected.logits]
     assert segment.avg_logprob == pytest.approx(np.mean(logprobs), abs=TOLERANCE)
+
+
+def test_a_chat_forces_a_language_by_beginning_the_answer(user, tiny, tmp_path):
+    clip, header = Clip.sound(tmp_path / "a.wav", 2.5), "language German<asr_text>"
+    chat = [*asking("In German!", attached(clip.path, "audio")), {"role": "assistant", "content": header}]
+    (tmp_path / "chat.json").write_text(json.dumps(chat))
+    options = ["--messages", tmp_path / "chat.json", "--continue-final-message", "--max-tokens", 1]
+    answer = user.json("run", tiny("asr"), *options)
+    expected = asr_inputs(reference_of(tiny("asr_hf")), clip.samples, answer_start=header)
+    assert answer["prompt_token_ids"] == np.ravel(expected["input_ids"]).tolist()
+    assert answer["notices"] == ["this model's chat template leaves out the text of message 1 (user)"]
 
 
 @STANDIN_IS_SLOW
@@ -267,7 +278,7 @@ def test_the_openai_client_transcribes(user, server, listener, talk):
         asked = {"model": server.model, "file": talk, "extra_body": {"piece_seconds": 3}}
         return server.client.audio.transcriptions.create(**asked | options)
 
-    reply = create(temperature=0, chunking_strategy="auto")
+    reply = create(temperature=0, chunking_strategy="auto", language="auto")
     assert (reply.text, reply.usage.seconds) == (TALK_TEXT, 11.2)
     for kind in ("text", "srt", "vtt"):
         assert create(response_format=kind) == user.run("transcribe", listener, talk, *PIECES, "--format", kind).stdout

@@ -67,10 +67,12 @@ THINKING_SWITCH = r"""
 {%- if add_generation_prompt and enable_thinking is false %}{{ '<think>\n\n</think>\n\n' }}{% endif %}"""
 ASR_TEMPLATE = r"""
 {{- '<|im_start|>system\n' ~ (messages[0].content if messages[0].role == 'system') ~ '<|im_end|>\n<|im_start|>user\n' }}
-{%- for part in messages[-1].content if messages[-1].content is not string and part.type == 'audio' %}
-  {{- '<|audio_start|><|audio_pad|><|audio_end|>' }}
+{%- for message in messages if message.content is not string %}
+  {%- for part in message.content if part.type == 'audio' %}
+    {{- '<|audio_start|><|audio_pad|><|audio_end|>' }}
+  {%- endfor %}
 {%- endfor %}
-{{- '<|im_end|>\n<|im_start|>assistant\n' }}"""
+{{- '<|im_end|>\n' ~ ('<|im_start|>assistant\n' if add_generation_prompt) }}"""
 
 
 def write_json(path, value):

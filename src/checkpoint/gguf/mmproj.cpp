@@ -59,14 +59,15 @@ std::shared_ptr<const ModelFile> open_mmproj(const fs::path& path, const ModelFi
     refuse("{} is not the mmproj of {}, as {}; use the one that was published with the model", path.string(),
            model.path().filename().string(), cause);
   };
-  if (translator.vision_projector.empty()) {
+  if (!translator.has_encoders()) {
     refuse("{} reads only text, so it has no use for `mmproj`; leave that out", model.name());
   }
   if (projector_of(*mmproj, "vision") != translator.vision_projector ||
       projector_of(*mmproj, "audio") != translator.audio_projector) {
     refuse_other("its encoders are those of another family");
   }
-  const int given = mmproj->metadata().get<int>("clip.vision.projection_dim");
+  const int given = mmproj->metadata().get<int>(translator.vision_projector.empty() ? "clip.audio.projection_dim"
+                                                                                    : "clip.vision.projection_dim");
   if (const int needed = model.metadata().get<int>(model.key("embedding_length")); given != needed) {
     refuse_other(fmt::format("it is for a decoder of width {} and not {}", given, needed));
   }

@@ -27,15 +27,18 @@ Json generation_config(const ModelFile& model) {
 
 }  // namespace
 
-SmallFiles::SmallFiles(std::shared_ptr<const ModelFile> model, const Json& config, const Json& processor)
+SmallFiles::SmallFiles(std::shared_ptr<const ModelFile> model, const Translation& translation)
     : model_(std::move(model)) {
   const ModelFile* file = model_.get();
   check_tokenizer(*file);
   const auto add = [&](std::string_view name, const Json& content) {
     writers_[name] = [text = as_file(content)] { return text; };
   };
-  add("config.json", config);
-  if (!processor.is_null()) add("processor_config.json", processor);
+  add("config.json", translation.config);
+  if (!translation.processor.is_null()) add("processor_config.json", translation.processor);
+  if (const std::string_view text = translation.chat_template; !text.empty()) {
+    writers_["chat_template.jinja"] = [text] { return std::string(text); };
+  }
   writers_["tokenizer.json"] = [file] { return write_tokenizer_json(*file); };
   writers_["tokenizer_config.json"] = [file] { return as_file(tokenizer_config(*file)); };
   writers_["generation_config.json"] = [file] { return as_file(generation_config(*file)); };

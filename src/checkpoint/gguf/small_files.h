@@ -6,15 +6,14 @@
 
 #include "base/json.h"
 #include "base/model_files.h"
-#include "checkpoint/gguf/model_file.h"
+#include "checkpoint/gguf/translation.h"
 
 namespace foveal::gguf {
 
 /// The files that would lie beside the weights in a folder, written from a GGUF's metadata.
 class SmallFiles final : public ModelFiles {
  public:
-  /// `processor` is null for a model that has no encoders.
-  SmallFiles(std::shared_ptr<const ModelFile> model, const Json& config, const Json& processor);
+  SmallFiles(std::shared_ptr<const ModelFile> model, const Translation& translation);
 
   std::string name() const override { return model_->name(); }
   std::string name_of(std::string_view /*file*/) const override { return name(); }

@@ -10,6 +10,8 @@ struct Translation;
 
 /// What a family says of its GGUF files.
 struct Translator {
+  bool has_encoders() const { return !vision_projector.empty() || !audio_projector.empty(); }
+
   std::vector<std::string_view> architectures;  ///< As `general.architecture` has them.
   /// Where families share an architecture, the one whose token is in the vocabulary wins.
   std::string_view own_token;

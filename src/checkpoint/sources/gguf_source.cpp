@@ -62,7 +62,7 @@ GgufSource::GgufSource(const std::filesystem::path& path, const EngineOptions& o
     if (mmproj != model_->own_mmproj()) mmproj_ = mmproj->path();
   }
   gguf::Translation translation = translator.translate(*model_, mmproj.get());
-  files_ = std::make_unique<gguf::SmallFiles>(model_, translation.config, translation.processor);
+  files_ = std::make_unique<gguf::SmallFiles>(model_, translation);
   config_ = std::make_unique<const Settings>(
       options.config.empty() ? files_->settings("config.json") : Settings::parse(options.config, "the model's config"));
   tensors_ = std::make_unique<gguf::GgufCheckpoint>(std::move(files), std::move(translation.tensors));
@@ -75,7 +75,7 @@ GgufSource::GgufSource(const std::filesystem::path& path, const EngineOptions& o
 std::shared_ptr<const gguf::ModelFile> GgufSource::choose_mmproj(const EngineOptions& options,
                                                                  const gguf::Translator& translator) {
   if (!options.mmproj.empty()) return gguf::open_mmproj(options.mmproj, *model_, translator);
-  if (translator.vision_projector.empty()) return nullptr;
+  if (!translator.has_encoders()) return nullptr;
   if (!options.load_vision_encoder && !options.load_audio_encoder) {
     missing_encoders_ = "its encoder was left out; load the whole model";
     return nullptr;

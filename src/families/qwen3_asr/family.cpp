@@ -4,6 +4,7 @@
 
 #include "families/decoder_config.h"
 #include "families/qwen3/answer_format.h"
+#include "families/qwen3_asr/gguf.h"
 #include "families/qwen3_omni/config.h"
 #include "families/qwen3_omni/processor/processor.h"
 
@@ -61,6 +62,11 @@ extern const Family kQwen3Asr = {
                                  {"thinker.audio_tower.", "model.audio_tower."},
                                  {"thinker.model.", "model.language_model."},
                                  {"thinker.", ""}}},
+    .gguf = {.architectures = {"qwen3vl"},
+             .own_token = "<asr_text>",
+             .audio_projector = "qwen3a",
+             .pre_tokenizer = "qwen2",
+             .translate = qwen3_asr::translate_gguf},
     .load_processor = qwen3_asr::load_processor,
     .answer_format = qwen3::kAnswerFormat,
     .transcription_format = {.header_start = "language ", .header_end = "<asr_text>", .no_language = "None"},

@@ -45,25 +45,32 @@ void view_audio_encoder(const Json& audio, gguf::Views& views) {
 
 }  // namespace
 
+void add_gguf_audio_encoder(const gguf::ModelFile& model, const gguf::ModelFile* mmproj,
+                            gguf::Translation& translation) {
+  Json audio = mmproj != nullptr ? read_gguf_audio(*mmproj) : Json::object();
+  audio["output_dim"] = translation.config["text_config"]["hidden_size"];
+  translation.config.update(
+      {{"audio_config", audio}, {"audio_token_id", model.find_token("<|audio_pad|>").value_or(-1)}});
+  if (mmproj == nullptr) return;
+
+  view_audio_encoder(audio, translation.tensors);
+  translation.processor["feature_extractor"] = Json::object();
+}
+
 // The metadata lacks the positions of a second and the sizes of a picture, so those are the release's.
 gguf::Translation translate_gguf(const gguf::ModelFile& model, const gguf::ModelFile* mmproj) {
   const Json text = read_gguf_decoder(model);
   require_whole_rope(model, text);
-  gguf::Translation translation{.config = {{"model_type", "qwen3_omni_moe_thinker"},
-                                           {"text_config", text},
-                                           {"audio_token_id", model.find_token("<|audio_pad|>").value_or(-1)},
-                                           {"position_id_per_seconds", 13}},
-                                .tensors = view_decoder(model, text, "thinker.model", "thinker.lm_head")};
+  gguf::Translation translation{
+      .config = {{"model_type", "qwen3_omni_moe_thinker"}, {"text_config", text}, {"position_id_per_seconds", 13}},
+      .tensors = view_decoder(model, text, "thinker.model", "thinker.lm_head")};
   qwen3_vl::add_gguf_tower(model, mmproj, "thinker.visual", kMergers, translation);
-  Json audio = mmproj != nullptr ? read_gguf_audio(*mmproj) : Json::object();
-  audio["output_dim"] = text["hidden_size"];
-  translation.config["audio_config"] = audio;
-  if (mmproj == nullptr) return translation;
-
-  view_audio_encoder(audio, translation.tensors);
-  Json images = read_gguf_pixels(*mmproj);
-  images.update({{"min_pixels", 3136}, {"max_pixels", 12845056}});
-  translation.processor = {{"image_processor", images}, {"feature_extractor", Json::object()}};
+  if (mmproj != nullptr) {
+    Json images = read_gguf_pixels(*mmproj);
+    images.update({{"min_pixels", 3136}, {"max_pixels", 12845056}});
+    translation.processor = {{"image_processor", images}};
+  }
+  add_gguf_audio_encoder(model, mmproj, translation);
   return translation;
 }
 
