@@ -6,6 +6,7 @@ import sys
 
 import foveal
 import pytest
+from adapters import Adapted
 from chats import ROOT
 from clips import Clip
 from safetensors.torch import load_file, save_file
@@ -29,6 +30,17 @@ def test_smolvlm_passes_and_a_changed_copy_fails(user, smolvlm, tmp_path):
     changed = with_changed_weight(smolvlm, tmp_path / "changed", name, 1.1)
     failed = user.attempt("check", changed, "--reference", smolvlm, "-p", "Why is the sky blue?", *PYTHON)
     assert failed.returncode == 1 and failed.stdout.startswith("FAILED")
+
+
+@pytest.mark.slow
+def test_granite_docling_passes(granite):
+    assert foveal.check(granite, [PHOTO])["passed"]
+
+
+@pytest.mark.slow
+def test_an_adapter_on_a_tied_head_leaves_the_embeddings_alone(user, tiny_qwen3, tmp_path):
+    adapted = Adapted(tiny_qwen3, tmp_path / "adapter", merge=False, target_modules=["q_proj", "lm_head"])
+    assert user.run("check", tiny_qwen3, "--lora", adapted.folder, *PYTHON).stdout.startswith("PASSED")
 
 
 def test_a_changed_tower_fails_only_the_picture(user, tiny_vl, tmp_path):

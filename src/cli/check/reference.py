@@ -26,7 +26,8 @@ def load(folder: str, adapter: str) -> tuple[Any, Any]:
     if adapter:
         import peft
 
-        model = peft.PeftModel.from_pretrained(model, adapter).merge_and_unload()
+        # This changes the model's own layers. Merging them would also change the embeddings of a tied head.
+        peft.PeftModel.from_pretrained(model, adapter)
     # A model that can also speak writes its text with a part of itself.
     writer = next(filter(lambda part: hasattr(part, "lm_head"), model.modules()))
     return transformers.AutoProcessor.from_pretrained(folder), writer
