@@ -29,9 +29,11 @@ ThreadPool::ThreadPool(int threads, std::vector<Core> cores)
   try {
     for (int thread = 1; thread < threads; ++thread) {
       workers_.emplace_back([this, thread] {
-        const std::span all(cores_);
-        Crowding crowding(crowd_,
-                          [=](bool is_pinned) { bind_to(is_pinned && !all.empty() ? all.subspan(thread, 1) : all); });
+        // A worker may start in the middle of a step, so its callback is kept small enough not to allocate.
+        Crowding crowding(crowd_, [this, thread](bool is_pinned) {
+          const std::span all(cores_);
+          bind_to(is_pinned && !all.empty() ? all.subspan(thread, 1) : all);
+        });
         for (int heard = 0; !is_closing_; work_on(announced_, thread)) {
           crowding.nap_if_crowded();
           heard = await_bell(heard);
