@@ -99,17 +99,29 @@ def on_ray(user, *words):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("victim", ["actor", "engine"])
-def test_a_job_on_ray_outlives_a_worker(user, tiny_vl, scans, victim):
+@pytest.mark.parametrize("victim, times", [("actor", 1), ("engine", 1), ("actor", 4)])
+def test_a_job_on_ray_outlives_its_workers(user, tiny_vl, scans, victim, times):
     write_pdf(user.home / "scans/long.pdf", 150)
     job = ["batch", tiny_vl, scans, "-p", "What is this?", "--max-tokens", "60", "--temperature", "0.8", "--seed", "1"]
     user.run(*job, "-o", "whole.jsonl", "--csv", "whole.csv")
-    done = on_ray(user, ROOT / "tests/tools/ray_driver.py", victim, *job, "-o", "ray.jsonl")
+    done = on_ray(user, ROOT / "tests/tools/ray_driver.py", victim, str(times), *job, "-o", "ray.jsonl")
     assert done.returncode == 0, done.stderr
     assert 0 < int(done.stdout.partition("killed after ")[2].split()[0]) < 120
+    assert done.stdout.count("killed after") == times
     assert (user.home / "ray.jsonl").read_text() == (user.home / "whole.jsonl").read_text()
     user.run("export", "ray.jsonl", "--csv", "ray.csv")
     assert (user.home / "ray.csv").read_bytes() == (user.home / "whole.csv").read_bytes()
+
+
+@pytest.mark.slow
+def test_a_broken_file_on_ray_fails_alone(user, tiny_vl, scans):
+    (user.home / "scans/broken.png").write_bytes(noise(0)[:99])
+    (user.home / "scans/broken.pdf").write_bytes(b"%PDF-1.7\n")
+    job = ["batch", tiny_vl, scans, *ASK]
+    assert user.attempt(*job, "-o", "whole.jsonl").returncode == 1
+    done = on_ray(user, "-m", "foveal.ray", *job, "-o", "ray.jsonl")
+    assert done.returncode == 1 and "broken.png" in done.stderr and "broken.pdf" in done.stderr, done.stderr
+    assert results_in(user.home / "ray.jsonl") == results_in(user.home / "whole.jsonl")
 
 
 @pytest.mark.slow

@@ -92,6 +92,22 @@ def test_a_base_that_is_a_path(user, hub, tiny_qwen3, tuned, tmp_path):
         assert words in error and "--lora" in error
 
 
+def test_a_base_in_bitsandbytes_is_refused_with_the_way_round_it(user, hub, tiny_qwen3, tuned, tmp_path):
+    """QLoRA names such a base."""
+    files, quantized = contents(tiny_qwen3), {"quantization_config": {"quant_method": "bitsandbytes"}}
+    config = json.dumps(json.loads(files["config.json"]) | quantized).encode()
+    hub.publish("acme/base-bnb-4bit", files | {"config.json": config}, cardData={"base_model": BASE})
+    adapter = write_adapter(tmp_path / "qlora", tiny_qwen3, base_model_name_or_path="acme/base-bnb-4bit")
+    error = user.error(2, "run", adapter, *ASK)
+    assert f"made from {BASE}" in error and "--lora" in error
+    assert text(user, BASE, "--lora", adapter) == tuned
+
+
+def test_idle_fields_of_other_versions_of_peft_change_nothing(user, tiny_qwen3, tuned, tmp_path):
+    fields = {"enable_lora": None, "merge_weights": False, "layer_replication": None, "exclude_modules": None}
+    assert text(user, tiny_qwen3, "--lora", write_adapter(tmp_path / "old", tiny_qwen3, **fields)) == tuned
+
+
 def test_the_server_offers_an_adapter_once_its_base_is_cached(user, hub, tiny_qwen3, adapter, tuned):
     def answer(server, model):
         return server.chat("Why?", model=str(model), temperature=0, max_tokens=6).choices[0].message.content

@@ -16,8 +16,10 @@ from marks import STANDIN_IS_SLOW
 from pdfs import write_pdf
 from PIL import Image
 from reference import reference_of
+from safetensors.torch import load_file, save_file
 from serving import Server, asking, attached, noise
 from transformers import AutoTokenizer
+from user import variant_of
 
 COSINE = 0.9999
 TEXTS = ["The capital of China is Beijing.", "Grüße aus Köln 😀", " a", "Why is the sky blue? " * 90]
@@ -193,6 +195,26 @@ def test_every_client_gets_the_same_vectors(server, user, embedder, tmp_path):
             np.testing.assert_array_equal(np.float32(found), rows)
         assert len(llama.embed(server.model, "a", dimensions=32).embeddings[0]) == 32
         assert llama.embed(server.model, ["sky " * 4000, "😀 " * 400_000]).prompt_eval_count == 2 * 3000
+
+
+def test_an_empty_passage_and_an_activation_past_float16(embedder, tmp_path):
+    """Qwen3-Embedding-8B has such an activation after some first words."""
+    folder = shutil.copytree(embedder, tmp_path / "massive")
+    tensors = load_file(folder / "model.safetensors")
+    tensors["layers.2.mlp.down_proj.weight"][5] *= 2**20
+    save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+    texts = ["", "importance of life"]
+    for model in (embedder, folder):
+        with foveal.Model(model, precision="full") as ours:
+            assert_alike(ours.embed(texts), sentence_model(model).encode(texts))
+
+
+def test_a_tower_embedder_needs_no_head_whatever_its_config_says(user, embedder_of, tiny_vl, tmp_path):
+    tied = embedder_of(tiny_vl)
+    assert "lm_head.weight" not in load_file(tied / "model.safetensors")
+    text_config = json.loads((tied / "config.json").read_text())["text_config"] | {"tie_word_embeddings": False}
+    untied = variant_of(tied, tmp_path / "untied", tie_word_embeddings=False, text_config=text_config)
+    assert user.json("embed", untied, "-p", "a")["embedding"] == user.json("embed", tied, "-p", "a")["embedding"]
 
 
 def test_ranks_give_one_ranks_vector(user, embedder):
