@@ -28,7 +28,7 @@ def alone(file: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run quantized", description=__doc__)
     parser.add_argument("folder", type=Path, help="as for `speed`, whose stand-in and llama.cpp it shares")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)

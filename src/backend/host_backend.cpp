@@ -6,7 +6,7 @@
 namespace foveal {
 namespace {
 
-/// Stays as the checkpoint has it: lookups are exact, and of a mapped file only the rows in use take memory.
+/// Stays as the checkpoint has it: lookups are exact, and of a mapped file only the rows in use are read.
 struct HostTable final : Table {
   explicit HostTable(HostTensor source) : rows(std::move(source)) {
     expect_random_reads(rows.bytes.get(), rows.rows * rows.stride_bytes);
